@@ -1,0 +1,115 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
+
+// KindFleet is the kind of a [Fleet].
+const KindFleet = "Fleet"
+
+// Fleet keeps one Spot Fleet or EC2 Fleet running, and replaces it when its request changes.
+type Fleet struct {
+	Name   string `json:"name"`
+	Region string `json:"region"`
+	// Capacity overrides the request's own target capacity. It may be zero.
+	Capacity *int `json:"capacity,omitempty"`
+	// SpotFleet decodes into the AWS SDK's SpotFleetRequestConfigData. Exactly one of SpotFleet and
+	// EC2Fleet is set.
+	SpotFleet json.RawMessage `json:"spotFleet,omitempty"`
+	// EC2Fleet decodes into the AWS SDK's CreateFleetInput.
+	EC2Fleet json.RawMessage `json:"ec2Fleet,omitempty"`
+	Ready    Gates           `json:"ready,omitzero"`
+	Drain    Drain           `json:"drain,omitzero"`
+	Relaunch Relaunch        `json:"relaunch,omitzero"`
+	// Acknowledge names the options of the request by which AWS may terminate undrained instances.
+	Acknowledge []string `json:"acknowledge,omitempty"`
+	// Adopt allows taking over a live fleet of this owner and name that Temporal has no record of.
+	Adopt bool `json:"adopt,omitempty"`
+}
+
+// Kind returns [KindFleet].
+func (*Fleet) Kind() string { return KindFleet }
+
+// ID returns fleet/REGION/NAME.
+func (f *Fleet) ID() string { return "fleet/" + f.Region + "/" + f.Name }
+
+// Standing returns true: a fleet is looked after until it is destroyed.
+func (*Fleet) Standing() bool { return true }
+
+// MarshalJSON encodes the fleet with its kind.
+func (f Fleet) MarshalJSON() ([]byte, error) {
+	type fields Fleet
+	return json.Marshal(struct {
+		Kind string `json:"kind"`
+		fields
+	}{KindFleet, fields(f)})
+}
+
+// DesiredCapacity returns Capacity if it is set, and otherwise the request's own target.
+func (f *Fleet) DesiredCapacity() int {
+	if f.Capacity != nil {
+		return *f.Capacity
+	}
+	return f.stated().total
+}
+
+// Target splits a total capacity between the two markets. The request's default market takes
+// whatever the other one's stated count leaves.
+func (f *Fleet) Target(total int) (spot, onDemand int) {
+	stated := f.stated()
+	fixed := min(stated.otherMarket, total)
+	if stated.onDemandByDefault {
+		return fixed, total - fixed
+	}
+	return total - fixed, fixed
+}
+
+// statedCapacity is what a request of either API says about its size.
+type statedCapacity struct {
+	total             int
+	otherMarket       int
+	onDemandByDefault bool
+}
+
+// stated reads the request's capacity. Load and Parse return only requests that decode, so one that
+// does not was built by hand, and states nothing.
+func (f *Fleet) stated() statedCapacity {
+	var spotFleet struct{ TargetCapacity, OnDemandTargetCapacity int }
+	if json.Unmarshal(f.SpotFleet, &spotFleet) == nil {
+		return statedCapacity{total: spotFleet.TargetCapacity, otherMarket: spotFleet.OnDemandTargetCapacity}
+	}
+	var ec2Fleet struct {
+		TargetCapacitySpecification struct {
+			TotalTargetCapacity, OnDemandTargetCapacity, SpotTargetCapacity int
+			DefaultTargetCapacityType                                       string
+		}
+	}
+	if json.Unmarshal(f.EC2Fleet, &ec2Fleet) != nil {
+		return statedCapacity{}
+	}
+	target := ec2Fleet.TargetCapacitySpecification
+	if target.DefaultTargetCapacityType == "on-demand" {
+		return statedCapacity{total: target.TotalTargetCapacity, otherMarket: target.SpotTargetCapacity, onDemandByDefault: true}
+	}
+	return statedCapacity{total: target.TotalTargetCapacity, otherMarket: target.OnDemandTargetCapacity}
+}
+
+// Relaunch says how a fleet that died is launched again.
+type Relaunch struct {
+	// Backoff is the wait before the first relaunch. The default is 30s.
+	Backoff Duration `json:"backoff,omitempty"`
+	// Limit is how many relaunches are allowed within Window. The default is 3.
+	Limit int `json:"limit,omitempty"`
+	// Window is how long a relaunch counts against Limit. The default is 1h.
+	Window Duration `json:"window,omitempty"`
+}
+
+// WithDefaults returns r with every unset field at its default.
+func (r Relaunch) WithDefaults() Relaunch {
+	r.Backoff = cmp.Or(r.Backoff, Duration(30*time.Second))
+	r.Limit = cmp.Or(r.Limit, 3)
+	r.Window = cmp.Or(r.Window, Duration(time.Hour))
+	return r
+}

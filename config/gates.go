@@ -1,0 +1,37 @@
+package config
+
+import (
+	"cmp"
+	"time"
+)
+
+// Egress is the way out that a subnet must have.
+type Egress string
+
+// The ways out of a subnet.
+const (
+	EgressInternet  Egress = "internet"  // a working route to the internet
+	EgressEndpoints Egress = "endpoints" // a VPC endpoint for each of Gates.Endpoints
+	EgressNone      Egress = "none"      // nothing is required
+)
+
+// Gates are what must be seen working before anything depends on it.
+type Gates struct {
+	// Egress is EgressInternet by default.
+	Egress Egress `json:"egress,omitempty"`
+	// Endpoints are the short names of the services that EgressEndpoints requires. The default is
+	// the three that the SSM agent needs.
+	Endpoints []string `json:"endpoints,omitempty"`
+	// Timeout bounds the wait. The default is 15m.
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// WithDefaults returns g with every unset field at its default.
+func (g Gates) WithDefaults() Gates {
+	g.Egress = cmp.Or(g.Egress, EgressInternet)
+	if g.Egress == EgressEndpoints && len(g.Endpoints) == 0 {
+		g.Endpoints = []string{"ssm", "ssmmessages", "ec2messages"}
+	}
+	g.Timeout = cmp.Or(g.Timeout, Duration(15*time.Minute))
+	return g
+}

@@ -1,0 +1,49 @@
+package config
+
+import "time"
+
+// Settings configure an installation.
+type Settings struct {
+	// Owner names this installation in the tags of what it creates.
+	Owner    string           `json:"owner"`
+	Temporal TemporalSettings `json:"temporal"`
+	AWS      AWSSettings      `json:"aws"`
+	Poll     PollSettings     `json:"poll"`
+}
+
+// TemporalSettings say where workflows run.
+type TemporalSettings struct {
+	// Address and Namespace are empty when unset, so that Temporal's own TEMPORAL_* variables apply.
+	Address   string `json:"address"`
+	Namespace string `json:"namespace"`
+	TaskQueue string `json:"taskQueue"`
+}
+
+// AWSSettings say how a worker treats AWS.
+type AWSSettings struct {
+	// RateShare is this worker's share of AWS's default request quotas. It may exceed 1 in an account
+	// whose quotas were raised.
+	RateShare float64 `json:"rateShare"`
+	// ConsistencyWindow is how long reads may lag writes.
+	ConsistencyWindow time.Duration `json:"consistencyWindow"`
+}
+
+// PollSettings say how often a worker looks.
+type PollSettings struct {
+	// Active applies while waiting for something.
+	Active time.Duration `json:"active"`
+	// Idle applies while steady.
+	Idle time.Duration `json:"idle"`
+	// Config applies to what can move under an unchanged spec: $Latest, $Default and SSM images.
+	Config time.Duration `json:"config"`
+}
+
+// DefaultSettings returns the settings of an installation that sets nothing.
+func DefaultSettings() Settings {
+	return Settings{
+		Owner:    "default",
+		Temporal: TemporalSettings{TaskQueue: "interlock"},
+		AWS:      AWSSettings{RateShare: 0.5, ConsistencyWindow: time.Minute},
+		Poll:     PollSettings{Active: 2 * time.Second, Idle: 15 * time.Second, Config: 5 * time.Minute},
+	}
+}

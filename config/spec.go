@@ -1,0 +1,11 @@
+package config
+
+// Spec describes one operation. It is a [*Fleet] or a [*Ready].
+type Spec interface {
+	// Kind is the document's kind, which is also the type of the workflow that runs it.
+	Kind() string
+	// ID is the workflow id. It names the resource, so it is also the lock on it.
+	ID() string
+	// Standing reports whether the operation keeps running once it has reached its goal.
+	Standing() bool
+}

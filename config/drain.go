@@ -2,9 +2,12 @@ package config
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/interlock-ops/interlock/config/internal/decode"
 )
 
 // Drain says how an instance is emptied before it is terminated.
@@ -24,10 +27,41 @@ func (d Drain) WithDefaults() Drain {
 	return d
 }
 
+// The commands travel in one SSM request, and SSM runs none for longer than this.
+const (
+	maxCommandsSize = 16 << 10
+	maxDrainTimeout = Duration(48 * time.Hour)
+)
+
+func (d Drain) check(v decode.Value) {
+	size := 0
+	for _, item := range v.Get("commands").Items() {
+		command := item.Text()
+		size += len(command)
+		switch {
+		case strings.TrimSpace(command) == "":
+			item.Faultf("is blank")
+		case strings.ContainsRune(command, 0):
+			item.Faultf("holds a NUL character, which no shell can run")
+		}
+	}
+	if size > maxCommandsSize {
+		v.Get("commands").Faultf("is %d bytes in all, and the limit is 16 KiB; put a longer script on the instance", size)
+	}
+	if d.Timeout != 0 && (d.Timeout < Duration(time.Second) || d.Timeout > maxDrainTimeout) {
+		v.Get("timeout").Faultf("must be between 1s and %s", maxDrainTimeout)
+	}
+	if budget := v.Get("budget"); budget.Present() && !budgetPattern.MatchString(string(d.Budget)) {
+		budget.Faultf("must be a count of at least 1, or a share from 1%% to 100%%, not %.60q", d.Budget)
+	}
+}
+
 // Budget is how much of a pool may drain voluntarily at once: a share ("10%") or a count ("3").
 type Budget string
 
 const defaultBudget Budget = "10%"
+
+var budgetPattern = regexp.MustCompile(`^([1-9]\d{0,8}|[1-9]\d?%|100%)$`)
 
 // Of returns the budget for a pool of that size. A share rounds down, but never below one, so that
 // a small pool can still be drained.

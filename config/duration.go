@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/interlock-ops/interlock/config/internal/decode"
 )
 
 // Duration is a positive length of time, written with a unit: "90s", "15m", "1h30m". The zero
@@ -39,10 +40,10 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	case err == nil:
 		return errors.New("must be positive")
 	}
-	if n, err := strconv.ParseFloat(s, 64); err == nil && n > 0 {
-		return fmt.Errorf("add a unit to %s, such as %[1]ss or %[1]sm", s)
+	if n, ok := decode.ParseNumber(s); ok {
+		return fmt.Errorf("add a unit to %g, such as %[1]gs or %[1]gm", n)
 	}
-	return fmt.Errorf("%q is not a duration; write it like 90s, 15m or 1h30m", s)
+	return fmt.Errorf("%.60q is not a duration; write it like 90s, 15m or 1h30m", s)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler], so that a bare number is told to add a unit.

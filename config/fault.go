@@ -2,8 +2,11 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/interlock-ops/interlock/config/internal/document"
 )
 
 // ErrNoRegion matches an error whose only faults are specs that name no region when the caller gave
@@ -57,4 +60,23 @@ func (fs Faults) Is(target error) bool {
 		}
 	}
 	return len(fs) > 0 && target == ErrNoRegion
+}
+
+// maxFaults keeps the error for a megabyte of nonsense small enough for Temporal to store.
+const maxFaults = 500
+
+// faultsOf leaves out repeats, which come from a file that several specs include.
+func faultsOf(found []document.Fault) Faults {
+	var faults Faults
+	seen := map[document.Fault]bool{}
+	for _, f := range found {
+		if !seen[f] {
+			seen[f] = true
+			faults = append(faults, Fault{File: f.File, Line: f.Line, Column: f.Column, Field: f.Field, Message: f.Message})
+		}
+	}
+	if more := len(faults) - maxFaults; more > 0 {
+		return append(faults[:maxFaults], Fault{Message: fmt.Sprintf("and %d more", more)})
+	}
+	return faults
 }

@@ -3,7 +3,12 @@ package config
 import (
 	"cmp"
 	"encoding/json"
+	"math"
+	"strings"
 	"time"
+
+	"github.com/interlock-ops/interlock/config/internal/decode"
+	"github.com/interlock-ops/interlock/config/internal/fleetrequest"
 )
 
 // KindFleet is the kind of a [Fleet].
@@ -96,6 +101,54 @@ func (f *Fleet) stated() statedCapacity {
 	return statedCapacity{total: target.TotalTargetCapacity, otherMarket: target.OnDemandTargetCapacity}
 }
 
+func (f *Fleet) read(doc *specDocument) {
+	doc.decode(f, "spotFleet", "spotFleetFile", "ec2Fleet", "ec2FleetFile")
+	checkName(doc.Get("name"))
+	f.Region = doc.region()
+	if f.Capacity != nil && (*f.Capacity < 0 || *f.Capacity > math.MaxInt32) {
+		doc.Get("capacity").Faultf("must be between 0 and %d", math.MaxInt32)
+	}
+	f.Ready.check(doc.Get("ready"))
+	f.Drain.check(doc.Get("drain"))
+	f.Relaunch.check(doc.Get("relaunch"))
+	for _, name := range doc.Get("acknowledge").Items() {
+		name.OneOf(fleetrequest.Hazards()...)
+	}
+	f.readRequest(doc)
+}
+
+// readRequest reads the AWS request from whichever of its four fields is there.
+func (f *Fleet) readRequest(doc *specDocument) {
+	context := fleetrequest.Context{HasCapacity: f.Capacity != nil, Acknowledged: f.Acknowledge}
+	found := ""
+	for _, key := range []string{"spotFleet", "spotFleetFile", "ec2Fleet", "ec2FleetFile"} {
+		request := doc.Get(key)
+		if !request.Present() {
+			continue
+		}
+		if found != "" {
+			request.Faultf("cannot be used together with %s", found)
+		}
+		found = cmp.Or(found, key)
+
+		api, inFile := strings.CutSuffix(key, "File")
+		if inFile {
+			var ok bool
+			if request, ok = doc.include(request); !ok {
+				continue
+			}
+		}
+		if api == "spotFleet" {
+			f.SpotFleet = fleetrequest.SpotFleet(request, context)
+		} else {
+			f.EC2Fleet = fleetrequest.EC2Fleet(request, context)
+		}
+	}
+	if found == "" {
+		doc.Get("spotFleet").Faultf("is required, or else one of ec2Fleet, spotFleetFile and ec2FleetFile")
+	}
+}
+
 // Relaunch says how a fleet that died is launched again.
 type Relaunch struct {
 	// Backoff is the wait before the first relaunch. The default is 30s.
@@ -112,4 +165,10 @@ func (r Relaunch) WithDefaults() Relaunch {
 	r.Limit = cmp.Or(r.Limit, 3)
 	r.Window = cmp.Or(r.Window, Duration(time.Hour))
 	return r
+}
+
+func (r Relaunch) check(v decode.Value) {
+	if limit := v.Get("limit"); limit.Present() && r.Limit < 1 {
+		limit.Faultf("must be at least 1")
+	}
 }

@@ -2,7 +2,11 @@ package config
 
 import (
 	"cmp"
+	"regexp"
+	"strings"
 	"time"
+
+	"github.com/interlock-ops/interlock/config/internal/decode"
 )
 
 // Egress is the way out that a subnet must have.
@@ -34,4 +38,21 @@ func (g Gates) WithDefaults() Gates {
 	}
 	g.Timeout = cmp.Or(g.Timeout, Duration(15*time.Minute))
 	return g
+}
+
+var servicePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)
+
+func (g Gates) check(v decode.Value) {
+	v.Get("egress").OneOf(string(EgressInternet), string(EgressEndpoints), string(EgressNone))
+
+	endpoints := v.Get("endpoints")
+	if len(g.Endpoints) > 0 && (g.Egress == "" || g.Egress == EgressInternet || g.Egress == EgressNone) {
+		endpoints.Faultf("applies only with egress: endpoints")
+	}
+	for _, item := range endpoints.Items() {
+		if strings.HasPrefix(item.Text(), "com.amazonaws.") {
+			item.Faultf("must be the service's short name, without com.amazonaws and the region")
+		}
+	}
+	checkSet(endpoints, servicePattern, "the short name of a service, such as ssm or ecr.api")
 }

@@ -1,6 +1,9 @@
 package config
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"regexp"
+)
 
 // KindReady is the kind of a [Ready].
 const KindReady = "Ready"
@@ -29,4 +32,22 @@ func (r Ready) MarshalJSON() ([]byte, error) {
 		Kind string `json:"kind"`
 		fields
 	}{KindReady, fields(r)})
+}
+
+// maxSubnets is how many values one EC2 filter takes.
+const maxSubnets = 200
+
+var subnetPattern = regexp.MustCompile(`^subnet-[0-9a-z-]{1,64}$`)
+
+func (r *Ready) read(doc *specDocument) {
+	doc.decode(r)
+	checkName(doc.Get("name"))
+	r.Region = doc.region()
+	r.Ready.check(doc.Get("ready"))
+
+	subnets := doc.Get("subnetIds")
+	if n := len(r.SubnetIDs); n == 0 || n > maxSubnets {
+		subnets.Faultf("must list from 1 to %d subnets, not %d", maxSubnets, n)
+	}
+	checkSet(subnets, subnetPattern, "a subnet id such as subnet-0a1b2c3d")
 }

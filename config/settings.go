@@ -5,37 +5,37 @@ import "time"
 // Settings configure an installation.
 type Settings struct {
 	// Owner names this installation in the tags of what it creates.
-	Owner    string           `json:"owner"`
-	Temporal TemporalSettings `json:"temporal"`
-	AWS      AWSSettings      `json:"aws"`
-	Poll     PollSettings     `json:"poll"`
+	Owner    string
+	Temporal TemporalSettings
+	AWS      AWSSettings
+	Poll     PollSettings
 }
 
 // TemporalSettings say where workflows run.
 type TemporalSettings struct {
 	// Address and Namespace are empty when unset, so that Temporal's own TEMPORAL_* variables apply.
-	Address   string `json:"address"`
-	Namespace string `json:"namespace"`
-	TaskQueue string `json:"taskQueue"`
+	Address   string
+	Namespace string
+	TaskQueue string
 }
 
 // AWSSettings say how a worker treats AWS.
 type AWSSettings struct {
 	// RateShare is this worker's share of AWS's default request quotas. It may exceed 1 in an account
 	// whose quotas were raised.
-	RateShare float64 `json:"rateShare"`
+	RateShare float64
 	// ConsistencyWindow is how long reads may lag writes.
-	ConsistencyWindow time.Duration `json:"consistencyWindow"`
+	ConsistencyWindow time.Duration
 }
 
 // PollSettings say how often a worker looks.
 type PollSettings struct {
 	// Active applies while waiting for something.
-	Active time.Duration `json:"active"`
+	Active time.Duration
 	// Idle applies while steady.
-	Idle time.Duration `json:"idle"`
+	Idle time.Duration
 	// Config applies to what can move under an unchanged spec: $Latest, $Default and SSM images.
-	Config time.Duration `json:"config"`
+	Config time.Duration
 }
 
 // DefaultSettings returns the settings of an installation that sets nothing.

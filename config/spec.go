@@ -8,4 +8,13 @@ type Spec interface {
 	ID() string
 	// Standing reports whether the operation keeps running once it has reached its goal.
 	Standing() bool
+
+	// read fills the spec from a document, and records there whatever is wrong.
+	read(doc *specDocument)
+}
+
+// kinds makes an empty spec of each kind.
+var kinds = map[string]func() Spec{
+	KindFleet: func() Spec { return new(Fleet) },
+	KindReady: func() Spec { return new(Ready) },
 }

@@ -1,0 +1,163 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/interlock-ops/interlock/config/internal/decode"
+	"github.com/interlock-ops/interlock/config/internal/document"
+)
+
+const apiVersion = "interlock/v1"
+
+// origin is what a document's surroundings say about how to read it.
+type origin struct {
+	kind   string // the only kind allowed, and the default; empty allows any
+	region string // the default
+	dir    string // what ...File fields are relative to
+	// payload marks a document that came through Temporal. It may carry a requestId, and must never
+	// make a worker open a file.
+	payload bool
+}
+
+// specDocument is one document on its way to becoming a [Spec]. It has what every kind needs.
+type specDocument struct {
+	decode.Value
+	origin   origin
+	report   decode.Report
+	included []string // the files that its ...File fields name
+}
+
+func newSpecDocument(node *document.Node, from origin) *specDocument {
+	doc := &specDocument{origin: from}
+	doc.Value = doc.report.Root(node)
+	return doc
+}
+
+// spec returns as much of the spec as could be read, or nil if not even its kind could.
+func (d *specDocument) spec() Spec {
+	d.Get("apiVersion").OneOf(apiVersion)
+	stated := d.Get("kind")
+	kind := cmp.Or(stated.Text(), d.origin.kind)
+	names := slices.Sorted(maps.Keys(kinds))
+	switch {
+	case d.origin.kind != "" && kind != d.origin.kind:
+		stated.Faultf("must be %s here, not %.60q", d.origin.kind, kind)
+		return nil
+	case kinds[kind] == nil:
+		stated.OneOf(names...)
+		stated.Faultf("is required; the kinds are %s", strings.Join(names, ", "))
+		return nil
+	}
+
+	spec := kinds[kind]()
+	spec.read(d)
+	if data, err := json.Marshal(spec); err != nil {
+		d.Faultf("cannot be encoded: %v", err)
+	} else if len(data) > document.MaxSize {
+		d.Faultf("is larger than 1 MiB as JSON, which is too large for a workflow's argument")
+	}
+	return spec
+}
+
+// decode fills spec from the document, except for the keys that the kind reads by itself.
+func (d *specDocument) decode(spec Spec, except ...string) {
+	except = append(except, "apiVersion", "kind")
+	if d.origin.payload {
+		d.Get("requestId").Text()
+		except = append(except, "requestId")
+	}
+	d.Decode(spec, except...)
+}
+
+var regionPattern = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]{2,16}){1,3}-\d{1,2}$`)
+
+// region returns the document's region, or else the caller's.
+func (d *specDocument) region() string {
+	stated := d.Get("region")
+	region := cmp.Or(stated.Text(), d.origin.region)
+	switch {
+	case regionPattern.MatchString(region):
+	case region == "":
+		stated.Faultf("%v", ErrNoRegion)
+	case stated.Text() == "":
+		stated.Faultf("is not set, and the default %.60q is not a region such as us-east-1", region)
+	default:
+		stated.Faultf("%.60q is not a region such as us-east-1", region)
+	}
+	return region
+}
+
+// include reads the one document in the file that a ...File field names.
+func (d *specDocument) include(field decode.Value) (root decode.Value, ok bool) {
+	if d.origin.payload {
+		field.Faultf("names a file, which only the command line reads; put its contents in the spec, or use interlock apply")
+		return root, false
+	}
+	path := strings.TrimPrefix(field.Text(), "file://") // as the AWS CLI spells it
+	if path == "" {
+		field.Faultf("must name a file")
+		return root, false
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(d.origin.dir, path)
+	}
+	if _, err := os.Stat(path); err != nil {
+		field.Faultf("%q %s", path, document.Unreadable(path, err).Message)
+		return root, false
+	}
+	d.included = append(d.included, path)
+
+	docs, faults := document.ReadFile(path)
+	switch {
+	case len(faults) > 0:
+		d.report.Add(faults...)
+	case len(docs) != 1:
+		field.Faultf("%q must hold one document, not %d", path, len(docs))
+	default:
+		return d.report.Root(docs[0]), true
+	}
+	return root, false
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+// validateName allows what is safe in a workflow id, an AWS tag and a shell word.
+func validateName(name string) error {
+	switch {
+	case name == "":
+		return errors.New("is required")
+	case !namePattern.MatchString(name):
+		return fmt.Errorf("%.70q must be up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", name)
+	}
+	return nil
+}
+
+func checkName(name decode.Value) {
+	if err := validateName(name.Text()); err != nil {
+		name.Faultf("%v", err)
+	}
+}
+
+// checkSet checks a list whose items must match a pattern, described by want, and be distinct.
+func checkSet(list decode.Value, pattern *regexp.Regexp, want string) {
+	seen := map[string]bool{}
+	for _, item := range list.Items() {
+		text := item.Text()
+		switch {
+		case !pattern.MatchString(text):
+			item.Faultf("%.60q is not %s", text, want)
+		case seen[text]:
+			item.Faultf("%s is listed twice", text)
+		}
+		seen[text] = true
+	}
+}

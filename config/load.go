@@ -1,0 +1,148 @@
+package config
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/interlock-ops/interlock/config/internal/document"
+)
+
+const (
+	stdinPath = "-"
+	stdinName = "<stdin>"
+)
+
+// Load reads the specs in files, in folders, and for the path "-" in stdin. A spec that names no
+// region gets defaultRegion. The error, if any, is [Faults].
+//
+// Of a folder it reads the *.yaml, *.yml and *.json files in order of name, but not subfolders,
+// hidden files or interlock.yaml. A file that a spec names in a ...File field is part of that spec,
+// and is not expected to be one itself.
+func Load(paths []string, stdin io.Reader, defaultRegion string) ([]Spec, error) {
+	l := loader{stdin: stdin, region: defaultRegion, opened: map[string]bool{}, included: map[string]bool{}, ids: map[string]document.Position{}}
+	for _, path := range paths {
+		l.path(path)
+	}
+
+	var specs []Spec
+	var faults []document.Fault
+	for _, file := range l.files {
+		if len(file.specs) > 0 || !l.included[file.identity] {
+			specs = append(specs, file.specs...)
+			faults = append(faults, file.faults...)
+		}
+	}
+	switch {
+	case len(faults) > 0:
+		return nil, faultsOf(faults)
+	case len(specs) == 0:
+		return nil, Faults{{File: describePaths(paths), Message: "no specs found"}}
+	}
+	return specs, nil
+}
+
+type loader struct {
+	stdin  io.Reader
+	region string
+
+	files    []loadedFile
+	opened   map[string]bool              // by identity
+	included map[string]bool              // by identity
+	ids      map[string]document.Position // where each id was first seen
+}
+
+// loadedFile is held back until the end, when it is known whether another file includes it.
+type loadedFile struct {
+	identity string
+	specs    []Spec
+	faults   []document.Fault
+}
+
+func (l *loader) path(path string) {
+	if info, err := os.Stat(path); path == stdinPath || err != nil || !info.IsDir() {
+		l.file(path)
+		return
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		l.files = append(l.files, loadedFile{faults: []document.Fault{document.Unreadable(path, err)}})
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() && maybeSpec(entry.Name()) {
+			l.file(filepath.Join(path, entry.Name()))
+		}
+	}
+}
+
+func maybeSpec(name string) bool {
+	return name != settingsFile && !strings.HasPrefix(name, ".") &&
+		slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func (l *loader) file(path string) {
+	file := loadedFile{identity: identify(path)}
+	if l.opened[file.identity] {
+		return
+	}
+	l.opened[file.identity] = true
+
+	var nodes []*document.Node
+	if path == stdinPath {
+		nodes, file.faults = document.Read(stdinName, l.stdin)
+	} else {
+		nodes, file.faults = document.ReadFile(path)
+	}
+	unreadable := file.faults
+	file.faults = nil
+	for _, node := range nodes {
+		// Keep the documents that could not be read in their place among those that could.
+		for len(unreadable) > 0 && unreadable[0].Line < node.Line {
+			file.faults, unreadable = append(file.faults, unreadable[0]), unreadable[1:]
+		}
+		doc := newSpecDocument(node, origin{region: l.region, dir: filepath.Dir(path)})
+		if spec := doc.spec(); spec != nil {
+			l.claim(spec.ID(), doc)
+			file.specs = append(file.specs, spec)
+		}
+		for _, included := range doc.included {
+			l.included[identify(included)] = true
+		}
+		file.faults = append(file.faults, doc.report.Faults()...)
+	}
+	file.faults = append(file.faults, unreadable...)
+	l.files = append(l.files, file)
+}
+
+// claim refuses a second document with one id, since applying it would undo the first.
+func (l *loader) claim(id string, doc *specDocument) {
+	if slices.Contains(strings.Split(id, "/"), "") {
+		return // A part is missing, and that is the fault.
+	}
+	if first, taken := l.ids[id]; taken {
+		doc.Faultf("%q is already defined at %s:%d", id, first.File, first.Line)
+		return
+	}
+	l.ids[id] = doc.Position()
+}
+
+// identify returns the same string for every way of spelling the path of one file.
+func identify(path string) string {
+	absolute, err := filepath.Abs(path)
+	if path == stdinPath || err != nil {
+		return path
+	}
+	resolved, _ := filepath.EvalSymlinks(absolute) // Reading the file will report any error.
+	return cmp.Or(resolved, absolute)
+}
+
+func describePaths(paths []string) string {
+	names := slices.Clone(paths)
+	if i := slices.Index(names, stdinPath); i >= 0 {
+		names[i] = stdinName
+	}
+	return strings.Join(names, ", ")
+}

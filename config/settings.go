@@ -43,7 +43,7 @@ func DefaultSettings() Settings {
 	return Settings{
 		Owner:    "default",
 		Temporal: TemporalSettings{TaskQueue: "interlock"},
-		AWS:      AWSSettings{RateShare: 0.5, ConsistencyWindow: time.Minute},
+		AWS:      AWSSettings{RateShare: 0.5, ConsistencyWindow: 30 * time.Second},
 		Poll:     PollSettings{Active: 2 * time.Second, Idle: 15 * time.Second, Config: 5 * time.Minute},
 	}
 }

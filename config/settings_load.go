@@ -27,12 +27,12 @@ const (
 // flags may be nil. The error, if any, is [Faults].
 func LoadSettings(file string, flags *pflag.FlagSet) (Settings, error) {
 	settings := DefaultSettings()
-	l := settingsLoader{table: settings.table(), layers: viper.New()}
+	l := settingsLoader{table: new(Settings).table(), layers: viper.New()}
 	err := errors.Join(l.addFile(file), l.addEnvironment(), l.addFlags(flags))
 	if len(l.faults) > 0 {
 		return Settings{}, faultsOf(l.faults)
 	}
-	for _, s := range l.table {
+	for _, s := range settings.table() {
 		if l.layers.IsSet(s.key) {
 			err = errors.Join(err, s.set(l.layers.GetString(s.key)))
 		}
@@ -46,7 +46,7 @@ func LoadSettings(file string, flags *pflag.FlagSet) (Settings, error) {
 // settingsLoader checks each source as it adds it. Viper decides which source wins, but cannot say
 // where a value came from.
 type settingsLoader struct {
-	table  []setting
+	table  []setting // bound to a scratch Settings
 	layers *viper.Viper
 	faults []document.Fault
 }

@@ -1,0 +1,130 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// slack absorbs the rounding in sums of fractional weights.
+const slack = 1e-6
+
+// Units returns what an instance counts for by its fleet's weights, or 0 if
+// none fits. Of several that fit it takes the greatest, so that a scale-in errs
+// towards keeping capacity.
+func Units(instance model.Instance, weights []model.Weight) float64 {
+	if !slices.ContainsFunc(weights, func(w model.Weight) bool { return w.Units != 1 }) {
+		return 1
+	}
+	var units float64
+	for _, weight := range weights {
+		fits := (weight.InstanceType == "" || weight.InstanceType == instance.Type) &&
+			(len(weight.SubnetIDs) == 0 || slices.Contains(weight.SubnetIDs, instance.SubnetID))
+		if fits {
+			units = max(units, weight.Units)
+		}
+	}
+	return units
+}
+
+// Fulfilled judges a fleet by EC2's own count.
+func Fulfilled(fleet model.Fleet, target model.Target) model.Verdict {
+	if have := fleet.Fulfilled.Total(); have+slack < float64(target.Total()) {
+		return model.Pendingf(model.CapacityPending, "%s has %v of %d", fleet.ID, have, target.Total())
+	}
+	return model.Metf("%s has its capacity of %v", fleet.ID, target)
+}
+
+// Ready judges new capacity: the fleet is live and fulfilled, and enough of its
+// instances are running and pass their status checks.
+func Ready(fleet model.Fleet, instances []model.Instance, target model.Target) model.Verdict {
+	if !fleet.State.Live() {
+		return model.Mootf("%s is %s", fleet.ID, fleet.State)
+	}
+	if verdict := Fulfilled(fleet, target); verdict.State != model.Met {
+		return verdict
+	}
+	var passing float64
+	var behind []string
+	for _, instance := range instances {
+		switch {
+		case instance.State == "running" && instance.ChecksPassed:
+			passing += cmp.Or(instance.Units, 1)
+		case instance.Up():
+			behind = append(behind, instance.ID)
+		}
+	}
+	if passing+slack >= float64(target.Total()) {
+		return model.Metf("%s has its capacity of %v, running and passing status checks", fleet.ID, target)
+	}
+	verdict := model.Pendingf(model.ChecksPending, "%s has %v of %d passing status checks", fleet.ID, passing, target.Total())
+	if len(behind) > 0 {
+		verdict.Message += "; not yet " + model.Some(behind)
+	}
+	return verdict
+}
+
+// HasExcess reports whether a fleet may have an instance to spare.
+func HasExcess(fleet model.Fleet) bool {
+	least := 1.0
+	if len(fleet.Weights) > 0 {
+		least = slices.MinFunc(fleet.Weights, func(a, b model.Weight) int { return cmp.Compare(a.Units, b.Units) }).Units
+	}
+	return fleet.Fulfilled.Spot-float64(fleet.Target.Spot)+slack >= least ||
+		fleet.Fulfilled.OnDemand-float64(fleet.Target.OnDemand)+slack >= least
+}
+
+// Surplus picks the instances that a fleet can lose without falling below its
+// target in either market. It keeps to those whose drains have begun.
+func Surplus(fleet model.Fleet, instances []model.Instance, open map[string]model.Drain) ([]model.Instance, model.Verdict) {
+	candidates := slices.DeleteFunc(slices.Clone(instances), func(i model.Instance) bool { return !i.Up() })
+	var listed model.Capacity[float64]
+	for _, instance := range candidates {
+		if instance.Units == 0 {
+			return nil, model.Blockedf(model.WeightUnknown, "%s is a %s, which no weight of %s fits, so no instance can be picked to go",
+				instance.ID, instance.Type, fleet.ID).WithRemedy("Terminate the surplus instances yourself.")
+		}
+		*marketOf(&listed, instance) += instance.Units
+	}
+	// Either count may lag behind a termination, so the lesser is believed.
+	excess := model.Capacity[float64]{
+		Spot:     min(listed.Spot, fleet.Fulfilled.Spot) - float64(fleet.Target.Spot),
+		OnDemand: min(listed.OnDemand, fleet.Fulfilled.OnDemand) - float64(fleet.Target.OnDemand),
+	}
+	slices.SortFunc(candidates, func(a, b model.Instance) int {
+		return cmp.Or(
+			trueFirst(open[a.ID].Begun, open[b.ID].Begun),
+			trueFirst(!a.Protected(), !b.Protected()),
+			trueFirst(open[a.ID].Granted, open[b.ID].Granted),
+			b.Launched.Compare(a.Launched), // the newest has the least work to lose
+			cmp.Compare(a.ID, b.ID),
+		)
+	})
+	var surplus []model.Instance
+	for _, instance := range candidates {
+		if left := marketOf(&excess, instance); open[instance.ID].Begun || instance.Units <= *left+slack {
+			*left -= instance.Units
+			surplus = append(surplus, instance)
+		}
+	}
+	return surplus, model.Metf("")
+}
+
+func marketOf(capacity *model.Capacity[float64], instance model.Instance) *float64 {
+	if instance.Spot {
+		return &capacity.Spot
+	}
+	return &capacity.OnDemand
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}

@@ -1,0 +1,127 @@
+package decide
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// object is a JSON object. Requests are hashed as the user wrote them and not
+// as SDK structs, so that a new SDK cannot change a hash.
+type object = map[string]any
+
+// hashVersion is one way of hashing a pinned request. Fleets carry its output
+// in a tag, so a released version is never changed or removed.
+type hashVersion struct {
+	name string
+	sum  func(request model.FleetRequest, pins model.Pins) (string, error)
+}
+
+// hashVersions is newest first.
+var hashVersions = []hashVersion{{"v1", sumV1}}
+
+// Hashes returns a request's hash in every version, newest first. A fleet with
+// any of them runs this request.
+func Hashes(request model.FleetRequest, pins model.Pins) ([]string, error) {
+	return hashes(hashVersions, request, pins)
+}
+
+func hashes(versions []hashVersion, request model.FleetRequest, pins model.Pins) ([]string, error) {
+	all := make([]string, len(versions))
+	for i, version := range versions {
+		sum, err := version.sum(request, pins)
+		if err != nil {
+			return nil, err
+		}
+		all[i] = version.name + ":" + sum
+	}
+	return all, nil
+}
+
+// Comparable reports whether a fleet's hash can be held against these. One
+// written by a newer release cannot, and says nothing about what has changed.
+func Comparable(hash string, hashes []string) bool {
+	version, _, versioned := strings.Cut(hash, ":")
+	return !versioned || slices.ContainsFunc(hashes, func(h string) bool { return strings.HasPrefix(h, version+":") })
+}
+
+func sumV1(request model.FleetRequest, pins model.Pins) (string, error) {
+	doc, err := pinned(request, pins)
+	if err != nil {
+		return "", err
+	}
+	// These change in place, or are the same for every fleet that Interlock manages.
+	for _, key := range []string{"TargetCapacity", "OnDemandTargetCapacity", "Type", "ExcessCapacityTerminationPolicy"} {
+		delete(doc, key)
+	}
+	for _, key := range []string{"TotalTargetCapacity", "OnDemandTargetCapacity", "SpotTargetCapacity"} {
+		delete(child(doc, "TargetCapacitySpecification"), key)
+	}
+	for i, config := range children(doc, "LaunchTemplateConfigs") {
+		if image := pins.Templates[i].Image; image != "" {
+			config["ImageId"] = image
+		}
+	}
+	canonical, err := json.Marshal(doc)
+	if err != nil {
+		return "", fmt.Errorf("write the request: %w", err)
+	}
+	sum := sha256.Sum256(canonical)
+	return hex.EncodeToString(sum[:16]), nil
+}
+
+// Pin returns the request with every moving reference replaced by its pin.
+func Pin(request model.FleetRequest, pins model.Pins) ([]byte, error) {
+	doc, err := pinned(request, pins)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(doc)
+}
+
+func pinned(request model.FleetRequest, pins model.Pins) (object, error) {
+	text := request.SpotFleet
+	if text == nil {
+		text = request.EC2Fleet
+	}
+	var doc object
+	if err := json.Unmarshal(text, &doc); err != nil {
+		return nil, fmt.Errorf("read the request: %w", err)
+	}
+	configs := children(doc, "LaunchTemplateConfigs")
+	if len(configs) != len(pins.Templates) {
+		return nil, fmt.Errorf("the request has %d launch templates, and %d are pinned", len(configs), len(pins.Templates))
+	}
+	for i, config := range configs {
+		pin := pins.Templates[i]
+		config["LaunchTemplateSpecification"] = object{"LaunchTemplateId": pin.ID, "Version": strconv.FormatInt(pin.Version, 10)}
+	}
+	for _, spec := range children(doc, "LaunchSpecifications") {
+		if reference, ok := spec["ImageId"].(string); ok && pins.Images[reference] != "" {
+			spec["ImageId"] = pins.Images[reference]
+		}
+	}
+	return doc, nil
+}
+
+func child(parent object, key string) object {
+	found, _ := parent[key].(object)
+	return found
+}
+
+func children(parent object, key string) []object {
+	list, _ := parent[key].([]any)
+	var found []object
+	for _, item := range list {
+		if item, ok := item.(object); ok {
+			found = append(found, item)
+		}
+	}
+	return found
+}

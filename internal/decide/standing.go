@@ -1,0 +1,78 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Clock is the time of a read, and how far reads may lag writes.
+type Clock struct {
+	Now time.Time
+	Lag time.Duration
+}
+
+// shows reports whether a read would by now show what happened at t.
+func (c Clock) shows(t time.Time) bool { return c.Now.Sub(t) >= c.Lag }
+
+// Describe is a sighting of a fleet that takes no record into account.
+func Describe(fleet model.Fleet) model.Sighting {
+	seen := model.Sighting{
+		ID: fleet.ID, Token: fleet.Tags[model.TagLaunch], Hash: fleet.Tags[model.TagHash],
+		Templates: fleet.Tags[model.TagTemplates] != "",
+		Standing:  model.Unconfirmed, State: fleet.State, Target: fleet.Target,
+	}
+	switch {
+	case fleet.State.Live():
+		seen.Standing = model.Serving
+	case fleet.State.Dead():
+		seen.Standing = model.Lost
+	}
+	return seen
+}
+
+// Sight says where a member stands. Its fleet is nil if EC2 does not list it.
+// Retiring becomes Retired only by Emptied.
+func Sight(member model.Member, fleet *model.Fleet, clock Clock) model.Sighting {
+	if fleet == nil {
+		seen := model.Sighting{ID: member.ID, Standing: model.Unconfirmed}
+		switch {
+		case member.ID == "" && !member.Tried:
+			seen.Standing = model.Unlaunched
+		case !member.Missed.IsZero() && clock.shows(member.Missed):
+			seen.Standing = model.Vanished
+		}
+		return seen
+	}
+	seen := Describe(*fleet)
+	cancelTried := !member.CancelTried.IsZero()
+	switch {
+	case member.Cancelled, cancelTried && fleet.State.Dead():
+		seen.Standing = model.Retiring
+	case cancelTried && !clock.shows(member.CancelTried):
+		seen.Standing = model.Unconfirmed
+	case seen.Standing == model.Serving:
+		unseen := member.Resize != nil && member.Resize.Target != fleet.Target && !clock.shows(member.Resize.At)
+		seen.Resizing = unseen || !fleet.State.Active()
+	}
+	return seen
+}
+
+// Emptied reports whether a retiring fleet has no instance left. An empty list
+// does not show that. The fleet's state does, or a list of instances that are
+// all seen to be gone, once a last launch would be on it.
+func Emptied(member model.Member, fleet model.Fleet, instances []model.Instance, clock Clock) bool {
+	if !fleet.State.Dead() || slices.ContainsFunc(instances, func(i model.Instance) bool { return !i.Gone() }) {
+		return false
+	}
+	return !fleet.State.Lingering() || len(instances) > 0 && clock.shows(member.CancelTried)
+}
+
+// Wanted returns the index of the member that runs, or will run, the pinned
+// request, or -1 if there is none.
+func Wanted(record model.FleetRecord, pins *model.Pins) int {
+	return slices.IndexFunc(record.Members, func(member model.Member) bool {
+		return !record.Destroying && !member.Cancelled && pins.Match(member.Hash)
+	})
+}

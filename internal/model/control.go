@@ -1,0 +1,70 @@
+package model
+
+import "encoding/json"
+
+// Signals that an operation takes.
+const (
+	SignalApply    = "apply"
+	SignalRetry    = "retry"
+	SignalOverride = "override"
+	SignalAbort    = "abort"
+	SignalScale    = "scale"
+	SignalAdopt    = "adopt"
+	SignalDestroy  = "destroy"
+)
+
+// Queries that an operation answers.
+const (
+	QueryStatus = "status"
+	// QueryHistory takes the last Seq that the caller has, and returns a Trail.
+	QueryHistory = "history"
+	// QueryFleet returns a Fleet operation's FleetRecord.
+	QueryFleet = "fleet"
+)
+
+// Where an operation shows its status to Temporal's own tools.
+const (
+	AttributeKind   = "InterlockKind"
+	AttributePhase  = "InterlockPhase"
+	AttributeReason = "InterlockReason"
+	MemoSummary     = "interlock"
+)
+
+// Workflow types that are not kinds of spec.
+const (
+	WorkflowDrainShard = "DrainShard"
+	WorkflowBudget     = "Budget"
+	WorkflowPlan       = "Plan"
+	WorkflowDoctor     = "Doctor"
+	WorkflowFindFleets = "FindFleets"
+)
+
+// WaitQueue names the task queue for waits, which are kept apart so that they
+// cannot starve an urgent step.
+func WaitQueue(taskQueue string) string { return taskQueue + "-waits" }
+
+// Control is the payload of every signal but apply, which carries a spec.
+type Control struct {
+	// RequestID makes a repeat harmless, and earns a Receipt.
+	RequestID string `json:"requestId,omitempty"`
+
+	HaltID string `json:"haltId,omitempty"` // retry, override
+	Proof  Proof  `json:"proof,omitempty"`  // override
+	Reason string `json:"reason,omitempty"` // override
+	By     string `json:"by,omitempty"`
+
+	// UnlessBegun has an abort refused once the operation has changed something.
+	UnlessBegun bool `json:"unlessBegun,omitempty"`
+
+	Capacity *int   `json:"capacity,omitempty"` // scale
+	FleetID  string `json:"fleetId,omitempty"`  // adopt
+	Name     string `json:"name,omitempty"`     // destroy
+}
+
+// Apply is a spec on its way to the operation that it names.
+type Apply struct {
+	ID        string          `json:"id"`
+	Kind      string          `json:"kind"`
+	RequestID string          `json:"requestId"`
+	Spec      json.RawMessage `json:"spec"`
+}

@@ -1,0 +1,115 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Tags that Interlock writes or reads.
+const (
+	TagOwner = "interlock:owner"
+	TagName  = "interlock:name"
+	TagHash  = "interlock:hash"
+	// TagLaunch holds the launch's token, by which a fleet is known whose id was lost with a reply.
+	TagLaunch = "interlock:launch"
+	// TagTemplates marks a fleet that has launch templates of its own, to be deleted after it.
+	TagTemplates = "interlock:templates"
+	TagProtect   = "interlock:protect"
+)
+
+// Capacity is an amount in a fleet's own units, by market.
+type Capacity[N int | float64] struct {
+	Spot     N `json:"spot"`
+	OnDemand N `json:"onDemand"`
+}
+
+// Total is the amount in both markets.
+func (c Capacity[N]) Total() N { return c.Spot + c.OnDemand }
+
+func (c Capacity[N]) String() string {
+	if c.OnDemand == 0 {
+		return fmt.Sprint(c.Spot)
+	}
+	return fmt.Sprintf("%v (%v on-demand)", c.Total(), c.OnDemand)
+}
+
+// Target is the capacity that a fleet is asked for.
+type Target = Capacity[int]
+
+// FleetState is a fleet's state in EC2's words, which differ between the two fleet APIs.
+type FleetState string
+
+// Live reports whether the fleet still launches instances.
+func (s FleetState) Live() bool { return s == "submitted" || s == "active" || s == "modifying" }
+
+// Active reports whether the fleet may be modified.
+func (s FleetState) Active() bool { return s == "active" }
+
+// Dead is not the opposite of Live: a state that is unknown is neither.
+func (s FleetState) Dead() bool {
+	return s == "failed" || strings.HasPrefix(string(s), "cancelled") || strings.HasPrefix(string(s), "deleted")
+}
+
+// Lingering reports whether the fleet is dead but was left with its instances running.
+func (s FleetState) Lingering() bool { return strings.HasSuffix(string(s), "_running") }
+
+// IsSpotFleet tells a Spot Fleet's id from an EC2 Fleet's.
+func IsSpotFleet(id string) bool { return strings.HasPrefix(id, "sfr-") }
+
+// Fleet is a Spot Fleet or an EC2 Fleet, as EC2 describes it.
+type Fleet struct {
+	ID    string
+	State FleetState
+	// Type is maintain, request or instant.
+	Type      string
+	Target    Target
+	Fulfilled Capacity[float64]
+	Tags      map[string]string
+	Created   time.Time
+	// Unit is what capacity counts when it is not instances or weights: vcpu or memory-mib.
+	Unit    string
+	Weights []Weight
+}
+
+// Weight is what an instance of one launch specification counts for. An empty
+// field matches any instance.
+type Weight struct {
+	InstanceType string
+	SubnetIDs    []string
+	Units        float64
+}
+
+// Instance is an EC2 instance.
+type Instance struct {
+	ID, State, Type, SubnetID string
+	// FleetID is the fleet that EC2 says it belongs to.
+	FleetID       string
+	Spot, Windows bool
+	Launched      time.Time
+	Tags          map[string]string
+
+	// Units is what it counts for in its fleet, or 0 if that is not known.
+	Units float64
+	// ChecksPassed is set only by a read that asked for status checks.
+	ChecksPassed bool
+}
+
+// Gone reports whether the instance is past saving.
+func (i Instance) Gone() bool { return i.State == "shutting-down" || i.State == "terminated" }
+
+// Up reports whether the instance counts towards its fleet's capacity.
+func (i Instance) Up() bool { return i.State == "pending" || i.State == "running" }
+
+// Protected reports whether its tag exempts the instance from voluntary drains.
+func (i Instance) Protected() bool {
+	value, tagged := i.Tags[TagProtect]
+	return tagged && !strings.EqualFold(value, "false")
+}
+
+// Invocation is an SSM command's run on one instance.
+type Invocation struct {
+	CommandID, Status, Details string
+	ExitCode                   int
+	Stdout, Stderr             string
+}

@@ -1,0 +1,98 @@
+package model
+
+// Reason is a stable word for why an operation is in its phase.
+type Reason string
+
+// Reasons of any kind of operation.
+const (
+	InvalidSpec         Reason = "InvalidSpec"
+	InternalError       Reason = "InternalError"
+	AbortRequested      Reason = "AbortRequested"
+	WorkflowEnded       Reason = "WorkflowEnded"
+	ForwardRefused      Reason = "ForwardRefused"
+	AccessDenied        Reason = "AccessDenied"
+	RequestRefused      Reason = "RequestRefused"
+	Throttled           Reason = "Throttled"
+	AWSUnavailable      Reason = "AWSUnavailable"
+	TemporalUnavailable Reason = "TemporalUnavailable"
+	WorkerLost          Reason = "WorkerLost"
+)
+
+// Reasons of the egress gate.
+const (
+	EgressReady       Reason = "EgressReady"
+	SubnetNotFound    Reason = "SubnetNotFound"
+	NoRoute           Reason = "NoRoute"
+	RouteBlackhole    Reason = "RouteBlackhole"
+	NATPending        Reason = "NatPending"
+	NATFailed         Reason = "NatFailed"
+	NoPublicAddress   Reason = "NoPublicAddress"
+	AttachmentPending Reason = "AttachmentPending"
+	EndpointMissing   Reason = "EndpointMissing"
+	EgressUnknown     Reason = "EgressUnknown"
+)
+
+// Reasons of a Fleet.
+const (
+	FleetReady         Reason = "FleetReady"
+	Destroyed          Reason = "Destroyed"
+	AdoptionRequired   Reason = "AdoptionRequired"
+	ConfigUnresolved   Reason = "ConfigUnresolved"
+	UnknownHashVersion Reason = "UnknownHashVersion"
+	FleetUnconfirmed   Reason = "FleetUnconfirmed"
+	FleetModifying     Reason = "FleetModifying"
+	CapacityPending    Reason = "CapacityPending"
+	ChecksPending      Reason = "ChecksPending"
+	FleetNotReady      Reason = "FleetNotReady"
+	RelaunchBackoff    Reason = "RelaunchBackoff"
+	RelaunchLimit      Reason = "RelaunchLimit"
+	NotOwned           Reason = "NotOwned"
+	WeightUnknown      Reason = "WeightUnknown"
+	FleetRetiring      Reason = "FleetRetiring"
+	Draining           Reason = "Draining"
+)
+
+// Reasons of one instance's drain.
+const (
+	InstanceNotListed   Reason = "InstanceNotListed"
+	InstanceProtected   Reason = "InstanceProtected"
+	BudgetFull          Reason = "BudgetFull"
+	AgentUnreachable    Reason = "AgentUnreachable"
+	CommandRunning      Reason = "CommandRunning"
+	CommandFailed       Reason = "CommandFailed"
+	InstanceTerminating Reason = "InstanceTerminating"
+)
+
+// Proof names something that must be shown before a step may go ahead.
+type Proof string
+
+// The proofs. A halt lists those that an override may waive.
+const (
+	ProofOwned        Proof = "Owned"
+	ProofEgress       Proof = "Egress"
+	ProofSuccessor    Proof = "SuccessorReady"
+	ProofPredecessor  Proof = "PredecessorLive"
+	ProofUnused       Proof = "Unused"
+	ProofUnprotected  Proof = "Unprotected"
+	ProofWithinBudget Proof = "WithinBudget"
+	ProofDrained      Proof = "Drained"
+	ProofGone         Proof = "Gone"
+)
+
+// Evidence is what was read to establish a proof.
+type Evidence struct {
+	Proof  Proof  `json:"proof"`
+	Detail string `json:"detail"`
+}
+
+// Waiver is an operator's word in place of a proof.
+type Waiver struct {
+	Proof  Proof  `json:"proof"`
+	By     string `json:"by"`
+	Reason string `json:"reason"`
+}
+
+// Evidence is how the waiver stands in the audit trail.
+func (w Waiver) Evidence() Evidence {
+	return Evidence{Proof: w.Proof, Detail: "waived by " + w.By + ": " + w.Reason}
+}

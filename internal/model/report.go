@@ -1,0 +1,36 @@
+package model
+
+// Plan is what applying a spec would do.
+type Plan struct {
+	ID string `json:"id"`
+	// Sees describes the world as it is.
+	Sees []string `json:"sees"`
+	// Changes is empty if there is nothing to do.
+	Changes []Change `json:"changes"`
+	// Halts, if set, is what would stop the operation.
+	Halts *Verdict `json:"halts"`
+}
+
+// Change is one step of a plan.
+type Change struct {
+	Action   string  `json:"action"`
+	Destroys bool    `json:"destroys"`
+	Proofs   []Proof `json:"proofs,omitempty"`
+}
+
+// CheckResult is the outcome of one of doctor's checks.
+type CheckResult string
+
+// The outcomes. A skipped check says why.
+const (
+	CheckPassed  CheckResult = "pass"
+	CheckFailed  CheckResult = "fail"
+	CheckSkipped CheckResult = "skip"
+)
+
+// Check is one line of doctor's report.
+type Check struct {
+	Name   string      `json:"name"`
+	Result CheckResult `json:"result"`
+	Detail string      `json:"detail"`
+}

@@ -1,0 +1,126 @@
+// Package model holds the plain data that the command line, the workflows and
+// the activities exchange. Its JSON is stored in workflow histories and printed
+// by `-o json`, so fields may be added but never renamed.
+package model
+
+import "time"
+
+// Phase is where an operation stands.
+type Phase string
+
+// The phases. Halted keeps the workflow open.
+const (
+	Running   Phase = "Running"
+	Waiting   Phase = "Waiting"
+	Halted    Phase = "Halted"
+	Steady    Phase = "Steady"
+	Succeeded Phase = "Succeeded"
+	Failed    Phase = "Failed"
+	Aborted   Phase = "Aborted"
+)
+
+// Closed reports whether the operation has ended.
+func (p Phase) Closed() bool { return p == Succeeded || p == Failed || p == Aborted }
+
+// Settled reports whether the operation has an outcome to give to a caller who waits.
+func (p Phase) Settled() bool { return p != Running && p != Waiting }
+
+// Summary is the part of a status that listings show. It is kept in the
+// workflow's memo, so that listing needs no worker.
+type Summary struct {
+	ID      string    `json:"id"`
+	Kind    string    `json:"kind"`
+	Phase   Phase     `json:"phase"`
+	Reason  Reason    `json:"reason"`
+	Message string    `json:"message"`
+	Since   time.Time `json:"since"`
+}
+
+// Status answers the status query, and is an operation's result.
+type Status struct {
+	Summary
+	Step string `json:"step"`
+	// Next says what happens by itself, and what to type.
+	Next string   `json:"next"`
+	Halt *HaltRef `json:"halt"`
+	// Generation counts the changes of spec; a destroy is one.
+	Generation         int        `json:"generation"`
+	ObservedGeneration int        `json:"observedGeneration"`
+	Resources          []Resource `json:"resources"`
+	Steps              []Step     `json:"steps"`
+	// Requests answers the latest controls that carried a request id.
+	Requests []Receipt `json:"requests"`
+}
+
+// Receipt returns the answer to a control, once the operation has read it.
+func (s Status) Receipt(requestID string) (Receipt, bool) {
+	for _, receipt := range s.Requests {
+		if receipt.ID == requestID {
+			return receipt, true
+		}
+	}
+	return Receipt{}, false
+}
+
+// HaltRef names a halt, and the proofs that an override may waive.
+type HaltRef struct {
+	ID     string  `json:"id"`
+	Proofs []Proof `json:"proofs"`
+}
+
+// Resource is something outside that an operation holds or has to tell about.
+type Resource struct {
+	Type   string `json:"type"`
+	ID     string `json:"id"`
+	Role   string `json:"role"`
+	Detail string `json:"detail"`
+}
+
+// Step is one of the latest steps of a runbook.
+type Step struct {
+	Name  string    `json:"name"`
+	Phase Phase     `json:"phase"`
+	Since time.Time `json:"since"`
+}
+
+// Receipt is an operation's answer to a control.
+type Receipt struct {
+	ID       string `json:"id"`
+	Accepted bool   `json:"accepted"`
+	// Message says why it was refused.
+	Message    string `json:"message,omitempty"`
+	Generation int    `json:"generation"`
+	// Seq is the last event before the control took effect.
+	Seq int `json:"seq"`
+}
+
+// EventType sorts the entries of an audit trail.
+type EventType string
+
+// The types of event.
+const (
+	EventControl   EventType = "Control"
+	EventDone      EventType = "Done"
+	EventDestroyed EventType = "Destroyed"
+	EventNoticed   EventType = "Noticed"
+	EventWaiting   EventType = "Waiting"
+	EventHalted    EventType = "Halted"
+	EventSettled   EventType = "Settled"
+)
+
+// Event is one entry of an operation's audit trail.
+type Event struct {
+	Seq      int        `json:"seq"`
+	At       time.Time  `json:"at"`
+	Type     EventType  `json:"type"`
+	Reason   Reason     `json:"reason,omitempty"`
+	Message  string     `json:"message"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+}
+
+// Trail answers the history query. Each run keeps its own events, and names
+// the run that it continues.
+type Trail struct {
+	PreviousRunID string  `json:"previousRunId,omitempty"`
+	Events        []Event `json:"events"`
+}

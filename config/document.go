@@ -110,8 +110,12 @@ func (d *specDocument) include(field decode.Value) (root decode.Value, ok bool) 
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(d.origin.dir, path)
 	}
-	if _, err := os.Stat(path); err != nil {
+	switch info, err := os.Stat(path); {
+	case err != nil:
 		field.Faultf("%q %s", path, document.Unreadable(path, err).Message)
+		return root, false
+	case info.IsDir():
+		field.Faultf("%q is a folder, not a file", path)
 		return root, false
 	}
 	d.included = append(d.included, path)

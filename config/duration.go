@@ -40,8 +40,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	case err == nil:
 		return errors.New("must be positive")
 	}
-	if n, ok := decode.ParseNumber(s); ok {
-		return fmt.Errorf("add a unit to %g, such as %[1]gs or %[1]gm", n)
+	if _, ok := decode.ParseNumber(s); ok {
+		return fmt.Errorf("add a unit to %.20s, such as %.20[1]ss or %.20[1]sm", s)
 	}
 	return fmt.Errorf("%.60q is not a duration; write it like 90s, 15m or 1h30m", s)
 }

@@ -151,7 +151,8 @@ func (f *Fleet) readRequest(doc *specDocument) {
 
 // Relaunch says how a fleet that died is launched again.
 type Relaunch struct {
-	// Backoff is the wait before the first relaunch. The default is 30s.
+	// Backoff is the wait before the second relaunch within Window, and doubles for each one after
+	// that. The first is immediate. The default is 30s.
 	Backoff Duration `json:"backoff,omitempty"`
 	// Limit is how many relaunches are allowed within Window. The default is 3.
 	Limit int `json:"limit,omitempty"`

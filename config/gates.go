@@ -26,7 +26,8 @@ type Gates struct {
 	// Endpoints are the short names of the services that EgressEndpoints requires. The default is
 	// the three that the SSM agent needs.
 	Endpoints []string `json:"endpoints,omitempty"`
-	// Timeout bounds the wait. The default is 15m.
+	// Timeout bounds the wait for egress and, separately, a fleet's wait for capacity that passes its
+	// status checks. The default is 15m.
 	Timeout Duration `json:"timeout,omitempty"`
 }
 

@@ -24,7 +24,8 @@ type AWSSettings struct {
 	// RateShare is this worker's share of AWS's default request quotas. It may exceed 1 in an account
 	// whose quotas were raised.
 	RateShare float64
-	// ConsistencyWindow is how long reads may lag writes.
+	// ConsistencyWindow is how long reads may lag writes, and so how long a fleet must be absent
+	// before it counts as vanished.
 	ConsistencyWindow time.Duration
 }
 

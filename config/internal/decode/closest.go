@@ -1,13 +1,13 @@
 package decode
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
-
-// Closest returns the choice that word is most likely a slip for, if any is close. Case and
-// separators cost nothing, so subnet_ids finds subnetIds.
+// Closest returns the choice that word is most likely a slip for, if any is close. Only letters
+// and digits count, in either case, so subnet_ids finds subnetIds.
 func Closest(word string, choices []string) (string, bool) {
-	fold := func(s string) string { return separators.Replace(strings.ToLower(s)) }
 	word = fold(word)
 	best, limit := "", min(1+len(word)/6, 3)
 	for _, choice := range choices {
@@ -20,6 +20,15 @@ func Closest(word string, choices []string) (string, bool) {
 		}
 	}
 	return best, best != ""
+}
+
+func fold(s string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsLetter(c) || unicode.IsDigit(c) {
+			return unicode.ToLower(c)
+		}
+		return -1
+	}, s)
 }
 
 // distance counts the insertions, deletions, replacements and swaps of neighbours from a to b.

@@ -119,10 +119,11 @@ func (v Value) timestamp() time.Time {
 	if !v.is(document.Scalar, want) {
 		return time.Time{}
 	}
-	const year10000 = 253_402_300_800 // JSON has no way to write it.
-	if seconds, ok := ParseNumber(v.node.Text); ok && seconds >= 0 && seconds < year10000 {
+	// Seconds have ten digits. Any other number is more likely a date, such as 20300131.
+	if seconds, ok := ParseNumber(v.node.Text); ok && seconds >= 1e9 && seconds < 1e10 {
 		return time.UnixMilli(int64(seconds * 1000)).UTC()
 	}
+	const year10000 = 253_402_300_800 // JSON has no way to write it.
 	for _, layout := range timeLayouts {
 		t, err := time.Parse(layout, strings.TrimSpace(v.node.Text))
 		if err == nil && t.UTC().Year() >= 0 && t.Unix() < year10000 {

@@ -1,12 +1,12 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
@@ -20,7 +20,7 @@ func readYAML(file, text string) (docs []*Node, faults []Fault) {
 	}()
 
 	r := yamlReader{file: file, anchors: map[string]*Node{}}
-	for _, tokens := range splitDocuments(lexer.Tokenize(text)) {
+	for _, tokens := range splitDocuments(tokenize(text)) {
 		doc, fault := r.document(tokens)
 		switch {
 		case fault != nil:
@@ -50,7 +50,7 @@ func (r *yamlReader) at(t *token.Token) Position {
 }
 
 func (r *yamlReader) document(tokens token.Tokens) (*Node, *Fault) {
-	if fault := r.checkLimits(tokens); fault != nil {
+	if fault := cmp.Or(r.checkLimits(tokens), r.checkScalars(tokens)); fault != nil {
 		return nil, fault
 	}
 	// Duplicates are left to the decoder, which reports all of them, with their paths.

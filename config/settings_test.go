@@ -1,0 +1,166 @@
+package config_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/interlock-ops/interlock/config"
+)
+
+// sources is everything that settings come from.
+type sources struct {
+	file  string // the text of ./interlock.yaml
+	env   map[string]string
+	flags []string
+}
+
+func (s sources) load(t *testing.T) (config.Settings, error) {
+	t.Helper()
+	files := map[string]string{}
+	if s.file != "" {
+		files["interlock.yaml"] = s.file
+	}
+	inFolder(t, files)
+	clearEnvironment(t)
+	for name, value := range s.env {
+		t.Setenv(name, value)
+	}
+	flags := pflag.NewFlagSet("interlock", pflag.ContinueOnError)
+	for _, name := range []string{"owner", "address", "namespace", "task-queue"} {
+		flags.String(name, "a-flag's-own-default", "")
+	}
+	require.NoError(t, flags.Parse(s.flags))
+	return config.LoadSettings("", flags)
+}
+
+func clearEnvironment(t *testing.T) {
+	t.Helper()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "INTERLOCK_") {
+			t.Setenv(name, "")
+		}
+	}
+}
+
+func TestDefaultSettings(t *testing.T) {
+	want := config.Settings{
+		Owner:    "default",
+		Temporal: config.TemporalSettings{TaskQueue: "interlock"},
+		AWS:      config.AWSSettings{RateShare: 0.5, ConsistencyWindow: 30 * time.Second},
+		Poll:     config.PollSettings{Active: 2 * time.Second, Idle: 15 * time.Second, Config: 5 * time.Minute},
+	}
+	for name, from := range map[string]sources{
+		"nothing":                {},
+		"a file of comments":     {file: "# owner: studio\n"},
+		"empty keys":             {file: "owner:\ntemporal:\n"},
+		"an empty variable":      {env: map[string]string{"INTERLOCK_OWNER": ""}},
+		"a Kubernetes service's": {env: map[string]string{"INTERLOCK_PORT": "tcp://10.0.0.1:80", "INTERLOCK_TEMPORAL_SERVICE_HOST": "10.0.0.2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := from.load(t)
+			require.NoError(t, err)
+			assert.Equal(t, want, got)
+		})
+	}
+}
+
+func TestEverySetting(t *testing.T) {
+	want := config.Settings{
+		Owner:    "Studio",
+		Temporal: config.TemporalSettings{Address: "127.0.0.1:7000", Namespace: "1.10", TaskQueue: "farm"},
+		AWS:      config.AWSSettings{RateShare: 1.5, ConsistencyWindow: time.Minute},
+		Poll:     config.PollSettings{Active: 100 * time.Millisecond, Idle: time.Second, Config: time.Hour},
+	}
+	for name, from := range map[string]sources{
+		"file": {file: `
+owner: Studio
+temporal: {address: "127.0.0.1:7000", namespace: 1.10, taskQueue: farm}
+aws: {rateShare: 1.5, consistencyWindow: 1m}
+poll: {active: 100ms, idle: 1s, config: 1h}`},
+		"variables": {env: map[string]string{
+			"INTERLOCK_OWNER":                  "Studio",
+			"INTERLOCK_TEMPORAL_ADDRESS":       "127.0.0.1:7000",
+			"INTERLOCK_TEMPORAL_NAMESPACE":     "1.10",
+			"INTERLOCK_TEMPORAL_TASK_QUEUE":    "farm",
+			"INTERLOCK_AWS_RATESHARE":          "1.5",
+			"INTERLOCK_AWS_CONSISTENCY_WINDOW": "1m",
+			"INTERLOCK_POLL_ACTIVE":            "100ms",
+			"INTERLOCK_POLL_IDLE":              "1s",
+			"INTERLOCK_POLL_CONFIG":            "1h",
+		}},
+		"flags": {
+			flags: []string{"--owner=Studio", "--address=127.0.0.1:7000", "--namespace=1.10", "--task-queue=farm"},
+			file:  "aws: {rateShare: 1.5, consistencyWindow: 1m}\npoll: {active: 100ms, idle: 1s, config: 1h}",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := from.load(t)
+			require.NoError(t, err)
+			assert.Equal(t, want, got)
+		})
+	}
+}
+
+func TestSettingsPrecedence(t *testing.T) {
+	got, err := sources{
+		file:  "owner: file\ntemporal: {address: 'file:1', namespace: file}",
+		env:   map[string]string{"INTERLOCK_OWNER": "variable", "INTERLOCK_TEMPORAL_ADDRESS": "variable:1"},
+		flags: []string{"--owner=flag"},
+	}.load(t)
+	require.NoError(t, err)
+	assert.Equal(t, "flag", got.Owner)
+	assert.Equal(t, config.TemporalSettings{Address: "variable:1", Namespace: "file", TaskQueue: "interlock"}, got.Temporal)
+}
+
+func TestNamedSettingsFile(t *testing.T) {
+	inFolder(t, map[string]string{"interlock.yaml": "temporal: {namespace: unread}", "prod.json": `{"owner": "prod"}`})
+	clearEnvironment(t)
+
+	got, err := config.LoadSettings("prod.json", nil)
+	require.NoError(t, err)
+	assert.Equal(t, "prod", got.Owner)
+	assert.Empty(t, got.Temporal.Namespace)
+
+	_, err = config.LoadSettings("missing.yaml", nil)
+	assert.EqualError(t, err, "missing.yaml: cannot be read: no such file or directory")
+}
+
+func TestSettingsReportEveryFault(t *testing.T) {
+	_, err := sources{
+		file: `owner: ""
+temporal:
+  taskqueue: farm
+  address: http://127.0.0.1:7233
+aws: {rateShare: 50%}
+poll: 2s
+---
+owner: other
+`,
+		env: map[string]string{
+			"INTERLOCK_TEMPORAL_TASK_QUEUE": "a",
+			"INTERLOCK_TEMPORAL_TASKQUEUE":  "b",
+			"INTERLOCK_POLL_IDLE":           "15",
+			"INTERLOCK_TEMPORAL_ADRESS":     "127.0.0.1:7233",
+		},
+		flags: []string{"--owner=valid", "--namespace=prod ", "--task-queue="},
+	}.load(t)
+	assert.EqualError(t, faultsIn(t, err), lines(
+		`interlock.yaml:1:8: owner: is required`,
+		`interlock.yaml:3:3: temporal.taskqueue: unknown field; did you mean taskQueue?`,
+		`interlock.yaml:4:12: temporal.address: must be HOST:PORT, such as 127.0.0.1:7233, not a URL`,
+		`interlock.yaml:5:18: aws.rateShare: must be a positive number such as 0.5, not "50%"`,
+		`interlock.yaml:6:7: poll: must be a map of fields, not "2s"`,
+		`interlock.yaml:8:1: settings must be one document`,
+		`INTERLOCK_TEMPORAL_TASKQUEUE: disagrees with INTERLOCK_TEMPORAL_TASK_QUEUE; unset one of them`,
+		`INTERLOCK_POLL_IDLE: add a unit to 15, such as 15s or 15m`,
+		`INTERLOCK_TEMPORAL_ADRESS: unknown variable; did you mean INTERLOCK_TEMPORAL_ADDRESS?`,
+		`--namespace: "prod " starts or ends with a space`,
+		`--task-queue: must not be empty`,
+	))
+}

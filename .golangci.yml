@@ -70,6 +70,7 @@ linters:
             - github.com/interlock-ops/interlock/config
             - github.com/interlock-ops/interlock/internal/decide
             - github.com/interlock-ops/interlock/internal/model
+            - github.com/interlock-ops/interlock/internal/remote
           deny: *ours
           list-mode: lax
         workflows:

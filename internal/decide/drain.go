@@ -120,14 +120,19 @@ func tail(output string) string {
 	return "…" + strings.ToValidUTF8(line[len(line)-most:], "")
 }
 
-// WithinBudget judges whether a pool has granted an instance's drain.
-func WithinBudget(cause model.DrainCause, instanceID string, budget model.Budget) model.Verdict {
-	if slices.Contains(budget.Holders, instanceID) {
-		return model.Metf("")
+// WithinBudget proves that a pool has granted an instance's drain.
+func WithinBudget(cause model.DrainCause, drain model.Drain, budget model.Budget) model.StageResult {
+	evidence := model.Evidence{Proof: model.ProofWithinBudget, Detail: fmt.Sprintf("%d of %d places taken", len(budget.Holders), budget.Limit)}
+	waiver, waived := drain.Waiver(model.ProofWithinBudget)
+	if waived {
+		evidence = waiver.Evidence()
 	}
-	verdict := model.Pendingf(model.BudgetFull, "%s waits its turn: %s may lose %d at a time", instanceID, cause.Fleet.ID, cause.Budget)
+	if waived || slices.Contains(budget.Holders, drain.InstanceID) {
+		return model.StageResult{Verdict: model.Metf(""), Evidence: []model.Evidence{evidence}}
+	}
+	verdict := model.Pendingf(model.BudgetFull, "%s waits its turn: %s may lose %d at a time", drain.InstanceID, cause.Fleet.ID, cause.Budget)
 	if len(budget.Holders) > 0 {
 		verdict.Message += ", and " + model.Some(budget.Holders) + " went first"
 	}
-	return verdict.WithRemedy("See what holds those up, or apply a greater `drain.budget`.", model.ProofWithinBudget)
+	return model.StageResult{Verdict: verdict.WithRemedy("See what holds those up, or apply a greater `drain.budget`.", model.ProofWithinBudget)}
 }

@@ -44,11 +44,18 @@ func hashes(versions []hashVersion, request model.FleetRequest, pins model.Pins)
 	return all, nil
 }
 
-// Comparable reports whether a fleet's hash can be held against these. One
-// written by a newer release cannot, and says nothing about what has changed.
-func Comparable(hash string, hashes []string) bool {
-	version, _, versioned := strings.Cut(hash, ":")
-	return !versioned || slices.ContainsFunc(hashes, func(h string) bool { return strings.HasPrefix(h, version+":") })
+// Comparable judges whether the members' hashes can be held against the pins.
+// One written by a newer release cannot, and says nothing about what has changed.
+func Comparable(record model.FleetRecord, pins *model.Pins) model.Verdict {
+	for _, member := range record.Members {
+		version, _, versioned := strings.Cut(member.Hash, ":")
+		known := slices.ContainsFunc(pins.Hashes, func(hash string) bool { return strings.HasPrefix(hash, version+":") })
+		if versioned && !known && !member.Cancelled {
+			return model.Blockedf(model.UnknownHashVersion, "%s has the hash %s, from a newer release, so it is not known whether the request has changed",
+				member.ID, member.Hash).WithRemedy("Run the newer release of the worker.")
+		}
+	}
+	return model.Metf("")
 }
 
 func sumV1(request model.FleetRequest, pins model.Pins) (string, error) {
@@ -86,12 +93,8 @@ func Pin(request model.FleetRequest, pins model.Pins) ([]byte, error) {
 }
 
 func pinned(request model.FleetRequest, pins model.Pins) (object, error) {
-	text := request.SpotFleet
-	if text == nil {
-		text = request.EC2Fleet
-	}
 	var doc object
-	if err := json.Unmarshal(text, &doc); err != nil {
+	if err := json.Unmarshal(request.JSON(), &doc); err != nil {
 		return nil, fmt.Errorf("read the request: %w", err)
 	}
 	configs := children(doc, "LaunchTemplateConfigs")

@@ -91,3 +91,17 @@ func Unrecorded(name model.FleetName, others []model.Sighting) model.Verdict {
 		"If nothing else manages it, type `interlock adopt %s %s`, or apply with `--adopt`. If it belongs to another installation, set another `owner`.",
 		name.OperationID(), live[0]))
 }
+
+// Unused proves that no fleet will launch from a former member's templates again.
+func Unused(former model.Former, fleets []model.Fleet) (model.Evidence, model.Verdict) {
+	i := slices.IndexFunc(fleets, former.Is)
+	switch {
+	case i >= 0 && fleets[i].State.Dead():
+		return model.Evidence{Proof: model.ProofUnused, Detail: fleets[i].ID + " is " + string(fleets[i].State)}, model.Metf("")
+	case i >= 0:
+		return model.Evidence{}, model.Mootf("%s shows as %s", fleets[i].ID, fleets[i].State)
+	case former.Ended == model.Unlaunched:
+		return model.Evidence{Proof: model.ProofUnused, Detail: "EC2 refused every launch from them"}, model.Metf("")
+	}
+	return model.Evidence{}, model.Blockedf(model.FleetUnconfirmed, "EC2 does not show that their fleet has ended")
+}

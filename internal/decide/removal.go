@@ -20,6 +20,11 @@ type Pool struct {
 	Instances []model.Instance
 }
 
+// MayShed reports whether some of the pool's instances may have to go.
+func (p Pool) MayShed() bool {
+	return p.Seen.Standing == model.Retiring || p.Seen.Standing == model.Serving && HasExcess(p.Fleet)
+}
+
 // Removal works out which instances should leave an operation's fleets, and
 // holds that against the drains that the shards have for it.
 func Removal(question model.FleetQuestion, wanted int, pools []Pool, drains []model.Drain) model.Removal {

@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // The signal and the query of a budget workflow.
 const (
 	SignalBudgetChange = "change"
@@ -7,14 +9,19 @@ const (
 )
 
 // BudgetID is the id of the workflow that grants a pool's drains.
-func BudgetID(region, pool string) string { return "budget/" + region + "/" + pool }
+func BudgetID(pool FleetRef) string { return "budget/" + pool.Region + "/" + pool.ID }
 
 // Budget is who may be disrupted in one pool, and who is next.
 type Budget struct {
-	Region  string   `json:"region"`
+	Pool    FleetRef `json:"pool"`
 	Limit   int      `json:"limit"`
 	Holders []string `json:"holders"`
 	Queue   []string `json:"queue"`
+}
+
+// Lacks reports whether an instance has neither a place nor a turn.
+func (b Budget) Lacks(instanceID string) bool {
+	return !slices.Contains(b.Holders, instanceID) && !slices.Contains(b.Queue, instanceID)
 }
 
 // BudgetChange asks for places in a budget, or gives them up.
@@ -23,10 +30,4 @@ type BudgetChange struct {
 	Limit   int      `json:"limit,omitempty"`
 	Request []string `json:"request,omitempty"`
 	Release []string `json:"release,omitempty"`
-}
-
-// InstanceSet names some instances of a region.
-type InstanceSet struct {
-	Region string   `json:"region"`
-	IDs    []string `json:"ids"`
 }

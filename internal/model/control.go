@@ -61,10 +61,15 @@ type Control struct {
 	Name     string `json:"name,omitempty"`     // destroy
 }
 
+// Request names one control sent to one operation.
+type Request struct {
+	ID        string `json:"id"`
+	RequestID string `json:"requestId,omitempty"`
+}
+
 // Apply is a spec on its way to the operation that it names.
 type Apply struct {
-	ID        string          `json:"id"`
-	Kind      string          `json:"kind"`
-	RequestID string          `json:"requestId"`
-	Spec      json.RawMessage `json:"spec"`
+	Request
+	Kind string          `json:"kind"`
+	Spec json.RawMessage `json:"spec"`
 }

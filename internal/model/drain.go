@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
@@ -35,6 +36,12 @@ type DrainCause struct {
 	Timeout    time.Duration `json:"timeout"`
 	// Budget is how many of the fleet's instances may be disrupted at once.
 	Budget int `json:"budget"`
+}
+
+// Equal reports whether two causes ask for the same.
+func (c DrainCause) Equal(other DrainCause) bool {
+	return c.Fleet == other.Fleet && c.Generation == other.Generation && c.Timeout == other.Timeout &&
+		c.Budget == other.Budget && slices.Equal(c.Commands, other.Commands)
 }
 
 // DrainAction is what a DrainOrder asks for.
@@ -124,6 +131,15 @@ type DrainBatch struct {
 	Drains []Drain    `json:"drains"`
 }
 
+// InstanceIDs lists the batch's instances.
+func (b DrainBatch) InstanceIDs() []string {
+	ids := make([]string, len(b.Drains))
+	for i, drain := range b.Drains {
+		ids[i] = drain.InstanceID
+	}
+	return ids
+}
+
 // StageResult is a stage's verdict on one drain.
 type StageResult struct {
 	Verdict Verdict `json:"verdict"`
@@ -132,6 +148,9 @@ type StageResult struct {
 	CommandID string     `json:"commandId,omitempty"`
 	Evidence  []Evidence `json:"evidence,omitempty"`
 }
+
+// Passed reports whether the instance is there, and may go on to the next stage.
+func (r StageResult) Passed() bool { return r.Verdict.State == Met && !r.Gone }
 
 // StageResults has one result for each drain of a batch, in order.
 type StageResults []StageResult
@@ -154,6 +173,13 @@ type DrainWatch struct {
 	Budget config.Budget `json:"budget,omitempty"`
 	// Reported is, for each shard, when the last drain ended that the operation knows of.
 	Reported [DrainShards]time.Time `json:"reported"`
+}
+
+// Since has the watch pass over the drains that ended before t, which were an earlier workflow's.
+func (w *DrainWatch) Since(t time.Time) {
+	for shard := range w.Reported {
+		w.Reported[shard] = t
+	}
 }
 
 // Removal is how the instances that should leave an operation's fleets are getting on.

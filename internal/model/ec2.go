@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -26,6 +27,11 @@ type Capacity[N int | float64] struct {
 
 // Total is the amount in both markets.
 func (c Capacity[N]) Total() N { return c.Spot + c.OnDemand }
+
+// Exceeds reports whether c is more than other in either market.
+func (c Capacity[N]) Exceeds(other Capacity[N]) bool {
+	return c.Spot > other.Spot || c.OnDemand > other.OnDemand
+}
 
 func (c Capacity[N]) String() string {
 	if c.OnDemand == 0 {
@@ -53,6 +59,11 @@ func (s FleetState) Dead() bool {
 
 // Lingering reports whether the fleet is dead but was left with its instances running.
 func (s FleetState) Lingering() bool { return strings.HasSuffix(string(s), "_running") }
+
+var fleetID = regexp.MustCompile(`^(sfr|fleet)-[0-9a-z-]{1,64}$`)
+
+// IsFleetID reports whether text has the form of either API's ids.
+func IsFleetID(text string) bool { return fleetID.MatchString(text) }
 
 // IsSpotFleet tells a Spot Fleet's id from an EC2 Fleet's.
 func IsSpotFleet(id string) bool { return strings.HasPrefix(id, "sfr-") }

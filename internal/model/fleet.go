@@ -21,6 +21,14 @@ type FleetRequest struct {
 	EC2Fleet  json.RawMessage `json:"ec2Fleet,omitempty"`
 }
 
+// JSON returns whichever of the two is set.
+func (r FleetRequest) JSON() json.RawMessage {
+	if r.SpotFleet != nil {
+		return r.SpotFleet
+	}
+	return r.EC2Fleet
+}
+
 // Pins fix everything in a request that can move under it.
 type Pins struct {
 	// Templates has one entry for each launch template config, in order.

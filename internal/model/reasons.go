@@ -10,6 +10,7 @@ const (
 	AbortRequested      Reason = "AbortRequested"
 	WorkflowEnded       Reason = "WorkflowEnded"
 	ForwardRefused      Reason = "ForwardRefused"
+	Changing            Reason = "Changing"
 	AccessDenied        Reason = "AccessDenied"
 	RequestRefused      Reason = "RequestRefused"
 	Throttled           Reason = "Throttled"

@@ -62,6 +62,9 @@ func (s Status) Receipt(requestID string) (Receipt, bool) {
 	return Receipt{}, false
 }
 
+// Fingerprint implements Sighted.
+func (s Status) Fingerprint() Fingerprint { return Fingerprint{Facts: digest(s)} }
+
 // HaltRef names a halt, and the proofs that an override may waive.
 type HaltRef struct {
 	ID     string  `json:"id"`

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -54,7 +55,7 @@ func Blockedf(reason Reason, format string, args ...any) Verdict {
 
 // Mootf returns a verdict that the question no longer applies.
 func Mootf(format string, args ...any) Verdict {
-	return Verdict{State: Moot, Message: fmt.Sprintf(format, args...)}
+	return Verdict{State: Moot, Reason: Changing, Message: fmt.Sprintf(format, args...)}
 }
 
 // WithRemedy adds what a person can do about the verdict, and what they may waive.
@@ -68,6 +69,11 @@ func (v Verdict) Overdue(limit time.Duration) Verdict {
 	v.State = Blocked
 	v.Message = fmt.Sprintf("after %s, %s", ShortDuration(limit), v.Message)
 	return v
+}
+
+// Unsure reports whether a step that failed so may have taken effect all the same.
+func (v Verdict) Unsure() bool {
+	return slices.Contains([]Reason{AWSUnavailable, TemporalUnavailable, WorkerLost, InternalError}, v.Reason)
 }
 
 // Err returns nil for a verdict that is Met, and the verdict as a *Problem otherwise.
@@ -109,6 +115,8 @@ type Wait[T any] struct {
 	For      T             `json:"for"`
 	Last     Fingerprint   `json:"last,omitzero"`
 	Patience time.Duration `json:"patience,omitempty"`
+	// Idle is set if nobody is waiting for the answer, so that reads can be far apart.
+	Idle bool `json:"idle,omitempty"`
 }
 
 // Act is the result of an activity that destroys: what it did, and on what evidence.

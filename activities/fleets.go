@@ -1,0 +1,187 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/decide"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Fleets look at and change Spot Fleets and EC2 Fleets.
+type Fleets struct{ *outside }
+
+// LaunchFleet returns the id of a member's fleet, and creates it if there is none.
+func (f *Fleets) LaunchFleet(ctx context.Context, launch model.Launch) (string, error) {
+	region, member := f.account.Region(launch.Region), launch.Member
+	fleets, _, err := region.Fleets(ctx, time.Now())
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(fleets, member.Is); i >= 0 {
+		return fleets[i].ID, nil
+	}
+	if err := decide.Unrecorded(launch.FleetName, decide.Others(launch.FleetName, launch.Record, fleets, f.settings.Owner)).Err(); err != nil {
+		return "", err
+	}
+
+	tags, pins := f.tags(launch.Name, member.Token), launch.Pins
+	pins.Templates = slices.Clone(pins.Templates)
+	for i, pin := range pins.Templates {
+		if pin.Image == "" {
+			continue
+		}
+		if pins.Templates[i], err = region.CopyTemplate(ctx, pin, fmt.Sprintf("interlock-%s-%d", member.Token, i), tags); err != nil {
+			return "", err
+		}
+	}
+	request, err := decide.Pin(launch.Request, pins)
+	if err != nil {
+		return "", err
+	}
+	tags[model.TagHash] = member.Hash
+	if member.Templates {
+		tags[model.TagTemplates] = "true"
+	}
+	return region.Launch(ctx, cloud.Launch{Spot: launch.Request.SpotFleet != nil, Request: request, Token: member.Token, Target: member.Launched, Tags: tags})
+}
+
+func (f *Fleets) tags(name, token string) map[string]string {
+	return map[string]string{model.TagOwner: f.settings.Owner, model.TagName: name, model.TagLaunch: token}
+}
+
+// owned reads a live fleet afresh, and proves that it may be changed.
+func (f *Fleets) owned(ctx context.Context, ref model.FleetRef) (*model.Fleet, model.Evidence, error) {
+	fleet, err := f.account.Region(ref.Region).Fleet(ctx, ref.ID)
+	if err != nil {
+		return nil, model.Evidence{}, err
+	}
+	evidence, verdict := decide.Owned(ref, fleet, f.settings.Owner)
+	if verdict.State == model.Met && !fleet.State.Live() {
+		verdict = model.Mootf("%s is %s", ref.ID, fleet.State)
+	}
+	return fleet, evidence, verdict.Err()
+}
+
+// ResizeFleet sets a fleet's target. No instance goes because of it.
+func (f *Fleets) ResizeFleet(ctx context.Context, resize model.ResizeFleet) (model.Act, error) {
+	fleet, owned, err := f.owned(ctx, resize.FleetRef)
+	if err != nil {
+		return model.Act{}, err
+	}
+	if !fleet.State.Active() {
+		return model.Act{}, model.Pendingf(model.FleetModifying, "%s is %s", fleet.ID, fleet.State).Err()
+	}
+	act := model.Act{Message: fmt.Sprintf("set the target of %s from %v to %v", fleet.ID, fleet.Target, resize.Target), Evidence: []model.Evidence{owned}}
+	return act, f.account.Region(resize.Region).Resize(ctx, fleet.ID, resize.Target)
+}
+
+// CancelFleet ends a fleet, and leaves its instances running for their drains.
+func (f *Fleets) CancelFleet(ctx context.Context, cancel model.CancelFleet) (model.Act, error) {
+	_, owned, err := f.owned(ctx, cancel.FleetRef)
+	if err != nil {
+		return model.Act{}, err
+	}
+	act := model.Act{Message: "cancelled " + cancel.ID + ", leaving its instances running", Evidence: []model.Evidence{owned}}
+	if cancel.Successor != "" || cancel.Predecessor != "" {
+		cover, err := f.cover(ctx, cancel)
+		if err != nil {
+			return model.Act{}, err
+		}
+		act.Evidence = append(act.Evidence, cover)
+	}
+	return act, f.account.Region(cancel.Region).Cancel(ctx, cancel.ID)
+}
+
+// cover proves that another fleet does the work of one that is to be cancelled.
+func (f *Fleets) cover(ctx context.Context, cancel model.CancelFleet) (model.Evidence, error) {
+	region, id := f.account.Region(cancel.Region), cmp.Or(cancel.Successor, cancel.Predecessor)
+	other, err := region.Fleet(ctx, id)
+	switch {
+	case err != nil:
+		return model.Evidence{}, err
+	case other == nil || !other.State.Live():
+		return model.Evidence{}, model.Mootf("%s is not seen to be live, so %s stays", id, cancel.ID).Err()
+	case cancel.Successor == "":
+		return model.Evidence{Proof: model.ProofPredecessor, Detail: id + " is " + string(other.State)}, nil
+	}
+	verdict, err := ready(ctx, region, *other, cancel.Target)
+	if err != nil {
+		return model.Evidence{}, err
+	}
+	return model.Evidence{Proof: model.ProofSuccessor, Detail: verdict.Message}, verdict.Err()
+}
+
+// AdoptFleet tags a fleet as an operation's own, and returns once that shows.
+func (f *Fleets) AdoptFleet(ctx context.Context, adopt model.AdoptFleet) (model.Sighting, error) {
+	region := f.account.Region(adopt.Region)
+	for began, tagged := time.Now(), false; ; tagged = true {
+		fleet, err := region.Fleet(ctx, adopt.ID)
+		if err != nil {
+			return model.Sighting{}, err
+		}
+		if err := decide.Adoptable(adopt.FleetRef, fleet, f.settings.Owner).Err(); err != nil {
+			return model.Sighting{}, err
+		}
+		switch {
+		case decide.Tagged(*fleet, f.settings.Owner, adopt.Name) && fleet.Tags[model.TagLaunch] != "":
+			return decide.Describe(*fleet), nil
+		case !tagged:
+			err = region.Tag(ctx, adopt.ID, f.tags(adopt.Name, cmp.Or(fleet.Tags[model.TagLaunch], adopt.Token)))
+		case time.Since(began) > f.settings.AWS.ConsistencyWindow:
+			err = model.Pendingf(model.FleetUnconfirmed, "EC2 does not show the new tags of %s", adopt.ID).Err()
+		default:
+			err = poll.Sleep(ctx, f.settings.Poll.Active)
+		}
+		if err != nil {
+			return model.Sighting{}, err
+		}
+	}
+}
+
+// DeleteTemplates deletes the launch templates that were made for a fleet that has ended.
+func (f *Fleets) DeleteTemplates(ctx context.Context, order model.DeleteTemplates) (model.Act, error) {
+	region := f.account.Region(order.Region)
+	fleets, _, err := region.Fleets(ctx, time.Now())
+	if err != nil {
+		return model.Act{}, err
+	}
+	unused, verdict := decide.Unused(order.Former, fleets)
+	if verdict.State == model.Blocked {
+		// A template costs nothing, so the want of a proof is not worth a halt.
+		return model.Act{Message: "kept the launch templates tagged " + model.TagLaunch + "=" + order.Former.Token + ": " + verdict.Message}, nil
+	}
+	if err := verdict.Err(); err != nil {
+		return model.Act{}, err
+	}
+	templates, err := region.TemplatesOf(ctx, order.Former.Token)
+	if err != nil {
+		return model.Act{}, err
+	}
+	var deleted []string
+	for _, template := range templates {
+		if template.Tags[model.TagOwner] != f.settings.Owner || template.Tags[model.TagLaunch] != order.Former.Token {
+			continue
+		}
+		if err := region.DeleteTemplate(ctx, template.ID); err != nil {
+			return model.Act{}, err
+		}
+		deleted = append(deleted, template.Name)
+	}
+	message := "deleted " + model.Count(len(deleted), "launch template") + " " + model.Some(deleted)
+	return model.Act{Message: message, Evidence: []model.Evidence{unused}}, nil
+}
+
+// FindUnrecorded judges whether a name that no workflow manages has a live fleet.
+func (f *Fleets) FindUnrecorded(ctx context.Context, name model.FleetName) (model.Verdict, error) {
+	fleets, _, err := f.account.Region(name.Region).Fleets(ctx, time.Now())
+	if err != nil {
+		return model.Verdict{}, err
+	}
+	return decide.Unrecorded(name, decide.Others(name, model.FleetRecord{}, fleets, f.settings.Owner)), nil
+}

@@ -1,0 +1,82 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
+)
+
+// Interceptor must be given to every worker of these activities. It heartbeats
+// for them, and turns their errors into verdicts that a workflow can read.
+func Interceptor() interceptor.WorkerInterceptor { return &supervisor{} }
+
+type supervisor struct {
+	interceptor.WorkerInterceptorBase
+}
+
+func (*supervisor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &supervised{interceptor.ActivityInboundInterceptorBase{Next: next}}
+}
+
+type supervised struct {
+	interceptor.ActivityInboundInterceptorBase
+}
+
+func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+	beating, stop := context.WithCancel(ctx)
+	defer stop()
+	go heartbeat(beating)
+
+	result, err := s.Next.ExecuteActivity(ctx, in)
+	if err == nil {
+		return result, nil
+	}
+	verdict := judge(err)
+	options := temporal.ApplicationErrorOptions{NonRetryable: true}
+	if ctx.Err() != nil {
+		verdict = model.Pendingf(model.WorkerLost, "the worker gave up in the middle of a step")
+	}
+	if verdict.Reason != model.InternalError {
+		// The operation's status tells of it, so it need not be logged as a fault of the worker.
+		options.Category = temporal.ApplicationErrorCategoryBenign
+	}
+	options.Details = []any{verdict}
+	return nil, temporal.NewApplicationErrorWithOptions(verdict.Message, model.ProblemType, options)
+}
+
+// heartbeat also ends the activity's context once Temporal has given up on this attempt.
+func heartbeat(ctx context.Context) {
+	for beats := time.Tick(activity.GetInfo(ctx).HeartbeatTimeout / 4); ; {
+		select {
+		case <-beats:
+			activity.RecordHeartbeat(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// judge sorts an error into its class.
+func judge(err error) model.Verdict {
+	var problem *model.Problem
+	if errors.As(err, &problem) {
+		return problem.Verdict
+	}
+	if verdict, fromAWS := cloud.Judge(err); fromAWS {
+		return verdict
+	}
+	var fromTemporal serviceerror.ServiceError
+	if errors.As(err, &fromTemporal) || errors.Is(err, remote.ErrNotFound) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return model.Pendingf(model.TemporalUnavailable, "Temporal: %s", model.OneLine(err.Error()))
+	}
+	return model.Blockedf(model.InternalError, "%s", model.OneLine(err.Error())).WithRemedy("See the worker's log.")
+}

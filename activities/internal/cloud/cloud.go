@@ -1,0 +1,117 @@
+// Package cloud makes every call to AWS, and turns the replies into the model's
+// plain data. It decides nothing.
+package cloud
+
+import (
+	"context"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Account is one AWS account, as one worker sees it.
+type Account struct {
+	config    aws.Config
+	rateShare float64
+
+	mu      sync.Mutex
+	regions map[string]*Region
+}
+
+// NewAccount makes no call. RateShare is this worker's part of AWS's request quotas.
+func NewAccount(config aws.Config, rateShare float64) *Account {
+	config = config.Copy()
+	// The SDK would repeat a call whose reply was lost, which not every call survives.
+	config.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
+	config.RetryMaxAttempts = 0
+	config.Credentials = markedCredentials{config.Credentials}
+	return &Account{config: config, rateShare: rateShare, regions: map[string]*Region{}}
+}
+
+// Region holds the clients, rate limits and shared reads of one region.
+type Region struct {
+	ec2 *ec2.Client
+	ssm *ssm.Client
+	sts *sts.Client
+
+	fleets poll.Shared[[]model.Fleet]
+	// sizes holds an instanceSize for each instance type, which never changes.
+	sizes sync.Map
+}
+
+// Region returns the same value each time for one name.
+func (a *Account) Region(name string) *Region {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if region, known := a.regions[name]; known {
+		return region
+	}
+	config := a.config.Copy()
+	config.Region = name
+	config.APIOptions = append(config.APIOptions[:len(config.APIOptions):len(config.APIOptions)], newLimits(a.rateShare).install)
+	region := &Region{ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config)}
+	region.fleets.Read = region.listFleets
+	a.regions[name] = region
+	return region
+}
+
+// pager is any of the SDK's paginators.
+type pager[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (*Page, error)
+}
+
+// all gathers the items of every page. Half a list is no list, so any error loses them all.
+func all[Page, Options, Item any](ctx context.Context, pages pager[Page, Options], items func(*Page) []Item) ([]Item, error) {
+	var found []Item
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, items(page)...)
+	}
+	return found, nil
+}
+
+// follow is a pager for the calls that the SDK has none for.
+func follow(page func(token *string) (next *string, err error)) error {
+	var token *string
+	for {
+		next, err := page(token)
+		if err != nil || aws.ToString(next) == "" || aws.ToString(next) == aws.ToString(token) {
+			return err
+		}
+		token = next
+	}
+}
+
+func convert[From, To any](from []From, one func(From) To) []To {
+	to := make([]To, len(from))
+	for i, item := range from {
+		to[i] = one(item)
+	}
+	return to
+}
+
+// maxFilterValues is how many values one filter takes.
+const maxFilterValues = 200
+
+func filter(name string, values ...string) []types.Filter {
+	return []types.Filter{{Name: &name, Values: values}}
+}
+
+func tagMap(tags []types.Tag) map[string]string {
+	found := make(map[string]string, len(tags))
+	for _, tag := range tags {
+		found[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return found
+}

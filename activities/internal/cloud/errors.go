@@ -1,0 +1,121 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+var deniedCodes = []string{
+	"UnauthorizedOperation", "AccessDenied", "AccessDeniedException", "AuthFailure", "InvalidClientTokenId",
+	"UnrecognizedClientException", "ExpiredToken", "ExpiredTokenException", "SignatureDoesNotMatch",
+}
+
+// Judge sorts the error of a call to AWS into its class, and reports false for
+// any other error. The message leaves out the request id, so that it stays the
+// same for as long as the cause does.
+func Judge(err error) (model.Verdict, bool) {
+	var call *smithy.OperationError
+	if !errors.As(err, &call) {
+		return model.Verdict{}, false
+	}
+	name := call.ServiceID + " " + call.OperationName
+
+	var credentials *credentialsError
+	if errors.As(err, &credentials) {
+		return model.Blockedf(model.AccessDenied, "%s: the worker has no AWS credentials: %s", name, model.OneLine(credentials.Error())).
+			WithRemedy("Give the worker credentials, and check them with `interlock doctor`."), true
+	}
+	var invalid smithy.InvalidParamsError
+	if errors.As(err, &invalid) {
+		return model.Blockedf(model.RequestRefused, "%s: %s", name, model.OneLine(invalid.Error())).WithRemedy(refusedRemedy), true
+	}
+	var reply smithy.APIError
+	if !errors.As(err, &reply) {
+		return model.Pendingf(model.AWSUnavailable, "%s: %s", name, silence(call.Err)), true
+	}
+	return judgeReply(name, reply, statusOf(err)), true
+}
+
+const refusedRemedy = "Mend what AWS complains of, in the account or in the spec."
+
+func judgeReply(call string, reply smithy.APIError, status int) model.Verdict {
+	code := reply.ErrorCode()
+	message := fmt.Sprintf("%s: %s: %s", call, code, model.OneLine(reply.ErrorMessage()))
+	_, throttled := retry.DefaultThrottleErrorCodes[code]
+	switch {
+	case throttled || status == http.StatusTooManyRequests:
+		return model.Pendingf(model.Throttled, "%s", message)
+	case slices.Contains(deniedCodes, code):
+		// What follows is a page of ciphertext that differs every time.
+		message, _, _ = strings.Cut(message, " Encoded authorization failure message")
+		return model.Blockedf(model.AccessDenied, "%s", message).WithRemedy("Mend the worker's credentials, or grant it that action.")
+	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, strings.HasPrefix(code, "RequestTimeout"):
+		return model.Pendingf(model.AWSUnavailable, "%s", message)
+	}
+	return model.Blockedf(model.RequestRefused, "%s", message).WithRemedy(refusedRemedy)
+}
+
+func statusOf(err error) int {
+	var response *smithyhttp.ResponseError
+	if errors.As(err, &response) {
+		return response.HTTPStatusCode()
+	}
+	return 0
+}
+
+// silence words a call that got no reply, without the port numbers that differ each time.
+func silence(err error) string {
+	var network *net.OpError
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "no reply in time"
+	case errors.As(err, &network):
+		return "no reply: " + network.Err.Error()
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return "no usable reply: " + model.OneLine(err.Error())
+}
+
+// HasCode reports whether AWS answered with one of these error codes.
+func HasCode(err error, codes ...string) bool {
+	var reply smithy.APIError
+	return errors.As(err, &reply) && slices.Contains(codes, reply.ErrorCode())
+}
+
+// failedInside is the error for a failure that AWS reported inside a 200.
+func failedInside(operation, code, message string) error {
+	if code == "unexpectedError" || code == "" {
+		return model.Pendingf(model.AWSUnavailable, "EC2 %s did not succeed: %s", operation, model.OneLine(code+" "+message)).Err()
+	}
+	return &smithy.OperationError{ServiceID: "EC2", OperationName: operation, Err: &smithy.GenericAPIError{Code: code, Message: message}}
+}
+
+// markedCredentials makes a lack of credentials tell itself from a lack of network.
+type markedCredentials struct{ aws.CredentialsProvider }
+
+type credentialsError struct{ error }
+
+func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	if m.CredentialsProvider == nil {
+		return aws.Credentials{}, &credentialsError{errors.New("none are configured")}
+	}
+	credentials, err := m.CredentialsProvider.Retrieve(ctx)
+	if err != nil && ctx.Err() == nil {
+		err = &credentialsError{err}
+	}
+	return credentials, err
+}

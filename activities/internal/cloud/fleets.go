@@ -1,0 +1,176 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// fleetAPI is what the two fleet APIs have in common.
+type fleetAPI interface {
+	// describe lists every fleet, or the ones named.
+	describe(ctx context.Context, ids ...string) ([]model.Fleet, error)
+	instanceIDs(ctx context.Context, id string) ([]string, error)
+	history(ctx context.Context, id string, from time.Time) ([]fleetEvent, error)
+	launch(ctx context.Context, launch Launch) (id string, err error)
+	resize(ctx context.Context, id string, target model.Target) error
+	cancel(ctx context.Context, id string) error
+}
+
+func (r *Region) apiOf(fleetID string) fleetAPI {
+	if model.IsSpotFleet(fleetID) {
+		return spotFleets{r.ec2}
+	}
+	return ec2Fleets{r.ec2}
+}
+
+// Fleets lists the region's fleets by a read that began at since or later, and
+// says when. Neither API filters by tag, so all operations share one listing.
+func (r *Region) Fleets(ctx context.Context, since time.Time) ([]model.Fleet, time.Time, error) {
+	return r.fleets.Since(ctx, since)
+}
+
+func (r *Region) listFleets(ctx context.Context) ([]model.Fleet, error) {
+	spot, err := spotFleets{r.ec2}.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	others, err := ec2Fleets{r.ec2}.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fleets := append(spot, others...)
+	slices.SortFunc(fleets, func(a, b model.Fleet) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	return fleets, nil
+}
+
+// Fleet reads one fleet afresh. It returns nil if EC2 does not list it.
+func (r *Region) Fleet(ctx context.Context, id string) (*model.Fleet, error) {
+	fleets, err := r.apiOf(id).describe(ctx, id)
+	if err != nil && !HasCode(err, "InvalidSpotFleetRequestId.NotFound", "InvalidFleetId.NotFound") {
+		return nil, err
+	}
+	if i := slices.IndexFunc(fleets, func(fleet model.Fleet) bool { return fleet.ID == id }); i >= 0 {
+		return &fleets[i], nil
+	}
+	return nil, nil
+}
+
+// Launch is a fleet to be created.
+type Launch struct {
+	Spot bool
+	// Request is pinned JSON for that API.
+	Request []byte
+	Token   string
+	Target  model.Target
+	Tags    map[string]string
+}
+
+// Launch creates a maintain fleet. Repeated with one token, it creates one fleet.
+func (r *Region) Launch(ctx context.Context, launch Launch) (string, error) {
+	var api fleetAPI = ec2Fleets{r.ec2}
+	if launch.Spot {
+		api = spotFleets{r.ec2}
+	}
+	id, err := api.launch(ctx, launch)
+	switch {
+	case HasCode(err, "IdempotentParameterMismatch"):
+		// So the token has made a fleet, which a listing will show.
+		return "", model.Pendingf(model.AWSUnavailable, "EC2 knows this launch already, and does not list its fleet yet").Err()
+	case err == nil && id == "":
+		return "", model.Pendingf(model.AWSUnavailable, "EC2 answered the launch without a fleet id").Err()
+	}
+	return id, err
+}
+
+// Resize sets a fleet's target, and forbids EC2 to terminate any excess.
+func (r *Region) Resize(ctx context.Context, id string, target model.Target) error {
+	err := r.apiOf(id).resize(ctx, id, target)
+	if HasCode(err, "FleetNotInModifiableState") {
+		return model.Pendingf(model.FleetModifying, "EC2 says that %s cannot be modified in its present state", id).Err()
+	}
+	return err
+}
+
+// Cancel ends a fleet and leaves its instances running.
+func (r *Region) Cancel(ctx context.Context, id string) error {
+	err := r.apiOf(id).cancel(ctx, id)
+	if HasCode(err, "fleetRequestNotInCancellableState", "fleetNotInDeletableState", "fleetRequestIdDoesNotExist", "fleetIdDoesNotExist") {
+		return model.Mootf("EC2 says that %s cannot be cancelled in its present state", id).Err()
+	}
+	return err
+}
+
+// Tag adds tags to a resource.
+func (r *Region) Tag(ctx context.Context, id string, tags map[string]string) error {
+	_, err := r.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: tagList(tags)})
+	return err
+}
+
+// fleetEvent is an entry of a fleet's history.
+type fleetEvent struct {
+	at          time.Time
+	isError     bool
+	information *types.EventInformation
+}
+
+// LaunchTrouble quotes the latest entry of a fleet's history that tells why it
+// cannot launch, or returns "".
+func (r *Region) LaunchTrouble(ctx context.Context, id string) (string, error) {
+	events, err := r.apiOf(id).history(ctx, id, time.Now().Add(-time.Hour))
+	// EC2 files most causes under "information".
+	events = slices.DeleteFunc(events, func(event fleetEvent) bool {
+		return event.information == nil || !event.isError && !slices.Contains(
+			[]string{"launchSpecUnusable", "launchSpecTemporarilyBlacklisted", "fleetProgressHalted"}, aws.ToString(event.information.EventSubType))
+	})
+	if err != nil || len(events) == 0 {
+		return "", err
+	}
+	latest := slices.MaxFunc(events, func(a, b fleetEvent) int { return a.at.Compare(b.at) }).information
+	return model.OneLine(aws.ToString(latest.EventSubType) + ": " + aws.ToString(latest.EventDescription)), nil
+}
+
+// tagList is sorted, since a repeated launch must be the same request.
+func tagList(tags map[string]string) []types.Tag {
+	var list []types.Tag
+	for key, value := range tags {
+		list = append(list, types.Tag{Key: &key, Value: &value})
+	}
+	slices.SortFunc(list, func(a, b types.Tag) int { return cmp.Compare(*a.Key, *b.Key) })
+	return list
+}
+
+// withTags folds ours and the user's into one specification, as EC2 wants.
+func withTags(theirs []types.TagSpecification, resource types.ResourceType, ours map[string]string) []types.TagSpecification {
+	tags := tagList(ours)
+	for _, specification := range theirs {
+		tags = append(tags, specification.Tags...)
+	}
+	return []types.TagSpecification{{ResourceType: resource, Tags: tags}}
+}
+
+func weightOf(instanceType types.InstanceType, subnets *string, units *float64) model.Weight {
+	return model.Weight{InstanceType: string(instanceType), SubnetIDs: subnetList(subnets), Units: cmp.Or(aws.ToFloat64(units), 1)}
+}
+
+// subnetList reads a SubnetId, which may name several.
+func subnetList(subnets *string) []string {
+	return strings.FieldsFunc(aws.ToString(subnets), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func activeIDs(instances []types.ActiveInstance) []string {
+	return convert(instances, func(instance types.ActiveInstance) string { return aws.ToString(instance.InstanceId) })
+}
+
+// count is safe for any capacity that a spec or a scale lets through.
+func count(n int) *int32 { return aws.Int32(int32(n)) }
+
+func number(n *int32) int { return int(aws.ToInt32(n)) }

@@ -1,0 +1,68 @@
+package cloud
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/time/rate"
+)
+
+// callTimeout bounds one call, since the SDK would wait for ever on a silent connection.
+const callTimeout = 30 * time.Second
+
+// quota is a token bucket, as AWS publishes it for each account, region and call.
+type quota struct{ burst, perSecond float64 }
+
+func quotaOf(service, operation string) quota {
+	switch {
+	case service != "EC2":
+		return quota{20, 10} // SSM publishes none for most calls.
+	case operation == "DescribeSpotFleetRequests":
+		return quota{50, 3}
+	case strings.HasPrefix(operation, "DescribeSpotFleet"):
+		return quota{100, 5}
+	case strings.HasPrefix(operation, "Describe"):
+		return quota{100, 20}
+	default:
+		return quota{50, 5}
+	}
+}
+
+// limits keeps one region's calls inside a share of the quotas.
+type limits struct {
+	share    float64
+	mu       sync.Mutex
+	limiters map[string]*rate.Limiter
+}
+
+func newLimits(share float64) *limits {
+	return &limits{share: share, limiters: map[string]*rate.Limiter{}}
+}
+
+func (l *limits) install(stack *middleware.Stack) error {
+	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("InterlockLimits", l.handle), middleware.After)
+}
+
+func (l *limits) handle(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+	if err := l.limiter(awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx)).Wait(ctx); err != nil {
+		return middleware.InitializeOutput{}, middleware.Metadata{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return next.HandleInitialize(ctx, in)
+}
+
+func (l *limits) limiter(service, operation string) *rate.Limiter {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := service + "." + operation
+	if l.limiters[key] == nil {
+		q := quotaOf(service, operation)
+		l.limiters[key] = rate.NewLimiter(rate.Limit(q.perSecond*l.share), max(int(q.burst*l.share), 1))
+	}
+	return l.limiters[key]
+}

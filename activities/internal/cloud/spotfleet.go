@@ -1,0 +1,127 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// spotFleets is the older of the two fleet APIs.
+type spotFleets struct{ *ec2.Client }
+
+func (api spotFleets) describe(ctx context.Context, ids ...string) ([]model.Fleet, error) {
+	pages := ec2.NewDescribeSpotFleetRequestsPaginator(api, &ec2.DescribeSpotFleetRequestsInput{SpotFleetRequestIds: ids})
+	return all(ctx, pages, func(page *ec2.DescribeSpotFleetRequestsOutput) []model.Fleet {
+		return convert(page.SpotFleetRequestConfigs, spotFleetOf)
+	})
+}
+
+func spotFleetOf(request types.SpotFleetRequestConfig) model.Fleet {
+	fleet := model.Fleet{
+		ID: aws.ToString(request.SpotFleetRequestId), State: model.FleetState(request.SpotFleetRequestState),
+		Tags: tagMap(request.Tags), Created: aws.ToTime(request.CreateTime),
+	}
+	config := request.SpotFleetRequestConfig
+	if config == nil {
+		return fleet
+	}
+	fleet.Type, fleet.Unit = string(config.Type), string(config.TargetCapacityUnitType)
+	fleet.Target.OnDemand = number(config.OnDemandTargetCapacity)
+	fleet.Target.Spot = number(config.TargetCapacity) - fleet.Target.OnDemand
+	fleet.Fulfilled = fulfilled(config.FulfilledCapacity, config.OnDemandFulfilledCapacity)
+	for _, spec := range config.LaunchSpecifications {
+		fleet.Weights = append(fleet.Weights, weightOf(spec.InstanceType, spec.SubnetId, spec.WeightedCapacity))
+	}
+	for _, template := range config.LaunchTemplateConfigs {
+		if len(template.Overrides) == 0 {
+			fleet.Weights = append(fleet.Weights, weightOf("", nil, nil))
+		}
+		for _, override := range template.Overrides {
+			fleet.Weights = append(fleet.Weights, weightOf(override.InstanceType, override.SubnetId, override.WeightedCapacity))
+		}
+	}
+	return fleet
+}
+
+func fulfilled(total, onDemand *float64) model.Capacity[float64] {
+	return model.Capacity[float64]{Spot: max(aws.ToFloat64(total)-aws.ToFloat64(onDemand), 0), OnDemand: aws.ToFloat64(onDemand)}
+}
+
+func (api spotFleets) instanceIDs(ctx context.Context, id string) (ids []string, err error) {
+	err = follow(func(token *string) (*string, error) {
+		page, err := api.DescribeSpotFleetInstances(ctx, &ec2.DescribeSpotFleetInstancesInput{SpotFleetRequestId: &id, NextToken: token})
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, activeIDs(page.ActiveInstances)...)
+		return page.NextToken, nil
+	})
+	return ids, err
+}
+
+func (api spotFleets) history(ctx context.Context, id string, from time.Time) (events []fleetEvent, err error) {
+	err = follow(func(token *string) (*string, error) {
+		page, err := api.DescribeSpotFleetRequestHistory(ctx, &ec2.DescribeSpotFleetRequestHistoryInput{SpotFleetRequestId: &id, StartTime: &from, NextToken: token})
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range page.HistoryRecords {
+			events = append(events, fleetEvent{aws.ToTime(record.Timestamp), record.EventType == types.EventTypeError, record.EventInformation})
+		}
+		return page.NextToken, nil
+	})
+	return events, err
+}
+
+func (api spotFleets) launch(ctx context.Context, launch Launch) (string, error) {
+	var config types.SpotFleetRequestConfigData
+	if err := json.Unmarshal(launch.Request, &config); err != nil {
+		return "", fmt.Errorf("read the Spot Fleet request: %w", err)
+	}
+	config.ClientToken, config.Type = &launch.Token, types.FleetTypeMaintain
+	config.TargetCapacity = count(launch.Target.Total())
+	if config.OnDemandTargetCapacity != nil {
+		config.OnDemandTargetCapacity = count(launch.Target.OnDemand)
+	}
+	config.ExcessCapacityTerminationPolicy = cmp.Or(config.ExcessCapacityTerminationPolicy, types.ExcessCapacityTerminationPolicyNoTermination)
+	config.TagSpecifications = withTags(config.TagSpecifications, types.ResourceTypeSpotFleetRequest, launch.Tags)
+	reply, err := api.RequestSpotFleet(ctx, &ec2.RequestSpotFleetInput{SpotFleetRequestConfig: &config})
+	if err != nil {
+		return "", err
+	}
+	return aws.ToString(reply.SpotFleetRequestId), nil
+}
+
+func (api spotFleets) resize(ctx context.Context, id string, target model.Target) error {
+	reply, err := api.ModifySpotFleetRequest(ctx, &ec2.ModifySpotFleetRequestInput{
+		SpotFleetRequestId: &id, TargetCapacity: count(target.Total()), OnDemandTargetCapacity: count(target.OnDemand),
+		ExcessCapacityTerminationPolicy: types.ExcessCapacityTerminationPolicyNoTermination,
+	})
+	if err == nil && !aws.ToBool(reply.Return) {
+		return failedInside("ModifySpotFleetRequest", "", "it did not return true")
+	}
+	return err
+}
+
+func (api spotFleets) cancel(ctx context.Context, id string) error {
+	const operation = "CancelSpotFleetRequests"
+	reply, err := api.CancelSpotFleetRequests(ctx, &ec2.CancelSpotFleetRequestsInput{SpotFleetRequestIds: []string{id}, TerminateInstances: aws.Bool(false)})
+	switch {
+	case err != nil:
+		return err
+	case len(reply.UnsuccessfulFleetRequests) > 0 && reply.UnsuccessfulFleetRequests[0].Error != nil:
+		failure := reply.UnsuccessfulFleetRequests[0].Error
+		return failedInside(operation, string(failure.Code), aws.ToString(failure.Message))
+	case len(reply.SuccessfulFleetRequests) == 0:
+		return failedInside(operation, "", "its reply does not name the fleet")
+	}
+	return nil
+}

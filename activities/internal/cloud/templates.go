@@ -1,0 +1,98 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+var templateNotFound = []string{
+	"InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException", "InvalidLaunchTemplateId.VersionNotFound",
+}
+
+func (r *Region) templateVersion(ctx context.Context, spec types.FleetLaunchTemplateSpecification) (version types.LaunchTemplateVersion, err error) {
+	name, wanted := aws.ToString(cmp.Or(spec.LaunchTemplateId, spec.LaunchTemplateName)), cmp.Or(aws.ToString(spec.Version), "$Default")
+	reply, err := r.ec2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
+		LaunchTemplateId: spec.LaunchTemplateId, LaunchTemplateName: spec.LaunchTemplateName, Versions: []string{wanted},
+	})
+	switch {
+	case HasCode(err, templateNotFound...):
+		return version, unresolved("EC2 has no version %s of the launch template %s", wanted, name)
+	case err != nil:
+		return version, err
+	case len(reply.LaunchTemplateVersions) != 1 || reply.LaunchTemplateVersions[0].LaunchTemplateData == nil:
+		return version, model.Pendingf(model.AWSUnavailable, "EC2 answered without version %s of the launch template %s", wanted, name).Err()
+	}
+	return reply.LaunchTemplateVersions[0], nil
+}
+
+// CopyTemplate makes a launch template like a pinned one, with the pinned AMI.
+// A new version of the user's own would move their $Latest. A repeat finds the copy by its name.
+func (r *Region) CopyTemplate(ctx context.Context, pin model.TemplatePin, name string, tags map[string]string) (model.TemplatePin, error) {
+	source, err := r.templateVersion(ctx, types.FleetLaunchTemplateSpecification{LaunchTemplateId: &pin.ID, Version: aws.String(strconv.FormatInt(pin.Version, 10))})
+	if err != nil {
+		return pin, err
+	}
+	// The SDK has one type to read a template and another to write it, with the same fields.
+	var data types.RequestLaunchTemplateData
+	text, err := json.Marshal(source.LaunchTemplateData)
+	if err == nil {
+		err = json.Unmarshal(text, &data)
+	}
+	if err != nil {
+		return pin, fmt.Errorf("copy the launch template %s: %w", pin.ID, err)
+	}
+	data.ImageId = &pin.Image
+	reply, err := r.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
+		LaunchTemplateName: &name, ClientToken: &name, LaunchTemplateData: &data,
+		TagSpecifications: withTags(nil, types.ResourceTypeLaunchTemplate, tags),
+	})
+	if err != nil && !HasCode(err, "InvalidLaunchTemplateName.AlreadyExistsException") {
+		return pin, err
+	}
+	if err == nil && reply.LaunchTemplate != nil {
+		return model.TemplatePin{ID: aws.ToString(reply.LaunchTemplate.LaunchTemplateId), Version: 1}, nil
+	}
+	copies, err := r.templates(ctx, filter("launch-template-name", name))
+	if err != nil || len(copies) == 0 {
+		return pin, cmp.Or(err, model.Pendingf(model.AWSUnavailable, "EC2 does not list the launch template %s yet", name).Err())
+	}
+	return model.TemplatePin{ID: copies[0].ID, Version: 1}, nil
+}
+
+// Template is a launch template.
+type Template struct {
+	ID, Name string
+	Tags     map[string]string
+}
+
+// TemplatesOf lists the launch templates that were made for one launch.
+func (r *Region) TemplatesOf(ctx context.Context, token string) ([]Template, error) {
+	return r.templates(ctx, filter("tag:"+model.TagLaunch, token))
+}
+
+func (r *Region) templates(ctx context.Context, filters []types.Filter) ([]Template, error) {
+	pages := ec2.NewDescribeLaunchTemplatesPaginator(r.ec2, &ec2.DescribeLaunchTemplatesInput{Filters: filters})
+	return all(ctx, pages, func(page *ec2.DescribeLaunchTemplatesOutput) []Template {
+		return convert(page.LaunchTemplates, func(t types.LaunchTemplate) Template {
+			return Template{ID: aws.ToString(t.LaunchTemplateId), Name: aws.ToString(t.LaunchTemplateName), Tags: tagMap(t.Tags)}
+		})
+	})
+}
+
+// DeleteTemplate succeeds if the template is gone already.
+func (r *Region) DeleteTemplate(ctx context.Context, id string) error {
+	_, err := r.ec2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &id})
+	if HasCode(err, templateNotFound...) {
+		return nil
+	}
+	return err
+}

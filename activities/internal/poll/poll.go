@@ -1,0 +1,60 @@
+// Package poll turns repeated reads into waits, so that a workflow's history
+// holds changes and not polls.
+package poll
+
+import (
+	"context"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+const (
+	// tolerated is how many reads in a row may fail before the workflow hears of it.
+	tolerated = 2
+	// dwell is how many intervals a change in mere wording waits for a real one.
+	dwell = 5
+)
+
+// Pace says how often to read.
+type Pace struct {
+	Interval time.Duration
+	// Transient tells the errors that another read may not meet.
+	Transient func(error) bool
+}
+
+// ForChange reads until it sees something other than wait.Last, or until the
+// wait's patience runs out. Each read may use shared results from the time given.
+func ForChange[Q any, R model.Sighted](ctx context.Context, pace Pace, wait model.Wait[Q], read func(since time.Time) (R, error)) (R, error) {
+	began := time.Now()
+	since, failures := began, 0
+	for {
+		result, err := read(since)
+		waited := time.Since(began)
+		if err != nil {
+			if failures++; failures > tolerated || waited >= wait.Patience || !pace.Transient(err) {
+				return result, err
+			}
+		} else {
+			failures = 0
+			seen := result.Fingerprint()
+			if waited >= wait.Patience || seen.Facts != wait.Last.Facts || seen != wait.Last && waited >= dwell*pace.Interval {
+				return result, nil
+			}
+		}
+		since = time.Now()
+		if err := Sleep(ctx, min(pace.Interval, wait.Patience-waited)); err != nil {
+			return result, err
+		}
+	}
+}
+
+// Sleep pauses, unless the context ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,62 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
+)
+
+// Operations let one workflow reach another, and report on the worker itself.
+type Operations struct{ *outside }
+
+// ForwardSpec applies a spec under its right id.
+func (o *Operations) ForwardSpec(ctx context.Context, apply model.Apply) (struct{}, error) {
+	return struct{}{}, o.temporal.Apply(ctx, apply)
+}
+
+// MirrorStatus returns another operation's status, once it has answered the request, if one is named.
+func (o *Operations) MirrorStatus(ctx context.Context, wait model.Wait[model.Request]) (model.Status, error) {
+	return poll.ForChange(ctx, o.pace(false), wait, func(time.Time) (model.Status, error) {
+		status, err := o.temporal.Status(ctx, wait.For.ID)
+		if err != nil || wait.For.RequestID == "" {
+			return status, err
+		}
+		switch receipt, answered := status.Receipt(wait.For.RequestID); {
+		case !answered && !status.Phase.Closed():
+			return status, model.Mootf("%s has yet to read the spec", wait.For.ID).Err()
+		case answered && !receipt.Accepted:
+			status.Phase, status.Reason, status.Message, status.Halt = model.Failed, model.ForwardRefused, receipt.Message, nil
+		}
+		return status, nil
+	})
+}
+
+// ReadFleetRecord returns a Fleet operation's record, which is empty if it is not running.
+func (o *Operations) ReadFleetRecord(ctx context.Context, name model.FleetName) (model.FleetRecord, error) {
+	record, err := remote.QueryOpen[model.FleetRecord](ctx, o.temporal, name.OperationID(), model.QueryFleet)
+	return record, ignoreNotFound(err)
+}
+
+// ExamineAWS checks the worker's credentials, and its permissions to read.
+func (o *Operations) ExamineAWS(ctx context.Context, regionName string) ([]model.Check, error) {
+	region := o.account.Region(regionName)
+	arn, err := region.Identity(ctx)
+	if err != nil {
+		return []model.Check{
+			{Name: "AWS credentials", Result: model.CheckFailed, Detail: judge(err).Message},
+			{Name: "AWS permissions", Result: model.CheckSkipped, Detail: "they need working credentials"},
+		}, nil
+	}
+	checks := []model.Check{{Name: "AWS credentials", Result: model.CheckPassed, Detail: arn + " in " + regionName + ", as owner " + o.settings.Owner}}
+	for _, probe := range region.ProbeReads(ctx) {
+		check := model.Check{Name: probe.Action, Result: model.CheckPassed, Detail: "allowed"}
+		if probe.Err != nil {
+			check.Result, check.Detail = model.CheckFailed, judge(probe.Err).Message
+		}
+		checks = append(checks, check)
+	}
+	return append(checks, model.Check{Name: "Other AWS permissions", Result: model.CheckSkipped, Detail: "those that change or name a resource are not tried"}), nil
+}

@@ -1,0 +1,87 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+var drainProofs = []model.Proof{model.ProofOwned, model.ProofUnprotected, model.ProofWithinBudget, model.ProofDrained}
+
+// PlanFleet adds to a plan what applying a Fleet spec would do, and reports
+// whether that adds capacity, which needs egress.
+func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.FleetSurvey, adopt bool) (addsCapacity bool) {
+	for _, seen := range survey.Members {
+		plan.Sees = append(plan.Sees, describe(seen, "is on record"))
+	}
+	for _, seen := range survey.Others {
+		plan.Sees = append(plan.Sees, describe(seen, "has this owner and name, and is not on record"))
+	}
+	if survey.Pins == nil {
+		plan.Halts = survey.Unresolved
+		return false
+	}
+	plan.Sees = append(plan.Sees, "the request has the hash "+survey.Pins.Hash())
+	if verdict := Comparable(question.Record, survey.Pins); verdict.State != model.Met {
+		plan.Halts = &verdict
+		return false
+	}
+
+	held := slices.Clone(survey.Members)
+	for _, other := range survey.Others {
+		if adopt && other.State.Live() {
+			held = append(held, other)
+			plan.Changes = append(plan.Changes, model.Change{Action: "adopt " + other.ID})
+		}
+	}
+	if verdict := Unrecorded(question.FleetName, survey.Others); !adopt && verdict.State == model.Blocked {
+		plan.Halts = &verdict
+		return false
+	}
+	wanted := slices.IndexFunc(held, func(seen model.Sighting) bool { return seen.Standing == model.Serving && survey.Pins.Match(seen.Hash) })
+	addsCapacity = planCapacity(plan, held, wanted, question.Target)
+	for i, seen := range held {
+		if i == wanted {
+			continue
+		}
+		if seen.Standing == model.Serving {
+			plan.Changes = append(plan.Changes, model.Change{
+				Action: "cancel " + seen.ID + ", leaving its instances running", Destroys: true, Proofs: []model.Proof{model.ProofOwned, model.ProofSuccessor},
+			})
+		}
+		if seen.Standing == model.Serving || seen.Standing == model.Retiring {
+			plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate each instance of " + seen.ID, Destroys: true, Proofs: drainProofs})
+		}
+	}
+	return addsCapacity
+}
+
+func planCapacity(plan *model.Plan, held []model.Sighting, wanted int, target model.Target) (adds bool) {
+	needsEgress := []model.Proof{model.ProofEgress}
+	if wanted < 0 {
+		plan.Changes = append(plan.Changes, model.Change{Action: fmt.Sprintf("launch a fleet with a target of %v, and wait until it is ready", target), Proofs: needsEgress})
+		return true
+	}
+	seen := held[wanted]
+	if seen.Target == target {
+		return false
+	}
+	resize := model.Change{Action: fmt.Sprintf("set the target of %s from %v to %v", seen.ID, seen.Target, target), Proofs: []model.Proof{model.ProofOwned}}
+	if adds = target.Exceeds(seen.Target); adds {
+		resize.Proofs = append(resize.Proofs, needsEgress...)
+	}
+	plan.Changes = append(plan.Changes, resize)
+	if seen.Target.Exceeds(target) {
+		plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate the surplus instances of " + seen.ID, Destroys: true, Proofs: drainProofs})
+	}
+	return adds
+}
+
+func describe(seen model.Sighting, relation string) string {
+	if seen.State == "" {
+		return fmt.Sprintf("%s %s, and EC2 does not list it", cmp.Or(seen.ID, "a launch"), relation)
+	}
+	return fmt.Sprintf("%s %s: %s, target %v, hash %s", seen.ID, relation, seen.State, seen.Target, cmp.Or(seen.Hash, "unknown"))
+}

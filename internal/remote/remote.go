@@ -1,0 +1,148 @@
+// Package remote speaks to Interlock's workflows through a Temporal client, for
+// the command line and for the activities by which one workflow reaches another.
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// ErrNotFound is returned for a workflow that Temporal does not have, or that
+// had to be open and is not.
+var ErrNotFound = errors.New("no such operation")
+
+// taskTimeout bounds how long a workflow stays with a worker that died while deciding for it.
+const taskTimeout = 5 * time.Second
+
+// Temporal is one namespace, and the task queue that Interlock's workers serve there.
+type Temporal struct {
+	Client    client.Client
+	TaskQueue string
+}
+
+// Options are those with which every workflow of Interlock starts.
+func (t Temporal) Options(id string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{ID: id, TaskQueue: t.TaskQueue, WorkflowTaskTimeout: taskTimeout}
+}
+
+// Apply starts an operation or updates it, whichever is due. Either way the
+// request earns a receipt.
+func (t Temporal) Apply(ctx context.Context, apply model.Apply) error {
+	var payload map[string]json.RawMessage
+	err := json.Unmarshal(apply.Spec, &payload)
+	if err == nil {
+		payload["requestId"], err = json.Marshal(apply.RequestID)
+	}
+	if err != nil {
+		return fmt.Errorf("encode the spec: %w", err)
+	}
+	_, err = t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, t.Options(apply.ID), apply.Kind, apply.Spec)
+	return err
+}
+
+// Signal sends to an open workflow.
+func (t Temporal) Signal(ctx context.Context, id, signal string, payload any) error {
+	return notFound(t.Client.SignalWorkflow(ctx, id, "", signal, payload))
+}
+
+// Status asks an operation for its status. Only a worker can answer.
+func (t Temporal) Status(ctx context.Context, id string) (model.Status, error) {
+	status, err := query[model.Status](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: id, QueryType: model.QueryStatus})
+	if err != nil || status.Phase.Closed() {
+		return status, err
+	}
+	// A workflow that was terminated still answers as it last stood.
+	described, err := t.Client.DescribeWorkflowExecution(ctx, id, "")
+	if err != nil {
+		return status, notFound(err)
+	}
+	if status.Summary = overlay(status.Summary, described.GetWorkflowExecutionInfo()); status.Phase.Closed() {
+		status.Halt, status.Step, status.Next = nil, "", "Its resources are as it left them. Apply the spec again to take them back."
+	}
+	return status, nil
+}
+
+// Summary reads an operation's summary from what Temporal lists about it.
+func Summary(info *workflow.WorkflowExecutionInfo) model.Summary {
+	summary := model.Summary{
+		ID: info.GetExecution().GetWorkflowId(), Kind: info.GetType().GetName(),
+		Phase: model.Running, Message: "no worker has taken it yet", Since: info.GetStartTime().AsTime(),
+	}
+	if memo := info.GetMemo().GetFields()[model.MemoSummary]; memo != nil {
+		if err := converter.GetDefaultDataConverter().FromPayload(memo, &summary); err != nil {
+			summary.Message = "its summary cannot be read: " + err.Error()
+		}
+	}
+	return overlay(summary, info)
+}
+
+func overlay(summary model.Summary, info *workflow.WorkflowExecutionInfo) model.Summary {
+	how := map[enums.WorkflowExecutionStatus]string{
+		enums.WORKFLOW_EXECUTION_STATUS_TERMINATED: "was terminated",
+		enums.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:  "timed out",
+	}[info.GetStatus()]
+	if how != "" {
+		summary.Phase, summary.Reason, summary.Since = model.Failed, model.WorkflowEnded, info.GetCloseTime().AsTime()
+		summary.Message = "its workflow " + how + " in Temporal"
+	}
+	return summary
+}
+
+// Events returns an operation's audit trail after a given event, across its
+// runs, as far back as Temporal has kept them.
+func (t Temporal) Events(ctx context.Context, id string, after int) ([]model.Event, error) {
+	events, runID := []model.Event{}, ""
+	for {
+		trail, err := query[model.Trail](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: id, RunID: runID, QueryType: model.QueryHistory, Args: []any{after}})
+		if errors.Is(err, ErrNotFound) && runID != "" {
+			return events, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if events, runID = append(trail.Events, events...), trail.PreviousRunID; runID == "" {
+			return events, nil
+		}
+	}
+}
+
+// QueryOpen asks a workflow that has to be open for its answer to mean anything.
+func QueryOpen[Answer any](ctx context.Context, t Temporal, id, name string, args ...any) (Answer, error) {
+	return query[Answer](ctx, t, client.QueryWorkflowWithOptionsRequest{
+		WorkflowID: id, QueryType: name, Args: args, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
+	})
+}
+
+func query[Answer any](ctx context.Context, t Temporal, request client.QueryWorkflowWithOptionsRequest) (answer Answer, err error) {
+	for {
+		reply, err := t.Client.QueryWorkflowWithOptions(ctx, &request)
+		switch {
+		case err != nil:
+			return answer, notFound(err)
+		case reply.QueryRejected == nil:
+			err = reply.QueryResult.Get(&answer)
+			return answer, err
+		case reply.QueryRejected.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+			return answer, ErrNotFound
+		}
+	}
+}
+
+func notFound(err error) error {
+	var missing *serviceerror.NotFound
+	if errors.As(err, &missing) {
+		return ErrNotFound
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/op"
+)
+
+const drainStep = "drain instances"
+
+// planDrains queues the orders that a survey calls for, and reports whether there are any.
+func (r *Runbook) planDrains(o *op.Op, removal model.Removal) bool {
+	policy := r.spec.Drain.WithDefaults()
+	for _, submission := range removal.Submit {
+		i := slices.IndexFunc(r.Record.Members, func(member model.Member) bool { return member.ID == submission.FleetID })
+		r.Record.Members[i].PoolSize = submission.PoolSize
+		r.order(model.DrainOrder{Action: model.DrainSubmit, InstanceIDs: submission.InstanceIDs, Cause: &model.DrainCause{
+			Fleet: r.ref(submission.FleetID), Generation: o.Generation(),
+			Commands: policy.Commands, Timeout: time.Duration(policy.Timeout), Budget: policy.Budget.Of(submission.PoolSize),
+		}})
+	}
+	if len(removal.Recall) > 0 {
+		r.order(model.DrainOrder{Action: model.DrainRecall, InstanceIDs: removal.Recall})
+	}
+	if removal.Verdict.State == model.Met && len(r.Orders) == 0 {
+		r.Drain.Busy = false
+		for i := range r.Record.Members {
+			r.Record.Members[i].PoolSize = 0
+		}
+	}
+	return len(r.Orders) > 0
+}
+
+func (r *Runbook) order(order model.DrainOrder) {
+	order.From = Name(r.spec)
+	r.Orders, r.Drain.Busy = append(r.Orders, order), true
+}
+
+// sendOrders empties the queue of orders. One that failed stays at its head.
+func (r *Runbook) sendOrders(o *op.Op) error {
+	if len(r.Orders) == 0 {
+		return nil
+	}
+	if _, err := op.Do(o, drainStep, drains.OrderDrains, r.Orders[0]); err != nil {
+		return err
+	}
+	r.Orders = r.Orders[1:]
+	return op.ErrAgain
+}
+
+// reportDrains puts the drains that have ended on the record, with their proofs.
+func (r *Runbook) reportDrains(o *op.Op, removal model.Removal) {
+	for _, drain := range removal.Ended {
+		if reported := &r.Drain.Reported[model.ShardOf(drain.InstanceID)]; drain.Since.After(*reported) {
+			*reported = drain.Since
+		}
+		switch drain.Outcome {
+		case model.DrainTerminated:
+			o.Note(model.EventDestroyed, "terminated "+drain.InstanceID+" of "+drain.FleetID, drain.Evidence...)
+		case model.DrainEnded:
+			o.Note(model.EventNoticed, drain.InstanceID+" went before its drain was done", drain.Evidence...)
+		case model.DrainWithdrawn:
+			o.Note(model.EventNoticed, drain.InstanceID+" stays: its drain was taken back")
+		}
+	}
+}
+
+func (p pass) awaitDrains() error {
+	// Each drain has its own deadlines. What is left is EC2's bookkeeping, or another fleet's gate.
+	var timeout time.Duration
+	verdict := p.survey.Removal.Verdict
+	if verdict.Reason == model.FleetRetiring {
+		timeout = max(p.timeout(), slowEC2)
+	}
+	return p.o.Expect(drainStep, verdict, timeout)
+}

@@ -1,0 +1,141 @@
+// Package fleet is the runbook of the Fleet kind: keep one fleet running the
+// spec's request, and drain whatever has to go.
+package fleet
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/interlock-ops/interlock/activities"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/op"
+)
+
+// These only name their activities.
+var (
+	fleets *activities.Fleets
+	gates  *activities.Gates
+	drains *activities.Drains
+)
+
+// Runbook is a Fleet operation's memory.
+type Runbook struct {
+	Record model.FleetRecord `json:"record"`
+	Pins   *model.Pins       `json:"pins,omitempty"`
+	Drain  model.DrainWatch  `json:"drain"`
+	// Orders have yet to reach the drain shards.
+	Orders []model.DrainOrder `json:"orders,omitempty"`
+	// Losses are the recent fleets that ended by another hand.
+	Losses []Loss `json:"losses,omitempty"`
+	// Rejected is the replacement that never got ready. It is not tried again unasked.
+	Rejected *Rejection `json:"rejected,omitempty"`
+
+	spec *config.Fleet
+}
+
+// Apply implements op.Runbook.
+func (r *Runbook) Apply(o *op.Op, spec *config.Fleet, changed bool) {
+	before := r.spec
+	r.spec = spec
+	if before == nil && !changed {
+		return // The same operation, in a new run.
+	}
+	if r.Record.Destroying {
+		r.Record.Destroying, changed = false, true
+		o.NewGeneration()
+	}
+	if changed {
+		r.Record.Declare(spec.DesiredCapacity())
+		r.Losses, r.Rejected = nil, nil
+	}
+	switch {
+	case before == nil:
+		r.Drain.Since(o.Now())
+	case !bytes.Equal(Request(before).JSON(), Request(spec).JSON()):
+		r.Pins = nil
+	case r.Pins != nil:
+		r.Pins.At = time.Time{} // They are due.
+	}
+}
+
+// Pass implements op.Runbook.
+func (r *Runbook) Pass(o *op.Op) error {
+	if err := r.sendOrders(o); err != nil {
+		return err
+	}
+	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, Question(r.spec, r.Record, r.Pins, o.Generation(), r.Drain))
+	if err != nil {
+		return err
+	}
+	r.Pins = survey.Pins
+	o.Hold(r.resources(survey))
+	r.reportDrains(o, survey.Removal)
+	if r.account(o, survey) || r.planDrains(o, survey.Removal) {
+		return op.ErrAgain
+	}
+
+	p := pass{Runbook: r, o: o, survey: survey}
+	if err := p.gravest(p.converge(), p.awaitDrains()); err != nil {
+		return err
+	}
+	if err := p.deleteTemplates(); err != nil {
+		return err
+	}
+	if r.Record.Destroying {
+		o.Settle(model.Succeeded, model.Destroyed, "no fleet of "+r.spec.Name+" is left")
+	} else {
+		o.Settle(model.Steady, model.FleetReady, survey.Gate.Message)
+	}
+	return nil
+}
+
+// pass is a runbook with one fresh survey, whose sightings match the record's members.
+type pass struct {
+	*Runbook
+	o      *op.Op
+	survey model.FleetSurvey
+}
+
+// gravest picks which of two stalls to show. A drain that needs a person goes
+// before any other halt, but not before capacity that is still on its way. A
+// rejection is shown last, once the rejected fleet has been cleared away.
+func (p pass) gravest(converging, draining error) error {
+	_, stuck := op.Halts(converging)
+	_, drainStuck := op.Halts(draining)
+	if converging == nil || stuck && (drainStuck || draining != nil && p.Rejected != nil) {
+		return draining
+	}
+	return converging
+}
+
+// Question is what a survey must answer for a spec and a record.
+func Question(spec *config.Fleet, record model.FleetRecord, pins *model.Pins, generation int, watch model.DrainWatch) model.FleetQuestion {
+	watch.Budget = spec.Drain.WithDefaults().Budget
+	return model.FleetQuestion{
+		FleetName: Name(spec), Record: record, Generation: generation,
+		Request: Request(spec), Pins: pins, Target: target(spec, record), Drain: watch,
+	}
+}
+
+// Name says which operation a spec is for.
+func Name(spec *config.Fleet) model.FleetName {
+	return model.FleetName{Region: spec.Region, Name: spec.Name}
+}
+
+// Request is a spec's request to AWS.
+func Request(spec *config.Fleet) model.FleetRequest {
+	return model.FleetRequest{SpotFleet: spec.SpotFleet, EC2Fleet: spec.EC2Fleet}
+}
+
+func target(spec *config.Fleet, record model.FleetRecord) (t model.Target) {
+	t.Spot, t.OnDemand = spec.Target(record.Capacity)
+	return t
+}
+
+func (r *Runbook) ref(fleetID string) model.FleetRef {
+	return model.FleetRef{FleetName: Name(r.spec), ID: fleetID}
+}
+
+// timeout bounds each wait for EC2.
+func (r *Runbook) timeout() time.Duration { return time.Duration(r.spec.Ready.WithDefaults().Timeout) }

@@ -1,0 +1,58 @@
+package op
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/activities"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+var operations *activities.Operations
+
+// forward is all that a workflow does whose id is not its spec's. The id is the
+// lock, so the workflow with the right one does the work, and this one stands
+// in for it. It reports whether there is more to do in a new run.
+func (o *Op) forward() (more bool) {
+	o.standing = true
+	target := model.Request{ID: o.state.Status.ID}
+	if !o.state.Forwarded {
+		target.RequestID = Token(o.ctx)
+		apply := model.Apply{Request: target, Kind: o.state.Status.Kind, Spec: o.spec}
+		if _, err := Try(o.ctx, "forward to "+target.ID, operations.ForwardSpec, apply); err != nil {
+			o.Settle(model.Failed, model.ForwardRefused, err.Error())
+			return false
+		}
+		o.state.Forwarded = true
+		o.Note(model.EventDone, "forwarded to "+target.ID)
+	}
+	for {
+		o.passOn()
+		switch {
+		case o.state.Status.Phase.Closed():
+			return false
+		case workflow.GetInfo(o.ctx).GetContinueAsNewSuggested():
+			return true
+		}
+		status, err := Watch(o, "follow "+target.ID, operations.MirrorStatus, target)
+		if err == nil {
+			o.state.Status = status
+			// Receipts are forgotten in time, and this one has done its job.
+			target.RequestID = ""
+		}
+		o.rest(err)
+	}
+}
+
+func (o *Op) passOn() {
+	for {
+		m, ok := o.inbox.next()
+		if !ok {
+			return
+		}
+		said := m.signal + " passed on"
+		if err := workflow.SignalExternalWorkflow(o.ctx, o.state.Status.ID, "", m.signal, m.payload).Get(o.ctx, nil); err != nil {
+			said = m.signal + " could not be passed on: " + err.Error()
+		}
+		o.Note(model.EventControl, said)
+	}
+}

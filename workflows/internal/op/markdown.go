@@ -1,0 +1,53 @@
+package op
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// maxSummary keeps a summary under Temporal's 400 bytes, even with every character escaped.
+const maxSummary = 160
+
+// details is the status as the Web UI shows it.
+func details(status model.Status) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## %s\n\n%s\n\nSince %s.\n", title(status), Escape(status.Message), status.Since.Format(time.RFC3339))
+	if status.Next != "" {
+		b.WriteString("\n### What next\n\n- " + strings.ReplaceAll(status.Next, "\n", "\n- ") + "\n")
+	}
+	if len(status.Resources) > 0 {
+		b.WriteString("\n### Resources\n\n")
+	}
+	for _, r := range status.Resources {
+		fmt.Fprintf(&b, "- **%s** %s: %s\n", Escape(r.Role), Escape(r.ID), Escape(r.Detail))
+	}
+	return b.String()
+}
+
+func title(status model.Status) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s", status.Phase, status.Reason), ": ")
+}
+
+func headline(status model.Status) string { return title(status) + ": " + status.Message }
+
+// Escape makes text from outside one line of Markdown that says only itself.
+func Escape(text string) string {
+	var b strings.Builder
+	for i, r := range model.OneLine(text) {
+		if strings.ContainsRune("\\`*_[]<>|~&!#", r) || i == 0 && strings.ContainsRune("-+=", r) {
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

@@ -1,0 +1,112 @@
+// Package op is the kernel that every kind of operation runs on. It owns
+// status, controls, retries, deadlines and continue-as-new, so that a kind is
+// only its runbook.
+//
+// A runbook is a function that can be entered again at any time. One pass looks
+// at the world, takes at most one step, and returns. Controls are read between
+// passes, so a runbook never has to think about concurrency.
+package op
+
+import (
+	"encoding/json"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Runbook is one kind of operation. Its exported fields outlive continue-as-new.
+type Runbook[S config.Spec] interface {
+	// Apply hands it a spec: at the start of each run, and whenever one is applied.
+	Apply(o *Op, spec S, changed bool)
+	// Pass takes the next step. It returns a verb's error, or nil after Settle.
+	Pass(o *Op) error
+	// Control takes a signal that is not the kernel's. An error refuses it.
+	Control(o *Op, signal string, control model.Control) error
+	// Resume tells it of a retry, or with a waiver of an override.
+	Resume(halt Halt, waiver *model.Waiver)
+	// OnAbort undoes what is reversible, and says what is left. It is called
+	// again until it succeeds.
+	OnAbort(o *Op) (left string, err error)
+}
+
+// Env is what a worker knows and a workflow cannot find out.
+type Env struct {
+	// Region serves a spec that names none.
+	Region string `json:"region,omitempty"`
+	// SearchAttributes is set if the namespace has Interlock's.
+	SearchAttributes bool `json:"searchAttributes,omitempty"`
+}
+
+// Carried is an operation's memory, passed from each run to the next.
+type Carried[R any] struct {
+	State   State `json:"state"`
+	Runbook R     `json:"runbook"`
+}
+
+// State is the kernel's part of that memory.
+type State struct {
+	Status model.Status `json:"status"`
+	// Seq numbers the latest event, and Halts the latest halt.
+	Seq   int `json:"seq"`
+	Halts int `json:"halts"`
+	// Halt is the latest halt that nobody has answered. It keeps its id if it comes back.
+	Halt *Halt `json:"halt,omitempty"`
+	// Deadlines and Waivers are by step.
+	Deadlines map[string]time.Time      `json:"deadlines,omitempty"`
+	Waivers   map[string][]model.Waiver `json:"waivers,omitempty"`
+	Failing   failures                  `json:"failing,omitzero"`
+	// Begun is set once anything may have been changed.
+	Begun bool `json:"begun,omitempty"`
+	// Forwarded is set once the spec has been sent to the workflow with the right id.
+	Forwarded bool `json:"forwarded,omitempty"`
+}
+
+// Halt is a stop that needs a person, or a change in the world.
+type Halt struct {
+	ID      string        `json:"id"`
+	Step    string        `json:"step"`
+	Verdict model.Verdict `json:"verdict"`
+	Since   time.Time     `json:"since"`
+}
+
+// Op is a running operation, as its runbook sees it.
+type Op struct {
+	// ctx is never cancelled: a cancel is read from the inbox, as an abort.
+	ctx      workflow.Context
+	env      Env
+	inbox    *inbox
+	state    State
+	spec     json.RawMessage
+	standing bool
+	events   []model.Event
+
+	published model.Summary
+	// lookedAt is when the latest look was asked for.
+	lookedAt time.Time
+	// seen is what the last Watch saw. The next may wait for a change until restUntil.
+	seen      model.Fingerprint
+	restUntil time.Time
+}
+
+// Context is for the few things that a runbook asks of Temporal itself.
+func (o *Op) Context() workflow.Context { return o.ctx }
+
+// Now is the workflow's time.
+func (o *Op) Now() time.Time { return workflow.Now(o.ctx).UTC() }
+
+// Generation counts the changes of what the operation is to do.
+func (o *Op) Generation() int { return o.state.Status.Generation }
+
+// NewGeneration is for a control that changes what the operation is to do.
+func (o *Op) NewGeneration() {
+	o.state.Status.Generation++
+	o.forgetTrouble()
+}
+
+// forgetTrouble gives every step a fresh start.
+func (o *Op) forgetTrouble() {
+	o.state.Halt, o.state.Deadlines, o.state.Waivers, o.state.Failing = nil, nil, nil, failures{}
+}

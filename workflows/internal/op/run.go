@@ -1,0 +1,158 @@
+package op
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// How long one look may wait for a change before the runbook has another pass.
+const (
+	steadyRest  = 10 * time.Minute
+	waitingRest = 2 * time.Minute
+)
+
+// engine drives one runbook.
+type engine[S config.Spec] struct {
+	*Op
+	runbook Runbook[S]
+	region  string
+	// abortedBy is set once an abort has been accepted.
+	abortedBy string
+}
+
+// Run is the body of an operation's workflow. Carried is nil in the first run.
+func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, env Env, input json.RawMessage, carried *Carried[R], runbook R) (model.Status, error) {
+	o, err := newOp(ctx, env)
+	if err != nil {
+		return model.Status{}, err
+	}
+	if carried != nil {
+		o.state, o.spec, runbook = carried.State, input, carried.Runbook
+	}
+	e := &engine[S]{Op: o, runbook: runbook}
+	spec, err := e.start(input, carried == nil)
+	if err != nil {
+		o.Settle(model.Failed, model.InvalidSpec, err.Error())
+		return o.close()
+	}
+
+	var more bool
+	if spec.ID() == workflow.GetInfo(ctx).WorkflowExecution.ID {
+		runbook.Apply(o, spec, carried == nil)
+		more = e.loop()
+	} else {
+		more = o.forward()
+	}
+	if more {
+		return o.state.Status, workflow.NewContinueAsNewError(ctx, spec.Kind(), o.spec, Carried[R]{o.state, runbook})
+	}
+	return o.close()
+}
+
+func newOp(ctx workflow.Context, env Env) (*Op, error) {
+	info := workflow.GetInfo(ctx)
+	o := &Op{inbox: inboxOf(ctx)}
+	o.ctx, _ = workflow.NewDisconnectedContext(ctx)
+	o.state.Status = model.Status{
+		Summary:    model.Summary{ID: info.WorkflowExecution.ID, Kind: info.WorkflowType.Name, Phase: model.Running, Message: "starting", Since: o.Now()},
+		Generation: 1, Resources: []model.Resource{}, Steps: []model.Step{}, Requests: []model.Receipt{},
+	}
+	o.env = record(ctx, func() Env { return env })
+	return o, errors.Join(
+		workflow.SetQueryHandler(ctx, model.QueryStatus, func() (model.Status, error) { return o.state.Status, nil }),
+		workflow.SetQueryHandler(ctx, model.QueryHistory, o.trail),
+	)
+}
+
+// loop runs passes until the operation ends, or reports that there is more to
+// do in a new run. Either way the inbox is empty, so that no signal is lost.
+func (e *engine[S]) loop() (more bool) {
+	for {
+		e.readInbox()
+		switch {
+		case e.state.Status.Phase.Closed():
+			return false
+		case e.abortedBy != "":
+			e.rest(e.abort())
+		case workflow.GetInfo(e.ctx).GetContinueAsNewSuggested():
+			return true
+		case e.state.Status.Phase == model.Halted && !e.standing:
+			// Nothing may run hours after its pipeline went red.
+			e.await(func() bool { return false })
+		default:
+			e.rest(e.runbook.Pass(e.Op))
+		}
+	}
+}
+
+func (e *engine[S]) abort() error {
+	left, err := e.runbook.OnAbort(e.Op)
+	if err == nil {
+		e.Settle(model.Aborted, model.AbortRequested, "aborted by "+e.abortedBy+"; "+left)
+	}
+	return err
+}
+
+// rest shows how a pass ended, and paces the next one.
+func (o *Op) rest(err error) {
+	now := o.Now()
+	switch {
+	case err == nil:
+		o.restUntil = now.Add(steadyRest)
+		return
+	case errors.Is(err, ErrAgain):
+		o.seen = model.Fingerprint{}
+		return
+	}
+
+	stopped := stallOf(err)
+	if stopped.verdict.State == model.Pending {
+		o.showWaiting(stopped)
+		o.restUntil = stopped.wakeBy(now.Add(waitingRest))
+	} else {
+		o.showHalt(stopped)
+		if !o.standing {
+			return
+		}
+		// The older a halt, the less likely it is to clear in the next second.
+		o.restUntil = now.Add(min(max(now.Sub(o.state.Halt.Since)/2, time.Second), waitingRest))
+	}
+	if o.seen == (model.Fingerprint{}) {
+		o.sleep("before trying again to "+stopped.step, o.restUntil.Sub(now))
+	}
+}
+
+// close ends the workflow so that Temporal's own tools show the outcome too.
+func (o *Op) close() (model.Status, error) {
+	o.publish()
+	status := o.state.Status
+	switch status.Phase {
+	case model.Succeeded:
+		return status, nil
+	case model.Aborted:
+		return status, temporal.NewCanceledError(status)
+	default:
+		return status, temporal.NewNonRetryableApplicationError(status.Message, string(status.Reason), nil, status)
+	}
+}
+
+// await blocks until done holds, and reports false if a control came first.
+func (o *Op) await(done func() bool) bool {
+	o.publish()
+	_ = workflow.Await(o.ctx, func() bool { return o.inbox.waiting() || done() }) // o.ctx is never cancelled.
+	return !o.inbox.waiting()
+}
+
+// sleep waits for some time, or for a control.
+func (o *Op) sleep(summary string, d time.Duration) {
+	ctx, cancel := workflow.WithCancel(o.ctx)
+	defer cancel()
+	o.await(workflow.NewTimerWithOptions(ctx, d, workflow.TimerOptions{Summary: Escape(summary)}).IsReady)
+}

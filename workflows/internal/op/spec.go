@@ -1,0 +1,73 @@
+package op
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/config"
+)
+
+// start reads the workflow's argument. A later run has one that was checked already.
+func (e *engine[S]) start(input json.RawMessage, first bool) (spec S, err error) {
+	e.region = e.env.Region
+	if parts := strings.Split(e.state.Status.ID, "/"); len(parts) > 2 && strings.EqualFold(parts[0], spec.Kind()) {
+		e.region = parts[1]
+	}
+	if first {
+		if e.spec, err = e.check(input); err != nil {
+			return spec, err
+		}
+	}
+	if spec, err = e.decode(e.spec); err != nil {
+		return spec, err
+	}
+	e.state.Status.ID, e.standing = spec.ID(), spec.Standing()
+	return spec, nil
+}
+
+// check validates a spec and returns its canonical form. The result is recorded,
+// so that a release with other rules still replays what an earlier one decided.
+func (e *engine[S]) check(input json.RawMessage) (json.RawMessage, error) {
+	type checked struct {
+		Spec  json.RawMessage `json:"spec,omitempty"`
+		Fault string          `json:"fault,omitempty"`
+	}
+	result := record(e.ctx, func() (result checked) {
+		spec, err := config.Parse(input, e.state.Status.Kind, e.region)
+		if err == nil {
+			result.Spec, err = json.Marshal(spec)
+		}
+		if err != nil {
+			result.Fault = err.Error()
+		}
+		return result
+	})
+	if result.Fault != "" {
+		return nil, errors.New(result.Fault)
+	}
+	return result.Spec, nil
+}
+
+func (*engine[S]) decode(canonical json.RawMessage) (spec S, err error) {
+	err = json.Unmarshal(canonical, &spec)
+	return spec, err
+}
+
+// Token returns a random word, the same one on replay.
+func Token(ctx workflow.Context) string {
+	return record(ctx, func() string { return strings.ToLower(rand.Text()) })
+}
+
+// record runs f once, and replays its result from then on.
+func record[T any](ctx workflow.Context, f func() T) T {
+	var value T
+	if err := workflow.SideEffect(ctx, func(workflow.Context) any { return f() }).Get(&value); err != nil {
+		panic(fmt.Sprintf("op: the history holds no %T here: %v", value, err))
+	}
+	return value
+}

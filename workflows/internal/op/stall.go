@@ -1,0 +1,94 @@
+package op
+
+import (
+	"errors"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// ErrAgain ends a pass, and has the next one begin at once with a fresh look.
+var ErrAgain = errors.New("look again")
+
+// failurePatience is how long a step may fail for transient reasons before it halts.
+const failurePatience = 10 * time.Minute
+
+// stall is a verb's error: the step cannot go on for now.
+type stall struct { //nolint:errname // It reads as the domain's word.
+	step    string
+	verdict model.Verdict
+	// deadline is when a wait becomes a halt, and wake when there is more to do. Both may be zero.
+	deadline, wake time.Time
+	// unsure is set if the step failed and may have taken effect all the same.
+	unsure bool
+}
+
+func (s *stall) Error() string { return s.verdict.Message }
+
+func stallOf(err error) *stall {
+	var stopped *stall
+	if !errors.As(err, &stopped) {
+		stopped = &stall{step: "run", verdict: VerdictOf(err)}
+	}
+	return stopped
+}
+
+// wakeBy returns when the next pass is due, at the latest.
+func (s *stall) wakeBy(latest time.Time) time.Time {
+	for _, t := range []time.Time{s.deadline, s.wake} {
+		if !t.IsZero() && t.Before(latest) {
+			latest = t
+		}
+	}
+	return latest
+}
+
+// Halts returns the verdict of a verb's error, and whether it halts the operation.
+func Halts(err error) (model.Verdict, bool) {
+	var stopped *stall
+	if !errors.As(err, &stopped) {
+		return model.Verdict{}, false
+	}
+	return stopped.verdict, stopped.verdict.State == model.Blocked
+}
+
+// MayHaveActed reports whether a Do or a Destroy took effect, or might have.
+func MayHaveActed(err error) bool {
+	var stopped *stall
+	return err == nil || errors.As(err, &stopped) && stopped.unsure
+}
+
+// failures is a run of failed attempts at one step.
+type failures struct {
+	Step  string    `json:"step"`
+	Since time.Time `json:"since"`
+	Count int       `json:"count"`
+}
+
+// failed turns an activity's failure into a verb's error.
+func (o *Op) failed(step string, err error) *stall {
+	run, now := &o.state.Failing, o.Now()
+	if run.Step != step {
+		*run = failures{Step: step, Since: now}
+	}
+	run.Count++
+
+	verdict := VerdictOf(err)
+	stopped := &stall{step: step, verdict: verdict, unsure: verdict.Unsure()}
+	if verdict.State == model.Blocked {
+		return stopped
+	}
+	// A step that is moot again and again is paced like any other that fails.
+	stopped.verdict.State = model.Pending
+	stopped.deadline, stopped.wake = run.Since.Add(failurePatience), now.Add(Backoff(run.Count))
+	if !now.Before(stopped.deadline) {
+		stopped.verdict = stopped.verdict.Overdue(failurePatience)
+	}
+	return stopped
+}
+
+func (o *Op) succeeded(step string) {
+	if o.state.Failing.Step == step {
+		o.state.Failing = failures{}
+	}
+}

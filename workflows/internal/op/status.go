@@ -1,0 +1,127 @@
+package op
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+const keptSteps = 10
+
+// Settle says that the runbook has reached its goal: Steady, or an end.
+func (o *Op) Settle(phase model.Phase, reason model.Reason, message string, evidence ...model.Evidence) {
+	next := ""
+	if phase == model.Steady {
+		next = "Keeps watching, and acts on any change."
+	}
+	o.forgetTrouble()
+	if o.show(phase, "", reason, message, next) {
+		o.journal(model.Event{Type: model.EventSettled, Reason: reason, Message: message, Evidence: evidence})
+	}
+}
+
+// Hold says which resources the operation has to tell about.
+func (o *Op) Hold(resources []model.Resource) {
+	o.state.Status.Resources = append([]model.Resource{}, resources...)
+}
+
+func (o *Op) showRunning(step, message string) { o.show(model.Running, step, "", message, "") }
+
+func (o *Op) showWaiting(stopped *stall) {
+	next := "Goes on by itself."
+	if !stopped.deadline.IsZero() {
+		next = "Goes on by itself, or halts at " + stopped.deadline.Format(time.RFC3339) + "."
+	}
+	verdict := stopped.verdict
+	if o.show(model.Waiting, stopped.step, verdict.Reason, verdict.Message, next) {
+		o.journal(model.Event{Type: model.EventWaiting, Reason: verdict.Reason, Message: verdict.Message})
+	}
+}
+
+func (o *Op) showHalt(stopped *stall) {
+	verdict, halt := stopped.verdict, o.state.Halt
+	// An override names a halt, so anything that changes what it would waive makes a new one.
+	if halt == nil || halt.Step != stopped.step || halt.Verdict.Reason != verdict.Reason || !slices.Equal(halt.Verdict.Subjects, verdict.Subjects) {
+		o.state.Halts++
+		halt = &Halt{ID: fmt.Sprint("halt-", o.state.Halts), Step: stopped.step, Since: o.Now()}
+	}
+	halt.Verdict, o.state.Halt = verdict, halt
+	if o.show(model.Halted, stopped.step, verdict.Reason, verdict.Message, o.waysOut(verdict)) {
+		o.journal(model.Event{Type: model.EventHalted, Reason: verdict.Reason, Message: verdict.Message})
+	}
+	o.state.Status.Halt = &model.HaltRef{ID: halt.ID, Proofs: append([]model.Proof{}, verdict.Waivable...)}
+}
+
+// waysOut has one line of Markdown for each way out of a halt.
+func (o *Op) waysOut(verdict model.Verdict) string {
+	id := o.state.Status.ID
+	ways := []string{verdict.Remedy, "Nothing happens until you type `interlock retry " + id + "`."}
+	if o.standing {
+		ways[1] = "It goes on by itself once the cause clears. To try again now: `interlock retry " + id + "`."
+	}
+	for _, proof := range verdict.Waivable {
+		ways = append(ways, fmt.Sprintf("To go on without the proof: `interlock override %s --proof %s --reason WHY`.", id, proof))
+	}
+	ways = append(ways, "To stop, and leave everything as it is: `interlock abort "+id+"`.")
+	return strings.TrimSpace(strings.Join(ways, "\n"))
+}
+
+// show sets the status, and reports whether that is news.
+func (o *Op) show(phase model.Phase, step string, reason model.Reason, message, next string) bool {
+	status := &o.state.Status
+	moved := phase != status.Phase || reason != status.Reason
+	news := moved || message != status.Message
+	if moved {
+		status.Since = o.Now()
+	}
+	status.Phase, status.Step, status.Reason, status.Message, status.Next, status.Halt = phase, step, reason, message, next, nil
+	if phase != model.Running {
+		status.ObservedGeneration = status.Generation
+	}
+	if step != "" {
+		if last := len(status.Steps) - 1; last >= 0 && status.Steps[last].Name == step {
+			status.Steps[last].Phase = phase
+		} else {
+			status.Steps = lastOf(append(status.Steps, model.Step{Name: step, Phase: phase, Since: o.Now()}), keptSteps)
+		}
+	}
+	return news
+}
+
+func (o *Op) finish(step string) {
+	for i, shown := range o.state.Status.Steps {
+		if shown.Name == step {
+			o.state.Status.Steps[i].Phase = model.Succeeded
+		}
+	}
+}
+
+// publish copies the status to where Temporal's own tools look. It is called
+// only before the workflow blocks, so that a passing status costs no history.
+func (o *Op) publish() {
+	status, before := o.state.Status, o.published
+	workflow.SetCurrentDetails(o.ctx, details(status))
+	if status.Summary == before {
+		return
+	}
+	o.published = status.Summary
+	if err := workflow.UpsertMemo(o.ctx, map[string]any{model.MemoSummary: status.Summary}); err != nil {
+		workflow.GetLogger(o.ctx).Error("Cannot publish the status", "error", err)
+	}
+	if !o.env.SearchAttributes || status.Phase == before.Phase && status.Reason == before.Reason {
+		return
+	}
+	if err := workflow.UpsertTypedSearchAttributes(o.ctx,
+		temporal.NewSearchAttributeKeyKeyword(model.AttributeKind).ValueSet(status.Kind),
+		temporal.NewSearchAttributeKeyKeyword(model.AttributePhase).ValueSet(string(status.Phase)),
+		temporal.NewSearchAttributeKeyKeyword(model.AttributeReason).ValueSet(string(status.Reason)),
+	); err != nil {
+		workflow.GetLogger(o.ctx).Error("Cannot publish the search attributes", "error", err)
+	}
+}

@@ -1,0 +1,51 @@
+package workflows
+
+import (
+	"time"
+
+	"github.com/interlock-ops/interlock/activities"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/op"
+)
+
+// These only name their activities.
+var (
+	gates      *activities.Gates
+	fleets     *activities.Fleets
+	operations *activities.Operations
+)
+
+// ready is the runbook of the Ready kind.
+type ready struct{ spec *config.Ready }
+
+func (r *ready) Apply(o *op.Op, spec *config.Ready, _ bool) {
+	r.spec = spec
+	var subnets []model.Resource
+	for _, id := range spec.SubnetIDs {
+		subnets = append(subnets, model.Resource{Type: "subnet", ID: id, Role: "awaited", Detail: "egress: " + string(spec.Ready.WithDefaults().Egress)})
+	}
+	o.Hold(subnets)
+}
+
+func (r *ready) Pass(o *op.Op) error {
+	timeout := time.Duration(r.spec.Ready.WithDefaults().Timeout)
+	egress, err := op.Until(o, "wait for egress", model.ProofEgress, timeout, gates.AwaitEgress, subnetEgress(r.spec))
+	if err == nil {
+		o.Settle(model.Succeeded, model.EgressReady, egress.Detail, egress)
+	}
+	return err
+}
+
+func (*ready) Control(*op.Op, string, model.Control) error { return op.ErrUnknownControl }
+func (*ready) Resume(op.Halt, *model.Waiver)               {}
+func (*ready) OnAbort(*op.Op) (string, error)              { return "it had changed nothing", nil }
+
+func subnetEgress(spec *config.Ready) model.EgressQuestion {
+	want := spec.Ready.WithDefaults()
+	question := model.EgressQuestion{Region: spec.Region, Egress: want.Egress, Endpoints: want.Endpoints}
+	for _, id := range spec.SubnetIDs {
+		question.Placements = append(question.Placements, model.Placement{SubnetID: id})
+	}
+	return question
+}

@@ -1,0 +1,81 @@
+package workflows
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/decide"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/fleet"
+	"github.com/interlock-ops/interlock/workflows/internal/op"
+)
+
+// The workflows in this file only read. They are workflows because only the
+// worker has credentials.
+
+func (w workflows) plan(ctx workflow.Context, input json.RawMessage) (model.Plan, error) {
+	spec, err := config.Parse(input, "", w.env.Region)
+	if err != nil {
+		return model.Plan{}, err
+	}
+	plan := model.Plan{ID: spec.ID(), Sees: []string{}, Changes: []model.Change{}}
+	switch spec := spec.(type) {
+	case *config.Fleet:
+		err = planFleet(ctx, &plan, spec)
+	case *config.Ready:
+		err = planEgress(ctx, &plan, subnetEgress(spec))
+	default:
+		err = fmt.Errorf("there is no plan for a %s", spec.Kind())
+	}
+	return plan, err
+}
+
+func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error {
+	record, err := op.Try(ctx, "read the operation's record", operations.ReadFleetRecord, fleet.Name(spec))
+	if err != nil {
+		return err
+	}
+	record.Declare(spec.DesiredCapacity())
+	record.Destroying = false
+	question := fleet.Question(spec, record, nil, 0, model.DrainWatch{})
+	survey, err := op.Try(ctx, "look at the fleet", fleets.SurveyFleet, model.Wait[model.FleetQuestion]{For: question})
+	if err != nil {
+		return err
+	}
+	if decide.PlanFleet(plan, question, survey, spec.Adopt) {
+		return planEgress(ctx, plan, fleet.Egress(spec, survey.Pins))
+	}
+	return nil
+}
+
+func planEgress(ctx workflow.Context, plan *model.Plan, question model.EgressQuestion) error {
+	verdict, err := op.Try(ctx, "look at the egress", gates.AwaitEgress, model.Wait[model.EgressQuestion]{For: question})
+	if err != nil {
+		return err
+	}
+	plan.Sees = append(plan.Sees, verdict.Message)
+	if verdict.State != model.Met {
+		plan.Halts = cmp.Or(plan.Halts, &verdict)
+	}
+	return nil
+}
+
+func (w workflows) doctor(ctx workflow.Context, region string) ([]model.Check, error) {
+	attributes := model.Check{Name: "Search attributes", Result: model.CheckPassed, Detail: "registered"}
+	if !w.env.SearchAttributes {
+		attributes.Result, attributes.Detail = model.CheckSkipped, "the worker could not register them, so the Web UI cannot filter by phase"
+	}
+	if region = cmp.Or(region, w.env.Region); region == "" {
+		return []model.Check{attributes, {Name: "AWS", Result: model.CheckFailed, Detail: "no region is known; give --region, or set AWS_REGION"}}, nil
+	}
+	checks, err := op.Try(ctx, "examine AWS", operations.ExamineAWS, region)
+	return append([]model.Check{attributes}, checks...), err
+}
+
+func findFleets(ctx workflow.Context, name model.FleetName) (model.Verdict, error) {
+	return op.Try(ctx, "look for unrecorded fleets", fleets.FindUnrecorded, name)
+}

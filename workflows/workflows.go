@@ -1,0 +1,58 @@
+// Package workflows holds Interlock's Temporal workflows. An operation's
+// workflow type is its spec's kind, and the spec is its argument.
+package workflows
+
+import (
+	"encoding/json"
+
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/drain"
+	"github.com/interlock-ops/interlock/workflows/internal/fleet"
+	"github.com/interlock-ops/interlock/workflows/internal/op"
+)
+
+// Options are what a worker knows and a workflow cannot find out.
+type Options struct {
+	// Region serves a spec that names none.
+	Region string
+	// SearchAttributes says whether the namespace has Interlock's.
+	SearchAttributes bool
+}
+
+// Register gives the workflows to a worker or a replayer, which must also have [Interceptor].
+func Register(registry worker.WorkflowRegistry, options Options) {
+	w := workflows{op.Env(options)}
+	named := func(name string) workflow.RegisterOptions { return workflow.RegisterOptions{Name: name} }
+	registry.RegisterWorkflowWithOptions(w.fleet, named(config.KindFleet))
+	registry.RegisterWorkflowWithOptions(w.ready, named(config.KindReady))
+	registry.RegisterWorkflowWithOptions(drain.RunShard, named(model.WorkflowDrainShard))
+	registry.RegisterWorkflowWithOptions(drain.RunBudget, named(model.WorkflowBudget))
+	registry.RegisterWorkflowWithOptions(w.plan, named(model.WorkflowPlan))
+	registry.RegisterWorkflowWithOptions(w.doctor, named(model.WorkflowDoctor))
+	registry.RegisterWorkflowWithOptions(findFleets, named(model.WorkflowFindFleets))
+}
+
+// Interceptor lets operations read their signals in the order sent.
+func Interceptor() interceptor.WorkerInterceptor { return op.Interceptor() }
+
+type workflows struct{ env op.Env }
+
+func (w workflows) fleet(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*fleet.Runbook]) (model.Status, error) {
+	runbook := &fleet.Runbook{}
+	if carried != nil {
+		runbook = carried.Runbook
+	}
+	if err := workflow.SetQueryHandler(ctx, model.QueryFleet, func() (model.FleetRecord, error) { return runbook.Record, nil }); err != nil {
+		return model.Status{}, err
+	}
+	return op.Run[*config.Fleet](ctx, w.env, spec, carried, runbook)
+}
+
+func (w workflows) ready(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*ready]) (model.Status, error) {
+	return op.Run[*config.Ready](ctx, w.env, spec, carried, &ready{})
+}

@@ -14,13 +14,14 @@ type Operations struct{ *outside }
 
 // ForwardSpec applies a spec under its right id.
 func (o *Operations) ForwardSpec(ctx context.Context, apply model.Apply) (struct{}, error) {
-	return struct{}{}, o.temporal.Apply(ctx, apply)
+	_, err := o.temporal.Apply(ctx, apply)
+	return struct{}{}, err
 }
 
 // MirrorStatus returns another operation's status, once it has answered the request, if one is named.
 func (o *Operations) MirrorStatus(ctx context.Context, wait model.Wait[model.Request]) (model.Status, error) {
 	return poll.ForChange(ctx, o.pace(false), wait, func(time.Time) (model.Status, error) {
-		status, err := o.temporal.Status(ctx, wait.For.ID)
+		status, err := o.temporal.Status(ctx, &remote.Run{ID: wait.For.ID})
 		if err != nil || wait.For.RequestID == "" {
 			return status, err
 		}

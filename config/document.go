@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/interlock-ops/interlock/config/internal/decode"
@@ -47,7 +45,7 @@ func (d *specDocument) spec() Spec {
 	d.Get("apiVersion").OneOf(apiVersion)
 	stated := d.Get("kind")
 	kind := cmp.Or(stated.Text(), d.origin.kind)
-	names := slices.Sorted(maps.Keys(kinds))
+	names := Kinds()
 	switch {
 	case d.origin.kind != "" && kind != d.origin.kind:
 		stated.Faultf("must be %s here, not %.60q", d.origin.kind, kind)

@@ -1,5 +1,10 @@
 package config
 
+import (
+	"maps"
+	"slices"
+)
+
 // Spec describes one operation. It is a [*Fleet] or a [*Ready].
 type Spec interface {
 	// Kind is the document's kind, which is also the type of the workflow that runs it.
@@ -12,6 +17,9 @@ type Spec interface {
 	// read fills the spec from a document, and records there whatever is wrong.
 	read(doc *specDocument)
 }
+
+// Kinds lists the kinds of spec, in order of name.
+func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 
 // kinds makes an empty spec of each kind.
 var kinds = map[string]func() Spec{

@@ -30,6 +30,9 @@ const (
 	MemoSummary     = "interlock"
 )
 
+// Attributes lists the search attributes, all of which are keywords.
+func Attributes() []string { return []string{AttributeKind, AttributePhase, AttributeReason} }
+
 // Workflow types that are not kinds of spec.
 const (
 	WorkflowDrainShard = "DrainShard"

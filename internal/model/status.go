@@ -48,6 +48,9 @@ type Status struct {
 	ObservedGeneration int        `json:"observedGeneration"`
 	Resources          []Resource `json:"resources"`
 	Steps              []Step     `json:"steps"`
+	// Seq numbers the latest event of the audit trail, and SettledSeq the latest when it last had an outcome.
+	Seq        int `json:"seq"`
+	SettledSeq int `json:"settledSeq"`
 	// Requests answers the latest controls that carried a request id.
 	Requests []Receipt `json:"requests"`
 }

@@ -36,19 +36,26 @@ func (t Temporal) Options(id string) client.StartWorkflowOptions {
 	return client.StartWorkflowOptions{ID: id, TaskQueue: t.TaskQueue, WorkflowTaskTimeout: taskTimeout}
 }
 
+// Run follows one workflow through continue-as-new, and not into a later
+// workflow with the same id. With no RunID it is whichever is the latest.
+type Run struct{ ID, RunID string }
+
 // Apply starts an operation or updates it, whichever is due. Either way the
 // request earns a receipt.
-func (t Temporal) Apply(ctx context.Context, apply model.Apply) error {
+func (t Temporal) Apply(ctx context.Context, apply model.Apply) (*Run, error) {
 	var payload map[string]json.RawMessage
 	err := json.Unmarshal(apply.Spec, &payload)
 	if err == nil {
 		payload["requestId"], err = json.Marshal(apply.RequestID)
 	}
 	if err != nil {
-		return fmt.Errorf("encode the spec: %w", err)
+		return nil, fmt.Errorf("encode the spec: %w", err)
 	}
-	_, err = t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, t.Options(apply.ID), apply.Kind, apply.Spec)
-	return err
+	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, t.Options(apply.ID), apply.Kind, apply.Spec)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{ID: apply.ID, RunID: run.GetRunID()}, nil
 }
 
 // Signal sends to an open workflow.
@@ -56,21 +63,37 @@ func (t Temporal) Signal(ctx context.Context, id, signal string, payload any) er
 	return notFound(t.Client.SignalWorkflow(ctx, id, "", signal, payload))
 }
 
+// Describe returns what Temporal itself knows of a workflow, and moves run on to its current run.
+func (t Temporal) Describe(ctx context.Context, run *Run) (*workflow.WorkflowExecutionInfo, error) {
+	for {
+		described, err := t.Client.DescribeWorkflowExecution(ctx, run.ID, run.RunID)
+		if err != nil {
+			return nil, notFound(err)
+		}
+		info := described.GetWorkflowExecutionInfo()
+		run.RunID = info.GetExecution().GetRunId()
+		if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+			return info, nil
+		}
+		last, err := t.Client.GetWorkflowHistory(ctx, run.ID, run.RunID, false, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT).Next()
+		if err != nil {
+			return nil, notFound(err)
+		}
+		run.RunID = last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
+	}
+}
+
 // Status asks an operation for its status. Only a worker can answer.
-func (t Temporal) Status(ctx context.Context, id string) (model.Status, error) {
-	status, err := query[model.Status](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: id, QueryType: model.QueryStatus})
-	if err != nil || status.Phase.Closed() {
-		return status, err
-	}
-	// A workflow that was terminated still answers as it last stood.
-	described, err := t.Client.DescribeWorkflowExecution(ctx, id, "")
+func (t Temporal) Status(ctx context.Context, run *Run) (model.Status, error) {
+	info, err := t.Describe(ctx, run)
 	if err != nil {
-		return status, notFound(err)
+		return model.Status{}, err
 	}
-	if status.Summary = overlay(status.Summary, described.GetWorkflowExecutionInfo()); status.Phase.Closed() {
-		status.Halt, status.Step, status.Next = nil, "", "Its resources are as it left them. Apply the spec again to take them back."
+	// One that was terminated would answer as it last stood, if it ever ran at all.
+	if summary := Summary(info); summary.Reason == model.WorkflowEnded {
+		return model.Status{Summary: summary, Next: "Its resources are as it left them. Apply the spec again to take them back."}, nil
 	}
-	return status, nil
+	return query[model.Status](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: run.RunID, QueryType: model.QueryStatus})
 }
 
 // Summary reads an operation's summary from what Temporal lists about it.
@@ -84,10 +107,6 @@ func Summary(info *workflow.WorkflowExecutionInfo) model.Summary {
 			summary.Message = "its summary cannot be read: " + err.Error()
 		}
 	}
-	return overlay(summary, info)
-}
-
-func overlay(summary model.Summary, info *workflow.WorkflowExecutionInfo) model.Summary {
 	how := map[enums.WorkflowExecutionStatus]string{
 		enums.WORKFLOW_EXECUTION_STATUS_TERMINATED: "was terminated",
 		enums.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:  "timed out",
@@ -101,11 +120,11 @@ func overlay(summary model.Summary, info *workflow.WorkflowExecutionInfo) model.
 
 // Events returns an operation's audit trail after a given event, across its
 // runs, as far back as Temporal has kept them.
-func (t Temporal) Events(ctx context.Context, id string, after int) ([]model.Event, error) {
-	events, runID := []model.Event{}, ""
+func (t Temporal) Events(ctx context.Context, run Run, after int) ([]model.Event, error) {
+	events, runID := []model.Event{}, run.RunID
 	for {
-		trail, err := query[model.Trail](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: id, RunID: runID, QueryType: model.QueryHistory, Args: []any{after}})
-		if errors.Is(err, ErrNotFound) && runID != "" {
+		trail, err := query[model.Trail](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: runID, QueryType: model.QueryHistory, Args: []any{after}})
+		if errors.Is(err, ErrNotFound) && runID != run.RunID {
 			return events, nil
 		}
 		if err != nil {

@@ -22,6 +22,8 @@ var deniedCodes = []string{
 	"UnrecognizedClientException", "ExpiredToken", "ExpiredTokenException", "SignatureDoesNotMatch",
 }
 
+var fleetNotFound = []string{"InvalidSpotFleetRequestId.NotFound", "InvalidFleetId.NotFound"}
+
 // Judge sorts the error of a call to AWS into its class, and reports false for
 // any other error. The message leaves out the request id, so that it stays the
 // same for as long as the cause does.
@@ -57,6 +59,9 @@ func judgeReply(call string, reply smithy.APIError, status int) model.Verdict {
 	switch {
 	case throttled || status == http.StatusTooManyRequests:
 		return model.Pendingf(model.Throttled, "%s", message)
+	case slices.Contains(fleetNotFound, code):
+		// One read may know a new fleet, and the next not yet.
+		return model.Pendingf(model.FleetUnconfirmed, "%s", message)
 	case slices.Contains(deniedCodes, code):
 		// What follows is a page of ciphertext that differs every time.
 		message, _, _ = strings.Cut(message, " Encoded authorization failure message")

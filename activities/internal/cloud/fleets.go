@@ -55,7 +55,7 @@ func (r *Region) listFleets(ctx context.Context) ([]model.Fleet, error) {
 // Fleet reads one fleet afresh. It returns nil if EC2 does not list it.
 func (r *Region) Fleet(ctx context.Context, id string) (*model.Fleet, error) {
 	fleets, err := r.apiOf(id).describe(ctx, id)
-	if err != nil && !HasCode(err, "InvalidSpotFleetRequestId.NotFound", "InvalidFleetId.NotFound") {
+	if err != nil && !HasCode(err, fleetNotFound...) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(fleets, func(fleet model.Fleet) bool { return fleet.ID == id }); i >= 0 {
@@ -126,6 +126,9 @@ type fleetEvent struct {
 // cannot launch, or returns "".
 func (r *Region) LaunchTrouble(ctx context.Context, id string) (string, error) {
 	events, err := r.apiOf(id).history(ctx, id, time.Now().Add(-time.Hour))
+	if HasCode(err, fleetNotFound...) {
+		return "", nil
+	}
 	// EC2 files most causes under "information".
 	events = slices.DeleteFunc(events, func(event fleetEvent) bool {
 		return event.information == nil || !event.isError && !slices.Contains(

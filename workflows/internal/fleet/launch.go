@@ -75,7 +75,7 @@ func (p pass) mayRelaunch() error {
 	const step = "relaunch"
 	if p.rejects(p.Pins.Hash()) {
 		return p.o.Expect("replace the fleet", model.Blockedf(model.FleetNotReady, "%s", p.Rejected.Message).WithRemedy(
-			"The old fleet is untouched. Mend the request and apply it, or apply the old one again. An unchanged request is launched again only by a retry."), 0)
+			"The old fleet is untouched. Apply a mended request, or the old one again. This one is not launched again without a retry."), 0)
 	}
 	policy := p.spec.Relaunch.WithDefaults()
 	p.Losses = slices.DeleteFunc(p.Losses, func(loss Loss) bool {

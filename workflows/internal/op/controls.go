@@ -39,7 +39,7 @@ func (e *engine[S]) answer(m message) {
 		return
 	}
 
-	receipt := model.Receipt{ID: request.ID, Seq: e.state.Seq}
+	receipt := model.Receipt{ID: request.ID, Seq: e.state.Status.Seq}
 	said, err := e.obey(m)
 	receipt.Accepted, receipt.Generation = err == nil, status.Generation
 	if err != nil {
@@ -138,7 +138,7 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	if changed || e.standing {
 		e.lookAgain()
 	}
-	if status.Generation == generation {
+	if status.Generation == generation && status.Seq > 0 {
 		return "apply, with the spec unchanged", nil
 	}
 	return fmt.Sprintf("apply, as generation %d", status.Generation), nil

@@ -23,7 +23,6 @@ func (o *Op) forward() (more bool) {
 			return false
 		}
 		o.state.Forwarded = true
-		o.Note(model.EventDone, "forwarded to "+target.ID)
 	}
 	for {
 		o.passOn()
@@ -49,10 +48,8 @@ func (o *Op) passOn() {
 		if !ok {
 			return
 		}
-		said := m.signal + " passed on"
 		if err := workflow.SignalExternalWorkflow(o.ctx, o.state.Status.ID, "", m.signal, m.payload).Get(o.ctx, nil); err != nil {
-			said = m.signal + " could not be passed on: " + err.Error()
+			workflow.GetLogger(o.ctx).Warn("Cannot pass a control on", "signal", m.signal, "error", err)
 		}
-		o.Note(model.EventControl, said)
 	}
 }

@@ -6,21 +6,24 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// Note adds to the audit trail.
+// Note adds to the audit trail. With something to tell, an operation is steady no longer.
 func (o *Op) Note(kind model.EventType, message string, evidence ...model.Evidence) {
+	if o.state.Status.Phase == model.Steady {
+		o.showRunning("", message)
+	}
 	o.journal(model.Event{Type: kind, Message: message, Evidence: evidence})
 }
 
 func (o *Op) journal(event model.Event) {
-	o.state.Seq++
-	event.Seq, event.At, event.Message = o.state.Seq, o.Now(), model.OneLine(event.Message)
+	o.state.Status.Seq++
+	event.Seq, event.At, event.Message = o.state.Status.Seq, o.Now(), model.OneLine(event.Message)
 	o.events = append(o.events, event)
 }
 
 // trail answers the history query with this run's events after a given one.
 func (o *Op) trail(after int) (model.Trail, error) {
 	trail := model.Trail{Events: []model.Event{}}
-	if first := o.state.Seq - len(o.events) + 1; after+1 < first {
+	if first := o.state.Status.Seq - len(o.events) + 1; after+1 < first {
 		trail.PreviousRunID = workflow.GetInfo(o.ctx).ContinuedExecutionRunID
 	}
 	for _, event := range o.events {

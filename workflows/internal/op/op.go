@@ -49,8 +49,7 @@ type Carried[R any] struct {
 // State is the kernel's part of that memory.
 type State struct {
 	Status model.Status `json:"status"`
-	// Seq numbers the latest event, and Halts the latest halt.
-	Seq   int `json:"seq"`
+	// Halts numbers the latest halt.
 	Halts int `json:"halts"`
 	// Halt is the latest halt that nobody has answered. It keeps its id if it comes back.
 	Halt *Halt `json:"halt,omitempty"`

@@ -63,7 +63,7 @@ func (o *Op) waysOut(verdict model.Verdict) string {
 	id := o.state.Status.ID
 	ways := []string{verdict.Remedy, "Nothing happens until you type `interlock retry " + id + "`."}
 	if o.standing {
-		ways[1] = "It goes on by itself once the cause clears. To try again now: `interlock retry " + id + "`."
+		ways[1] = "It keeps looking, and goes on if the cause clears. To try again now: `interlock retry " + id + "`."
 	}
 	for _, proof := range verdict.Waivable {
 		ways = append(ways, fmt.Sprintf("To go on without the proof: `interlock override %s --proof %s --reason WHY`.", id, proof))
@@ -105,6 +105,9 @@ func (o *Op) finish(step string) {
 // publish copies the status to where Temporal's own tools look. It is called
 // only before the workflow blocks, so that a passing status costs no history.
 func (o *Op) publish() {
+	if o.state.Status.Phase.Settled() {
+		o.state.Status.SettledSeq = o.state.Status.Seq
+	}
 	status, before := o.state.Status, o.published
 	workflow.SetCurrentDetails(o.ctx, details(status))
 	if status.Summary == before {

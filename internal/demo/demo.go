@@ -1,0 +1,112 @@
+// Package demo plays real incidents on the simulated cloud, through the real
+// command line, and checks how they end against that cloud's own state.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/local"
+	"github.com/interlock-ops/interlock/internal/sandbox"
+	"github.com/interlock-ops/interlock/starter"
+)
+
+// timeLimit ends a demo that has gone wrong.
+const timeLimit = 2 * time.Minute
+
+// Play plays an incident, and returns the checks that passed. So far there is one.
+func Play(ctx context.Context, _ string, progress io.Writer) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	cloud, err := sandbox.Start(ctx, sandbox.Options{
+		Seed: 1, ReadLag: 50 * time.Millisecond, FleetTime: 200 * time.Millisecond, BootTime: 400 * time.Millisecond, CommandTime: 700 * time.Millisecond,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer cloud.Close()
+
+	// The simulated cloud is quick, so the worker looks more often than it would at AWS.
+	settings := config.DefaultSettings()
+	settings.Poll.Active, settings.Poll.Idle = 100*time.Millisecond, 200*time.Millisecond
+	settings.AWS = config.AWSSettings{RateShare: 100, ConsistencyWindow: time.Second}
+	s := &stage{cloud: cloud, settings: settings, progress: progress}
+	defer s.uninstall()
+	s.playFleet(ctx)
+	return s.passed, s.err
+}
+
+// stage is what an incident is played on. After its first error it does nothing,
+// so that an incident reads as a story.
+type stage struct {
+	cloud    *sandbox.Cloud
+	settings config.Settings
+	progress io.Writer
+	local    starter.Local
+	passed   []string
+	err      error
+}
+
+func (s *stage) say(text string) {
+	if s.err == nil {
+		fmt.Fprintf(s.progress, "\n── %s\n", text)
+	}
+}
+
+// install starts Temporal and a worker with no memory of any earlier ones.
+func (s *stage) install(ctx context.Context) {
+	if s.err == nil {
+		s.uninstall()
+		s.local, s.err = local.ServeWith(ctx, starter.LocalOptions{Settings: s.settings}, s.cloud.Config())
+	}
+}
+
+func (s *stage) uninstall() {
+	if s.local.Stop != nil {
+		s.local.Stop()
+	}
+	s.local = starter.Local{}
+}
+
+// run types a command, with a spec on its stdin, and requires an exit code.
+func (s *stage) run(ctx context.Context, wantExit int, command, spec string) {
+	if s.err != nil {
+		return
+	}
+	fmt.Fprintf(s.progress, "$ interlock %s\n", strings.Replace(command, "-f -", "-f render.yaml", 1))
+	var result bytes.Buffer
+	exit := starter.Run(ctx, starter.Options{
+		Args: strings.Fields(command), Stdin: strings.NewReader(spec), Stdout: &result, Stderr: s.progress, Attach: &s.local,
+	})
+	// A status that is well says no more than the last line of progress.
+	if exit != 0 {
+		fmt.Fprint(s.progress, result.String())
+	}
+	if exit != wantExit {
+		s.err = fmt.Errorf("`interlock %s` exited %d, not %d", command, exit, wantExit)
+	}
+}
+
+// await waits for the cloud to come to some state.
+func (s *stage) await(ctx context.Context, reached func() bool) {
+	for s.err == nil && !reached() {
+		time.Sleep(10 * time.Millisecond)
+		s.err = ctx.Err()
+	}
+}
+
+func (s *stage) check(claim string, holds bool) {
+	switch {
+	case s.err != nil:
+	case holds:
+		s.passed = append(s.passed, claim)
+	default:
+		s.err = errors.New("the simulated cloud does not bear this out: " + claim)
+	}
+}

@@ -1,0 +1,138 @@
+// Package devserver runs the real Temporal server and Web UI inside this
+// process. They have no authentication, so they listen on loopback only.
+package devserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/temporal"
+)
+
+const (
+	host = "127.0.0.1"
+	// These three are stored in the database, and cannot change.
+	clusterName      = "active"
+	historyShards    = 1
+	versionIncrement = 10
+)
+
+// Options say where a server keeps its state and listens.
+type Options struct {
+	// Database is the SQLite file, which is made if it is not there.
+	Database string
+	// Port is any free one if 0.
+	Port       int
+	Namespace  string
+	Attributes []string
+	// LogFile takes the server's own errors, most of which are its own business.
+	LogFile string
+	// RunLength, if set, is the number of events after which a workflow is told to continue as new.
+	RunLength int
+}
+
+// Server is a running Temporal server.
+type Server struct {
+	// Address is where clients connect.
+	Address string
+	server  temporal.Server
+}
+
+// Start returns once the server takes connections.
+func Start(ctx context.Context, options Options) (*Server, error) {
+	ports, err := claimPorts(ctx, options.Port, 0, 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	database, err := prepareDatabase(options)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", options.Database, err)
+	}
+
+	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
+	for i, name := range []primitives.ServiceName{primitives.FrontendService, primitives.HistoryService, primitives.MatchingService, primitives.WorkerService} {
+		services[string(name)] = config.Service{RPC: config.RPC{GRPCPort: ports[i], BindOnIP: host}}
+		hosts[name] = static.SingleLocalHost(address(ports[i]))
+	}
+	s := &Server{Address: address(ports[0])}
+	s.server, err = temporal.NewServer(
+		temporal.WithConfig(serverConfig(s.Address, database, services)),
+		temporal.ForServices(temporal.DefaultServices),
+		temporal.WithStaticHosts(hosts),
+		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: options.LogFile}))),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithDynamicConfigClient(tuning(options)),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+	)
+	if err == nil {
+		err = s.server.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("start Temporal: %w", err)
+	}
+	return s, nil
+}
+
+// Stop ends the server. Nothing is lost without it.
+func (s *Server) Stop() error { return s.server.Stop() }
+
+func serverConfig(frontend string, database *config.SQL, services map[string]config.Service) *config.Config {
+	return &config.Config{
+		Global: config.Global{Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: host}},
+		Persistence: config.Persistence{
+			DefaultStore: "sqlite", VisibilityStore: "sqlite", NumHistoryShards: historyShards,
+			DataStores: map[string]config.DataStore{"sqlite": {SQL: database}},
+		},
+		ClusterMetadata: &cluster.Config{
+			FailoverVersionIncrement: versionIncrement, MasterClusterName: clusterName, CurrentClusterName: clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend}},
+		},
+		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
+		Services:            services,
+		PublicClient:        config.PublicClient{HostPort: frontend},
+	}
+}
+
+// tuning suits one process with one shard, where latency matters and load does not spread.
+func tuning(options Options) dynamicconfig.StaticClient {
+	return dynamicconfig.StaticClient{
+		dynamicconfig.EnableServerVersionCheck.Key():                false,
+		dynamicconfig.TransferProcessorMaxPollRPS.Key():             1000,
+		dynamicconfig.TimerProcessorMaxPollRPS.Key():                1000,
+		dynamicconfig.TimerProcessorMaxTimeShift.Key():              50 * time.Millisecond,
+		dynamicconfig.ForceSearchAttributesCacheRefreshOnRead.Key(): true,
+		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():      1,
+		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():     1,
+		dynamicconfig.HistoryCountSuggestContinueAsNew.Key():        cmp.Or(options.RunLength, 4096),
+		// A pool's budget workflow may end and start again several times a second.
+		dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+	}
+}
+
+// claimPorts checks that ports are free, and picks one for each 0. The servers
+// would exit the process on one that is taken.
+func claimPorts(ctx context.Context, ports ...int) ([]int, error) {
+	for i, port := range ports {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address(port))
+		if err != nil {
+			return nil, fmt.Errorf("cannot use port %d: %w", port, err)
+		}
+		defer listener.Close()
+		ports[i] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports, nil
+}
+
+func address(port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }

@@ -1,0 +1,107 @@
+// Package local runs all of Interlock in one process: Temporal, its Web UI, a
+// worker and, if asked, the simulated cloud.
+package local
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"path/filepath"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/interlock-ops/interlock/internal/devserver"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/sandbox"
+	"github.com/interlock-ops/interlock/starter"
+	"github.com/interlock-ops/interlock/worker"
+)
+
+// Serve is what the command line needs for dev and apply --local.
+func Serve(ctx context.Context, options starter.LocalOptions) (starter.Local, error) {
+	if !options.Sandbox {
+		account, err := awsconfig.LoadDefaultConfig(ctx)
+		if err != nil {
+			return starter.Local{}, err
+		}
+		return ServeWith(ctx, options, account)
+	}
+	cloud, err := sandbox.Start(ctx, sandbox.Lifelike())
+	if err != nil {
+		return starter.Local{}, err
+	}
+	served, err := ServeWith(ctx, options, cloud.Config())
+	if err != nil {
+		cloud.Close()
+		return served, err
+	}
+	stop := served.Stop
+	served.SandboxEnv, served.Stop = cloud.Env(), func() {
+		stop()
+		cloud.Close()
+	}
+	return served, nil
+}
+
+// ServeWith is Serve for an AWS account that the caller has set up.
+func ServeWith(ctx context.Context, options starter.LocalOptions, account aws.Config) (served starter.Local, err error) {
+	var stops []func()
+	served.Stop = func() {
+		for _, stop := range slices.Backward(stops) {
+			stop()
+		}
+		stops = nil
+	}
+	defer func() {
+		if err != nil {
+			served.Stop()
+		}
+	}()
+
+	dir, release, err := claimDataDir(options.DataDir, options.Sandbox)
+	if err != nil {
+		return served, err
+	}
+	stops = append(stops, release)
+
+	settings, logger := options.Settings, cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	namespace := cmp.Or(settings.Temporal.Namespace, client.DefaultNamespace)
+	server, err := devserver.Start(ctx, devserver.Options{
+		Database: filepath.Join(dir, "temporal.db"), LogFile: filepath.Join(dir, "temporal.log"),
+		Port: options.Port, Namespace: namespace, Attributes: model.Attributes(),
+	})
+	if err != nil {
+		return served, err
+	}
+	stops = append(stops, func() {
+		if err := server.Stop(); err != nil {
+			logger.Warn("Temporal did not stop cleanly", "error", err)
+		}
+	})
+	if options.UI {
+		ui, err := server.StartUI(ctx, options.UIPort, namespace)
+		if err != nil {
+			return served, err
+		}
+		served.UI, stops = ui.URL, append(stops, ui.Stop)
+	}
+
+	// Not worker.Dial: the user's TLS settings and API key are for some other server.
+	served.Client, err = client.DialContext(ctx, client.Options{HostPort: server.Address, Namespace: namespace, Logger: log.NewStructuredLogger(logger)})
+	if err != nil {
+		return served, err
+	}
+	stops = append(stops, served.Client.Close)
+	settings.Temporal.Address, settings.Temporal.Namespace = server.Address, namespace
+	served.Temporal = settings.Temporal
+
+	stop, err := worker.Start(ctx, served.Client, worker.Options{Settings: settings, AWS: account, Logger: logger})
+	if err == nil {
+		stops = append(stops, stop)
+	}
+	return served, err
+}

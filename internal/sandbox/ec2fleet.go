@@ -1,0 +1,101 @@
+package sandbox
+
+import (
+	"strings"
+	"time"
+)
+
+func (c *Cloud) createFleet(call request) (any, error) {
+	id, err := c.once(call, call.text("ClientToken"), func() (_ string, err error) {
+		spec := call.child("TargetCapacitySpecification")
+		fleet := Fleet{
+			ID: "fleet-" + c.uuid(), Type: call.text("Type"), Unit: spec.text("TargetCapacityUnitType"),
+			TerminatesExcess:  call.text("ExcessCapacityTerminationPolicy") != "no-termination",
+			onDemandByDefault: spec.text("DefaultTargetCapacityType") == "on-demand",
+		}
+		if fleet.Target, err = ec2Target(spec, fleet); err != nil {
+			return "", err
+		}
+		if fleet.Tags, err = call.tagSpecifications("fleet"); err != nil {
+			return "", err
+		}
+		if fleet.Launches, err = c.templateLaunches(call.form); err != nil {
+			return "", err
+		}
+		return c.addFleet(fleet)
+	})
+	return struct {
+		ID string `xml:"fleetId"`
+	}{id}, err
+}
+
+// ec2Target gives the default market whatever the two stated counts leave of the total.
+func ec2Target(spec form, fleet Fleet) (Capacity, error) {
+	target := Capacity{Spot: spec.number("SpotTargetCapacity"), OnDemand: spec.number("OnDemandTargetCapacity")}
+	rest := spec.number("TotalTargetCapacity") - target.Total()
+	if rest < 0 || !spec.has("TotalTargetCapacity") {
+		return target, refuse("InvalidTargetCapacitySpecification", "The total target capacity is missing, or less than its parts.")
+	}
+	*target.market(!fleet.onDemandByDefault) += rest
+	return target, nil
+}
+
+type ec2FleetXML struct {
+	ID                string              `xml:"fleetId"`
+	State             string              `xml:"fleetState"`
+	Activity          string              `xml:"activityStatus,omitempty"`
+	Type              string              `xml:"type"`
+	Created           time.Time           `xml:"createTime"`
+	Tags              []tagXML            `xml:"tagSet>item"`
+	Fulfilled         float64             `xml:"fulfilledCapacity"`
+	OnDemandFulfilled float64             `xml:"fulfilledOnDemandCapacity"`
+	Templates         []templateConfigXML `xml:"launchTemplateConfigs>item"`
+	Target            struct {
+		Total    int    `xml:"totalTargetCapacity"`
+		Spot     int    `xml:"spotTargetCapacity"`
+		OnDemand int    `xml:"onDemandTargetCapacity"`
+		Default  string `xml:"defaultTargetCapacityType"`
+		Unit     string `xml:"targetCapacityUnitType,omitempty"`
+	} `xml:"targetCapacitySpecification"`
+}
+
+func (c *Cloud) describeFleets(call request) (any, error) {
+	fleets, err := ec2API.describe(c, call)
+	items, more := page(c, call.form, fleets, func(f described) ec2FleetXML {
+		item := ec2FleetXML{
+			ID: f.ID, State: strings.Replace(f.State, "cancelled", "deleted", 1), Activity: f.activity(), Type: f.Type,
+			Created: f.created.UTC(), Tags: f.Tags.xml(), Fulfilled: f.have.Total(), OnDemandFulfilled: f.have.OnDemand,
+		}
+		_, item.Templates = f.launchesXML()
+		target := &item.Target
+		target.Total, target.Spot, target.OnDemand, target.Default, target.Unit = int(f.Target.Total()), int(f.Target.Spot), int(f.Target.OnDemand), "spot", f.Unit
+		if f.onDemandByDefault {
+			target.Default = "on-demand"
+		}
+		return item
+	})
+	return struct {
+		Items []ec2FleetXML `xml:"fleetSet>item"`
+		paging
+	}{items, more}, err
+}
+
+func (c *Cloud) modifyFleet(call request) (any, error) {
+	fleet, err := ec2API.find(c, c.now, call.text(ec2API.idParameter))
+	if err != nil || call.failInside {
+		return returned{}, err
+	}
+	target, err := ec2Target(call.child("TargetCapacitySpecification"), fleet)
+	if err != nil {
+		return nil, err
+	}
+	return returned{true}, c.modify(fleet, target, call.text("ExcessCapacityTerminationPolicy") != "no-termination")
+}
+
+func (c *Cloud) deleteFleets(call request) (any, error) {
+	done, failed := ec2API.cancelAll(c, call)
+	return struct {
+		Done   []cancellation `xml:"successfulFleetDeletionSet>item"`
+		Failed []cancellation `xml:"unsuccessfulFleetDeletionSet>item"`
+	}{done, failed}, nil
+}

@@ -1,0 +1,125 @@
+package sandbox
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/time/rate"
+)
+
+// Mode is a way for a call to go wrong.
+type Mode string
+
+const (
+	// FailBefore answers 500, with no effect.
+	FailBefore Mode = "FailBefore"
+	// FailAfter takes effect, and drops the connection.
+	FailAfter Mode = "FailAfter"
+	// HangAfter takes effect, and never answers.
+	HangAfter Mode = "HangAfter"
+	// Empty answers 200 with nothing in it, and has no effect.
+	Empty Mode = "Empty"
+	// FailInside reports a failure inside a 200, where the call has a way to.
+	FailInside Mode = "FailInside"
+	// Throttled answers that a quota is used up.
+	Throttled Mode = "Throttled"
+	// Denied answers that the caller lacks the permission.
+	Denied Mode = "Denied"
+)
+
+// Fault says which calls go wrong, and how.
+type Fault struct {
+	// Action is every one if empty.
+	Action string
+	Mode   Mode
+	// Skip lets so many calls through first. Times limits the hits; 0 is no limit.
+	Skip, Times int
+	// Rate, if set, is the chance that a call is hit.
+	Rate float64
+	// AfterEachWrite hits only the first call after each that changed something.
+	// That reaches a read in every place where it is made.
+	AfterEachWrite bool
+}
+
+// Injected is a fault that is in force.
+type Injected struct {
+	cloud      *Cloud
+	fault      Fault
+	seen, hits int
+	spent      bool
+	first      chan struct{}
+}
+
+// Inject puts a fault in force.
+func (c *Cloud) Inject(fault Fault) *Injected {
+	defer c.lock()()
+	injected := &Injected{cloud: c, fault: fault, first: make(chan struct{})}
+	c.faults = append(c.faults, injected)
+	return injected
+}
+
+// Remove ends the fault.
+func (f *Injected) Remove() {
+	defer f.cloud.lock()()
+	f.cloud.faults = slices.DeleteFunc(f.cloud.faults, func(other *Injected) bool { return other == f })
+}
+
+// Hits is how many calls it has hit.
+func (f *Injected) Hits() int {
+	defer f.cloud.lock()()
+	return f.hits
+}
+
+// Hit is closed at the first hit.
+func (f *Injected) Hit() <-chan struct{} { return f.first }
+
+// faultFor returns what is to go wrong with a call, if anything.
+func (c *Cloud) faultFor(action string) Mode {
+	for _, f := range c.faults {
+		if f.hitsCall(action) {
+			if f.hits++; f.hits == 1 {
+				close(f.first)
+			}
+			return f.fault.Mode
+		}
+	}
+	if c.options.Throttle && !c.bucket(action).AllowN(c.now, 1) {
+		return Throttled
+	}
+	return ""
+}
+
+func (f *Injected) hitsCall(action string) bool {
+	fault := f.fault
+	f.spent = f.spent && IsRead(action)
+	if fault.Action != "" && fault.Action != action {
+		return false
+	}
+	f.seen++
+	if f.spent || f.seen <= fault.Skip || fault.Times > 0 && f.hits >= fault.Times || fault.Rate > 0 && f.cloud.random.Float64() >= fault.Rate {
+		return false
+	}
+	f.spent = fault.AfterEachWrite
+	return true
+}
+
+// IsRead reports whether an action changes nothing.
+func IsRead(action string) bool {
+	return slices.ContainsFunc([]string{"Describe", "Get", "List"}, func(verb string) bool { return strings.HasPrefix(action, verb) })
+}
+
+func (c *Cloud) bucket(action string) *rate.Limiter {
+	if c.buckets[action] == nil {
+		bucket := rate.NewLimiter(5, 50)
+		switch {
+		case action == "DescribeSpotFleetRequests":
+			bucket = rate.NewLimiter(3, 50)
+		case action == "DescribeSpotFleetInstances", action == "DescribeSpotFleetRequestHistory":
+			bucket = rate.NewLimiter(5, 100)
+		case IsRead(action):
+			bucket = rate.NewLimiter(20, 100)
+		}
+		c.buckets[action] = bucket
+	}
+	return c.buckets[action]
+}

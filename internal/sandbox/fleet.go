@@ -1,0 +1,200 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Capacity is an amount in each market.
+type Capacity struct{ Spot, OnDemand float64 }
+
+// Total is the amount in both.
+func (c Capacity) Total() float64 { return c.Spot + c.OnDemand }
+
+func (c *Capacity) market(spot bool) *float64 {
+	if spot {
+		return &c.Spot
+	}
+	return &c.OnDemand
+}
+
+// Fleet is a Spot Fleet or an EC2 Fleet. State is in Spot Fleet's words for both.
+type Fleet struct {
+	ID, State, Type string
+	Target          Capacity
+	Tags            Tags
+	Launches        []Launch
+	// Unit is what capacity counts, if not weights.
+	Unit string
+	// TerminatesExcess is the policy by which AWS picks instances to go when the target falls.
+	TerminatesExcess bool
+	// Stranded is set if one of its subnets had no way out when it was created.
+	Stranded bool
+	// Forgotten is set once no call lists it.
+	Forgotten bool
+
+	created, since    time.Time
+	next              Capacity
+	onDemandByDefault bool
+}
+
+// Launch is one way in which a fleet launches an instance.
+type Launch struct {
+	Image, InstanceType, SubnetID string
+	Weight                        float64
+	// TemplateID and TemplateVersion are set if it comes from a launch template.
+	TemplateID, TemplateVersion string
+}
+
+// Live reports whether the fleet still launches instances.
+func (f Fleet) Live() bool {
+	return f.State == "submitted" || f.State == "active" || f.State == "modifying"
+}
+
+func (f Fleet) spot() bool { return strings.HasPrefix(f.ID, "sfr-") }
+
+// fleetEvent is an entry of a fleet's history.
+type fleetEvent struct {
+	At          time.Time `xml:"timestamp"`
+	Type        string    `xml:"eventType"`
+	SubType     string    `xml:"eventInformation>eventSubType"`
+	Description string    `xml:"eventInformation>eventDescription"`
+}
+
+func (c *Cloud) setState(fleet Fleet, state string) {
+	fleet.State, fleet.since = state, c.now
+	c.putFleet(fleet)
+	c.tell(fleet, "fleetRequestChange", state, "")
+}
+
+// tell adds to a fleet's history, unless it says so already.
+func (c *Cloud) tell(fleet Fleet, eventType, subType, description string) {
+	if events := c.history[fleet.ID]; len(events) == 0 || events[len(events)-1].SubType != subType {
+		c.history[fleet.ID] = append(events, fleetEvent{c.now.UTC(), eventType, subType, description})
+	}
+}
+
+func (c *Cloud) advanceFleets() {
+	for _, fleet := range c.fleets.list(c.now, every) {
+		members := c.instances.list(c.now, func(i Instance) bool { return i.FleetID == fleet.ID && i.State != "terminated" })
+		switch due := c.now.Sub(fleet.since) >= c.options.FleetTime; {
+		case fleet.State == "submitted" && due:
+			c.setState(fleet, "active")
+		case fleet.State == "modifying" && due:
+			fleet.Target = fleet.next
+			c.setState(fleet, "active")
+			c.shed(fleet, members)
+		case fleet.State == "active" && !fleet.Forgotten:
+			c.maintain(fleet, members)
+		case strings.HasPrefix(fleet.State, "cancelled_") && len(members) == 0:
+			c.setState(fleet, "cancelled")
+		}
+	}
+}
+
+func fulfilled(members []Instance) (have Capacity) {
+	for _, instance := range members {
+		if instance.Up() {
+			*have.market(instance.Spot) += instance.Weight
+		}
+	}
+	return have
+}
+
+// maintain launches instances until each market has its target, going round the launches.
+func (c *Cloud) maintain(fleet Fleet, members []Instance) {
+	have, n := fulfilled(members), len(members)
+	for _, spot := range []bool{false, true} {
+		for ; *have.market(spot) < *fleet.Target.market(spot); n++ {
+			launch := fleet.Launches[n%len(fleet.Launches)]
+			if image := c.images[launch.Image]; image.Limited && n >= image.Limit {
+				c.tell(fleet, "information", "launchSpecUnusable", fmt.Sprintf("%s, %s: There is no Spot capacity available that matches your request.", launch.InstanceType, launch.Image))
+				return
+			}
+			*have.market(spot) += c.launch(fleet, launch, spot).Weight
+		}
+	}
+}
+
+// shed is AWS picking its own victims, oldest first.
+func (c *Cloud) shed(fleet Fleet, members []Instance) {
+	have := fulfilled(members)
+	for _, instance := range members {
+		if left := have.market(instance.Spot); fleet.TerminatesExcess && instance.Up() && *left-instance.Weight >= *fleet.Target.market(instance.Spot) {
+			*left -= instance.Weight
+			c.end(instance, EndedAsExcess)
+		}
+	}
+}
+
+// idempotent is what a client token was first used for.
+type idempotent struct{ request, id string }
+
+// once returns the id that a token has made already, or else makes one.
+func (c *Cloud) once(call request, token string, create func() (string, error)) (string, error) {
+	const maxToken = 64
+	earlier, used := c.tokens[token]
+	switch {
+	case len(token) > maxToken:
+		return "", refuse("InvalidParameterValue", "The client token is longer than %d characters.", maxToken)
+	case used && earlier.request != call.values.Encode():
+		return "", refuse("IdempotentParameterMismatch", "The client token was used before with other parameters.")
+	case used:
+		return earlier.id, nil
+	}
+	id, err := create()
+	if err == nil && token != "" {
+		c.tokens[token] = idempotent{call.values.Encode(), id}
+	}
+	return id, err
+}
+
+func (c *Cloud) addFleet(fleet Fleet) (string, error) {
+	if len(fleet.Launches) == 0 {
+		return "", refuse("InvalidParameterValue", "The request has nothing to launch.")
+	}
+	for _, launch := range fleet.Launches {
+		if !strings.HasPrefix(launch.Image, "ami-") {
+			return "", refuse("InvalidAMIID.Malformed", "Invalid id: %q (expecting \"ami-...\")", launch.Image)
+		}
+		for subnet := range strings.SplitSeq(cmp.Or(launch.SubnetID, PublicSubnet), ",") {
+			fleet.Stranded = fleet.Stranded || !c.network.connected(strings.TrimSpace(subnet))
+		}
+	}
+	fleet.Type, fleet.created = cmp.Or(fleet.Type, "maintain"), c.now
+	c.setState(fleet, "submitted")
+	if slices.ContainsFunc(fleet.Launches, func(launch Launch) bool { return c.images[launch.Image].Invalid }) {
+		c.actor, fleet.since = "", c.now
+		c.tell(fleet, "error", "spotFleetRequestConfigurationInvalid", "The image is not available.")
+		c.setState(fleet, "failed")
+	}
+	return fleet.ID, nil
+}
+
+func (c *Cloud) modify(fleet Fleet, target Capacity, terminatesExcess bool) error {
+	if fleet.Type != "maintain" || fleet.State != "active" && (fleet.spot() || fleet.State != "submitted") {
+		return refuse("FleetNotInModifiableState", "The fleet %s is %s, and cannot be modified.", fleet.ID, fleet.State)
+	}
+	fleet.next, fleet.TerminatesExcess = target, terminatesExcess
+	c.setState(fleet, "modifying")
+	return nil
+}
+
+// cancel reports false if the fleet is past that.
+func (c *Cloud) cancel(fleet Fleet, terminate bool) bool {
+	switch {
+	case !fleet.Live() && fleet.State != "cancelled_running":
+		return false
+	case terminate:
+		c.setState(fleet, "cancelled_terminating")
+		for _, instance := range c.instances.list(c.now, func(i Instance) bool { return i.FleetID == fleet.ID }) {
+			c.end(instance, EndedWithFleet)
+		}
+	case fleet.Live():
+		c.setState(fleet, "cancelled_running")
+	}
+	return true
+}

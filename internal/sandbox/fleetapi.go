@@ -1,0 +1,179 @@
+package sandbox
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// fleetAPI holds the words in which the two fleet APIs differ.
+type fleetAPI struct {
+	spot                         bool
+	idParameter, notFound        string
+	doesNotExist, notCancellable string
+	instanceTag                  string
+}
+
+var (
+	spotAPI = fleetAPI{
+		true, "SpotFleetRequestId", "InvalidSpotFleetRequestId.NotFound", "fleetRequestIdDoesNotExist", "fleetRequestNotInCancellableState",
+		"aws:ec2spot:fleet-request-id",
+	}
+	ec2API = fleetAPI{
+		false, "FleetId", "InvalidFleetId.NotFound", "fleetIdDoesNotExist", "fleetNotInDeletableState",
+		"aws:ec2:fleet-id",
+	}
+)
+
+func (api fleetAPI) find(c *Cloud, at time.Time, id string) (Fleet, error) {
+	fleet, found := c.fleets.get(at, id)
+	if !found || fleet.Forgotten || fleet.spot() != api.spot {
+		return fleet, refuse(api.notFound, "The fleet '%s' does not exist", id)
+	}
+	return fleet, nil
+}
+
+// described is a fleet as one lagging read shows it.
+type described struct {
+	Fleet
+	have Capacity
+}
+
+func (d described) activity() string {
+	switch {
+	case !d.Live():
+		return ""
+	case d.have.Total() < d.Target.Total():
+		return "pending_fulfillment"
+	}
+	return "fulfilled"
+}
+
+func (api fleetAPI) describe(c *Cloud, call request) (fleets []described, err error) {
+	at, ids := c.readTime(), call.texts(api.idParameter)
+	for _, id := range ids {
+		if _, err := api.find(c, at, id); err != nil {
+			return nil, err
+		}
+	}
+	for _, fleet := range c.fleets.list(at, func(f Fleet) bool {
+		return f.spot() == api.spot && !f.Forgotten && (len(ids) == 0 || slices.Contains(ids, f.ID))
+	}) {
+		fleets = append(fleets, described{fleet, fulfilled(c.instances.list(at, func(i Instance) bool { return i.FleetID == fleet.ID }))})
+	}
+	return fleets, nil
+}
+
+func (api fleetAPI) describeInstances(c *Cloud, call request) (any, error) {
+	at := c.readTime()
+	fleet, err := api.find(c, at, call.text(api.idParameter))
+	type active struct {
+		ID   string `xml:"instanceId"`
+		Type string `xml:"instanceType"`
+	}
+	items, more := page(c, call.form, c.instances.list(at, func(i Instance) bool { return i.FleetID == fleet.ID && i.Up() }),
+		func(i Instance) active { return active{i.ID, i.Type} })
+	return struct {
+		Items []active `xml:"activeInstanceSet>item"`
+		paging
+	}{items, more}, err
+}
+
+func (api fleetAPI) describeHistory(c *Cloud, call request) (any, error) {
+	at := c.readTime()
+	fleet, err := api.find(c, at, call.text(api.idParameter))
+	if err != nil {
+		return nil, err
+	}
+	from, err := time.Parse(time.RFC3339, call.text("StartTime"))
+	if err != nil {
+		return nil, refuse("MissingParameter", "The request must contain a valid StartTime")
+	}
+	events := slices.DeleteFunc(slices.Clone(c.history[fleet.ID]), func(e fleetEvent) bool { return e.At.Before(from) || e.At.After(at) })
+	items, more := page(c, call.form, events, func(e fleetEvent) fleetEvent { return e })
+	return struct {
+		Items []fleetEvent `xml:"historyRecordSet>item"`
+		paging
+	}{items, more}, nil
+}
+
+// cancellation is one fleet's entry in the reply to a cancel. Only the id field of its API is set.
+type cancellation struct {
+	SpotID string         `xml:"spotFleetRequestId,omitempty"`
+	EC2ID  string         `xml:"fleetId,omitempty"`
+	Error  *cancelFailure `xml:"error"`
+}
+
+type cancelFailure struct {
+	Code    string `xml:"code"`
+	Message string `xml:"message"`
+}
+
+func (api fleetAPI) cancelAll(c *Cloud, call request) (done, failed []cancellation) {
+	for _, id := range call.texts(api.idParameter) {
+		entry := cancellation{EC2ID: id}
+		if api.spot {
+			entry = cancellation{SpotID: id}
+		}
+		switch fleet, err := api.find(c, c.now, id); {
+		case call.failInside:
+			entry.Error = &cancelFailure{"unexpectedError", "An unexpected error has occurred."}
+		case err != nil:
+			entry.Error = &cancelFailure{api.doesNotExist, "The fleet does not exist."}
+		case !c.cancel(fleet, call.text("TerminateInstances") == "true"):
+			entry.Error = &cancelFailure{api.notCancellable, "The fleet is " + fleet.State + "."}
+		default:
+			done = append(done, entry)
+			continue
+		}
+		failed = append(failed, entry)
+	}
+	return done, failed
+}
+
+// templateLaunches reads a request's launch template configs.
+func (c *Cloud) templateLaunches(request form) (launches []Launch, err error) {
+	for _, config := range request.items("LaunchTemplateConfigs") {
+		spec := config.child("LaunchTemplateSpecification")
+		source, version, err := c.findVersion(spec, cmp.Or(spec.text("Version"), "$Default"))
+		if err != nil {
+			return nil, err
+		}
+		overrides := config.items("Overrides")
+		if len(overrides) == 0 {
+			overrides = []form{{}}
+		}
+		for _, override := range overrides {
+			launches = append(launches, Launch{
+				Image: version.Image, TemplateID: source.ID, TemplateVersion: spec.text("Version"), Weight: override.number("WeightedCapacity"),
+				InstanceType: cmp.Or(override.text("InstanceType"), version.InstanceType, defaultType),
+				SubnetID:     cmp.Or(override.text("SubnetId"), version.subnet()),
+			})
+		}
+	}
+	return launches, nil
+}
+
+type launchXML struct {
+	Image        string  `xml:"imageId,omitempty"`
+	InstanceType string  `xml:"instanceType,omitempty"`
+	SubnetID     string  `xml:"subnetId,omitempty"`
+	Weight       float64 `xml:"weightedCapacity,omitempty"`
+}
+
+type templateConfigXML struct {
+	ID       string    `xml:"launchTemplateSpecification>launchTemplateId"`
+	Version  string    `xml:"launchTemplateSpecification>version"`
+	Override launchXML `xml:"overrides>item"`
+}
+
+func (f Fleet) launchesXML() (inline []launchXML, configs []templateConfigXML) {
+	for _, l := range f.Launches {
+		if l.TemplateID == "" {
+			inline = append(inline, launchXML{l.Image, l.InstanceType, l.SubnetID, l.Weight})
+		} else {
+			configs = append(configs, templateConfigXML{l.TemplateID, l.TemplateVersion, launchXML{"", l.InstanceType, l.SubnetID, l.Weight}})
+		}
+	}
+	return inline, configs
+}

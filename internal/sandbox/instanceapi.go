@@ -1,0 +1,142 @@
+package sandbox
+
+import (
+	"slices"
+	"time"
+)
+
+// namedInstances returns the instances that a request names, or all if it names none. One bad id fails them all.
+func (c *Cloud) namedInstances(call request, at time.Time) ([]Instance, error) {
+	ids := call.texts("InstanceId")
+	if len(ids) > 0 && call.has("MaxResults") {
+		return nil, refuse("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
+	}
+	for _, id := range ids {
+		if _, found := c.instances.get(at, id); !found {
+			return nil, refuse("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", id)
+		}
+	}
+	return c.instances.list(at, func(i Instance) bool { return len(ids) == 0 || slices.Contains(ids, i.ID) }), nil
+}
+
+type instanceXML struct {
+	ID        string    `xml:"instanceId"`
+	State     string    `xml:"instanceState>name"`
+	Image     string    `xml:"imageId"`
+	Type      string    `xml:"instanceType"`
+	SubnetID  string    `xml:"subnetId"`
+	Lifecycle string    `xml:"instanceLifecycle,omitempty"`
+	Platform  string    `xml:"platform,omitempty"`
+	Launched  time.Time `xml:"launchTime"`
+	Tags      []tagXML  `xml:"tagSet>item"`
+}
+
+func (c *Cloud) describeInstances(call request) (any, error) {
+	instances, err := c.namedInstances(call, c.readTime())
+	if err == nil {
+		instances, err = filtered(call.form, instances, func(i Instance) (facets, Tags) {
+			return facets{"instance-id": i.ID, "instance-state-name": i.State, "image-id": i.Image}, i.Tags
+		})
+	}
+	type reservation struct {
+		Instance instanceXML `xml:"instancesSet>item"`
+	}
+	items, more := page(c, call.form, instances, func(i Instance) reservation {
+		item := instanceXML{ID: i.ID, State: i.State, Image: i.Image, Type: i.Type, SubnetID: i.SubnetID, Launched: i.launched.UTC(), Tags: i.Tags.xml()}
+		if i.Spot {
+			item.Lifecycle = "spot"
+		}
+		if c.images[i.Image].Windows {
+			item.Platform = "windows"
+		}
+		return reservation{item}
+	})
+	return struct {
+		Items []reservation `xml:"reservationSet>item"`
+		paging
+	}{items, more}, err
+}
+
+func (c *Cloud) describeInstanceStatus(call request) (any, error) {
+	instances, err := c.namedInstances(call, c.readTime())
+	instances = slices.DeleteFunc(instances, func(i Instance) bool { return i.State != "running" && call.text("IncludeAllInstances") != "true" })
+	type status struct {
+		ID       string `xml:"instanceId"`
+		State    string `xml:"instanceState>name"`
+		Instance string `xml:"instanceStatus>status"`
+		System   string `xml:"systemStatus>status"`
+	}
+	items, more := page(c, call.form, instances, func(i Instance) status {
+		switch {
+		case i.State != "running":
+			return status{i.ID, i.State, "not-applicable", "not-applicable"}
+		case i.Checked:
+			return status{i.ID, i.State, "ok", "ok"}
+		case c.images[i.Image].Impaired:
+			return status{i.ID, i.State, "impaired", "ok"}
+		}
+		return status{i.ID, i.State, "initializing", "initializing"}
+	})
+	return struct {
+		Items []status `xml:"instanceStatusSet>item"`
+		paging
+	}{items, more}, err
+}
+
+func (c *Cloud) describeInstanceTypes(call request) (any, error) {
+	type size struct {
+		Type  string `xml:"instanceType"`
+		VCPUs int    `xml:"vCpuInfo>defaultVCpus"`
+		MiB   int    `xml:"memoryInfo>sizeInMiB"`
+	}
+	items, more := page(c, call.form, call.texts("InstanceType"), func(name string) size {
+		return size{name, int(vCPUs(name)), int(vCPUs(name)) * mibPerVCPU}
+	})
+	return struct {
+		Items []size `xml:"instanceTypeSet>item"`
+		paging
+	}{items, more}, nil
+}
+
+func (c *Cloud) terminateInstances(call request) (any, error) {
+	if len(call.texts("InstanceId")) == 0 {
+		return nil, refuse("MissingParameter", "The request must contain the parameter InstanceId")
+	}
+	instances, err := c.namedInstances(call, c.now)
+	type change struct {
+		ID       string `xml:"instanceId"`
+		Previous string `xml:"previousState>name"`
+	}
+	var items []change
+	for _, instance := range instances {
+		c.end(instance, EndedByCall)
+		items = append(items, change{instance.ID, instance.State})
+	}
+	return struct {
+		Items []change `xml:"instancesSet>item"`
+	}{items}, err
+}
+
+func (c *Cloud) createTags(call request) (any, error) {
+	for _, id := range call.texts("ResourceId") {
+		if !c.tag(id, func(tags Tags) Tags { return tags.with(call.tags()) }) {
+			return nil, refuse("InvalidID", "The ID '%s' is not valid", id)
+		}
+	}
+	return returned{true}, nil
+}
+
+// tag reports false if there is no such fleet or instance.
+func (c *Cloud) tag(id string, change func(Tags) Tags) bool {
+	if fleet, found := c.fleets.get(c.now, id); found {
+		fleet.Tags = change(fleet.Tags)
+		c.putFleet(fleet)
+		return true
+	}
+	instance, found := c.instances.get(c.now, id)
+	if found {
+		instance.Tags = change(instance.Tags)
+		c.putInstance(instance)
+	}
+	return found
+}

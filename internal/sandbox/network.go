@@ -1,0 +1,186 @@
+package sandbox
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The sandbox has one VPC. Its main route table leads to an internet gateway.
+const (
+	// PublicSubnet is the default subnet. It uses the main route table.
+	PublicSubnet = "subnet-0a1b"
+	// PrivateSubnet has a route table of its own, with no way out at first.
+	PrivateSubnet = "subnet-0c2d"
+	// InternetGateway is the VPC's.
+	InternetGateway = "igw-0a1b"
+
+	vpc  = "vpc-0a1b"
+	zone = Region + "a"
+)
+
+type network struct {
+	subnets []string
+	// routes holds each route table's default route, by its subnet.
+	routes map[string]string
+	// gateways holds the state of each NAT gateway, and of each transit gateway's attachment.
+	gateways  map[string]string
+	endpoints []string
+}
+
+func defaultNetwork() network {
+	return network{
+		subnets:  []string{PublicSubnet, PrivateSubnet},
+		routes:   map[string]string{PublicSubnet: InternetGateway, PrivateSubnet: ""},
+		gateways: map[string]string{},
+	}
+}
+
+// connected reports whether a subnet's instances can reach AWS's services.
+func (n network) connected(subnet string) bool {
+	target := n.routes[subnet]
+	return subnet == PublicSubnet && target == InternetGateway || n.gateways[target] == "available" || len(n.endpoints) > 0
+}
+
+// SetRoute points a subnet's default route at a gateway, or with "" removes it.
+func (c *Cloud) SetRoute(subnet, gateway string) {
+	defer c.lock()()
+	c.network.routes[subnet] = gateway
+}
+
+// SetGateway sets the state of a NAT gateway (nat-…) in the public subnet, or of
+// the attachment to a transit gateway (tgw-…).
+func (c *Cloud) SetGateway(id, state string) {
+	defer c.lock()()
+	c.network.gateways[id] = state
+}
+
+// AddEndpoints adds interface endpoints, by the short names of their services.
+func (c *Cloud) AddEndpoints(services ...string) {
+	defer c.lock()()
+	c.network.endpoints = append(c.network.endpoints, services...)
+}
+
+func (n network) gatewaysOf(prefix string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(n.gateways)), func(id string) bool { return !strings.HasPrefix(id, prefix) })
+}
+
+func inVPC(string) (facets, Tags) { return facets{"vpc-id": vpc, "resource-id": vpc}, nil }
+
+func (c *Cloud) describeSubnets(call request) (any, error) {
+	subnets, err := filtered(call.form, c.network.subnets, func(id string) (facets, Tags) {
+		return facets{"subnet-id": id, "vpc-id": vpc, "default-for-az": strconv.FormatBool(id == PublicSubnet)}, nil
+	})
+	type subnet struct {
+		ID      string `xml:"subnetId"`
+		VPC     string `xml:"vpcId"`
+		Zone    string `xml:"availabilityZone"`
+		State   string `xml:"state"`
+		Default bool   `xml:"defaultForAz"`
+		Public  bool   `xml:"mapPublicIpOnLaunch"`
+	}
+	items, more := page(c, call.form, subnets, func(id string) subnet {
+		return subnet{id, vpc, zone, "available", id == PublicSubnet, id == PublicSubnet}
+	})
+	return struct {
+		Items []subnet `xml:"subnetSet>item"`
+		paging
+	}{items, more}, err
+}
+
+type routeXML struct {
+	Destination    string `xml:"destinationCidrBlock"`
+	State          string `xml:"state"`
+	Gateway        string `xml:"gatewayId,omitempty"`
+	NAT            string `xml:"natGatewayId,omitempty"`
+	TransitGateway string `xml:"transitGatewayId,omitempty"`
+}
+
+func (n network) routesXML(subnet string) []routeXML {
+	routes, target := []routeXML{{Destination: "10.0.0.0/16", State: "active", Gateway: "local"}}, n.routes[subnet]
+	route := routeXML{Destination: "0.0.0.0/0", State: "active"}
+	if target != InternetGateway && n.gateways[target] != "available" && n.gateways[target] != "pending" {
+		route.State = "blackhole"
+	}
+	switch kind, _, _ := strings.Cut(target, "-"); kind {
+	case "":
+		return routes
+	case "nat":
+		route.NAT = target
+	case "tgw":
+		route.TransitGateway = target
+	default:
+		route.Gateway = target
+	}
+	return append(routes, route)
+}
+
+func (c *Cloud) describeRouteTables(call request) (any, error) {
+	subnets, err := filtered(call.form, c.network.subnets, inVPC)
+	type table struct {
+		ID     string     `xml:"routeTableId"`
+		VPC    string     `xml:"vpcId"`
+		Main   bool       `xml:"associationSet>item>main"`
+		Subnet string     `xml:"associationSet>item>subnetId,omitempty"`
+		Routes []routeXML `xml:"routeSet>item"`
+	}
+	items, more := page(c, call.form, subnets, func(subnet string) table {
+		item := table{ID: strings.Replace(subnet, "subnet", "rtb", 1), VPC: vpc, Main: subnet == PublicSubnet, Routes: c.network.routesXML(subnet)}
+		if !item.Main {
+			item.Subnet = subnet
+		}
+		return item
+	})
+	return struct {
+		Items []table `xml:"routeTableSet>item"`
+		paging
+	}{items, more}, err
+}
+
+func (c *Cloud) describeNATs(call request) (any, error) {
+	ids, err := filtered(call.form, c.network.gatewaysOf("nat-"), inVPC)
+	type nat struct {
+		ID           string `xml:"natGatewayId"`
+		Subnet       string `xml:"subnetId"`
+		State        string `xml:"state"`
+		Connectivity string `xml:"connectivityType"`
+	}
+	items, more := page(c, call.form, ids, func(id string) nat { return nat{id, PublicSubnet, c.network.gateways[id], "public"} })
+	return struct {
+		Items []nat `xml:"natGatewaySet>item"`
+		paging
+	}{items, more}, err
+}
+
+func (c *Cloud) describeAttachments(call request) (any, error) {
+	ids, err := filtered(call.form, c.network.gatewaysOf("tgw-"), inVPC)
+	type attachment struct {
+		Gateway string `xml:"transitGatewayId"`
+		VPC     string `xml:"resourceId"`
+		State   string `xml:"state"`
+	}
+	items, more := page(c, call.form, ids, func(id string) attachment { return attachment{id, vpc, c.network.gateways[id]} })
+	return struct {
+		Items []attachment `xml:"transitGatewayAttachments>item"`
+		paging
+	}{items, more}, err
+}
+
+func (c *Cloud) describeEndpoints(call request) (any, error) {
+	services, err := filtered(call.form, c.network.endpoints, inVPC)
+	type endpoint struct {
+		ID      string `xml:"vpcEndpointId"`
+		VPC     string `xml:"vpcId"`
+		Service string `xml:"serviceName"`
+		Type    string `xml:"vpcEndpointType"`
+		State   string `xml:"state"`
+	}
+	items, more := page(c, call.form, services, func(name string) endpoint {
+		return endpoint{"vpce-" + name, vpc, "com.amazonaws." + Region + "." + name, "Interface", "available"}
+	})
+	return struct {
+		Items []endpoint `xml:"vpcEndpointSet>item"`
+		paging
+	}{items, more}, err
+}

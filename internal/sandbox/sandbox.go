@@ -1,0 +1,171 @@
+// Package sandbox is a simulated AWS that speaks the real wire protocols, so that
+// the real SDK and the AWS CLI can talk to it. It is as awkward as AWS: reads lag,
+// lists come in pages, and dead fleets stay listed. It takes faults, and keeps a
+// record of all that happens.
+//
+// It imports nothing of Interlock's, so that its record is an independent witness.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"golang.org/x/time/rate"
+)
+
+// Region is the one that clients are told to use. The sandbox answers alike for any.
+const Region = "us-east-1"
+
+const (
+	dummyKey = "sandbox"
+	tick     = 10 * time.Millisecond
+)
+
+// Options say how slow and awkward the cloud is. With none set it is instant.
+type Options struct {
+	// Seed decides ids, lags and random faults.
+	Seed uint64
+	// ReadLag is the most by which a read is out of date. Each read draws its own
+	// lag, so a later one may show an earlier state.
+	ReadLag time.Duration
+	// FleetTime is how long a fleet stays submitted, and modifying.
+	FleetTime time.Duration
+	// BootTime is how long an instance stays pending, then initializing, and at last shutting down.
+	BootTime time.Duration
+	// CommandTime is how long an SSM command runs.
+	CommandTime time.Duration
+	// PageSize is the most items in one reply. The default is 1000.
+	PageSize int
+	// Throttle enforces EC2's default request quotas.
+	Throttle bool
+}
+
+// Lifelike is slow enough for a person to watch.
+func Lifelike() Options {
+	return Options{Seed: rand.Uint64(), ReadLag: 500 * time.Millisecond, FleetTime: time.Second, BootTime: 2 * time.Second, CommandTime: 2 * time.Second, Throttle: true}
+}
+
+// Cloud is a running sandbox. Its exported methods act as the world does, or
+// somebody at the console: they are no calls, and take no faults.
+type Cloud struct {
+	url    string
+	server *http.Server
+	closed chan struct{}
+
+	mu      sync.Mutex
+	options Options
+	random  *rand.Rand
+	// now and actor are those of whatever holds the lock. The actor is the call's action, if it is one.
+	now   time.Time
+	actor string
+
+	fleets    store[Fleet]
+	instances store[Instance]
+	commands  store[Command]
+	history   map[string][]fleetEvent
+	tokens    map[string]idempotent
+	images    map[string]Image
+	templates []*template
+	network   network
+
+	parameters map[string]string
+	onCommand  func(Command) Result
+
+	faults  []*Injected
+	buckets map[string]*rate.Limiter
+	record  Record
+}
+
+// Start serves a new cloud on a free loopback port.
+func Start(ctx context.Context, options Options) (*Cloud, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("start the sandbox: %w", err)
+	}
+	options.PageSize = cmp.Or(options.PageSize, 1000)
+	c := &Cloud{
+		url: "http://" + listener.Addr().String(), closed: make(chan struct{}),
+		options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), network: defaultNetwork(),
+		history: map[string][]fleetEvent{}, tokens: map[string]idempotent{}, images: map[string]Image{},
+		parameters: map[string]string{}, buckets: map[string]*rate.Limiter{},
+	}
+	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
+	go func() { _ = c.server.Serve(listener) }() // It returns when Close is called.
+	go c.run()
+	return c, nil
+}
+
+// Close stops the cloud. Its state can still be read.
+func (c *Cloud) Close() {
+	close(c.closed)
+	_ = c.server.Close() // It can fail only to close the listener.
+}
+
+// Env points the AWS CLI, or any SDK, at the cloud and nowhere else.
+func (c *Cloud) Env() []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + c.url, "AWS_REGION=" + Region, "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ACCESS_KEY_ID=" + dummyKey, "AWS_SECRET_ACCESS_KEY=" + dummyKey,
+	}
+}
+
+// Config does the same for the Go SDK, and reads nothing of the user's.
+func (c *Cloud) Config() aws.Config {
+	return aws.Config{Region: Region, BaseEndpoint: &c.url, Credentials: credentials.NewStaticCredentialsProvider(dummyKey, dummyKey, "")}
+}
+
+// Tune changes the options of a running cloud.
+func (c *Cloud) Tune(change func(*Options)) {
+	defer c.lock()()
+	change(&c.options)
+}
+
+func (c *Cloud) run() {
+	for ticks := time.Tick(tick); ; {
+		select {
+		case <-ticks:
+			c.lock()()
+		case <-c.closed:
+			return
+		}
+	}
+}
+
+// lock brings the world up to date, and again on unlocking, so that what takes no time has happened.
+func (c *Cloud) lock() (unlock func()) {
+	c.mu.Lock()
+	c.advance()
+	return func() {
+		c.advance()
+		c.mu.Unlock()
+	}
+}
+
+func (c *Cloud) advance() {
+	c.now, c.actor = time.Now(), ""
+	c.advanceInstances()
+	c.advanceFleets()
+	c.advanceCommands()
+}
+
+// readTime is the moment that one lagging read shows.
+func (c *Cloud) readTime() time.Time {
+	return c.now.Add(-time.Duration(c.random.Float64() * float64(c.options.ReadLag)))
+}
+
+func (c *Cloud) hexID(prefix string) string {
+	return fmt.Sprintf("%s-0%016x", prefix, c.random.Uint64())
+}
+
+func (c *Cloud) uuid() string {
+	s := fmt.Sprintf("%016x%016x", c.random.Uint64(), c.random.Uint64())
+	return s[:8] + "-" + s[8:12] + "-" + s[12:16] + "-" + s[16:20] + "-" + s[20:]
+}

@@ -1,0 +1,114 @@
+package sandbox
+
+import (
+	"fmt"
+	"maps"
+)
+
+// Fleets returns every fleet as it truly is, oldest first.
+func (c *Cloud) Fleets() []Fleet {
+	defer c.lock()()
+	return c.fleets.list(c.now, every)
+}
+
+// LiveFleets returns those that still launch instances.
+func (c *Cloud) LiveFleets() []Fleet {
+	defer c.lock()()
+	return c.fleets.list(c.now, func(f Fleet) bool { return f.Live() && !f.Forgotten })
+}
+
+// Fleet returns one fleet as it truly is.
+func (c *Cloud) Fleet(id string) Fleet {
+	defer c.lock()()
+	return must(c.fleets.get(c.now, id))
+}
+
+// Instances returns the instances of a fleet, or with "" of all, that nothing has ended.
+func (c *Cloud) Instances(fleetID string) []Instance {
+	defer c.lock()()
+	return c.instances.list(c.now, func(i Instance) bool { return i.Ending == "" && (fleetID == "" || i.FleetID == fleetID) })
+}
+
+// Commands returns every SSM command as it truly is, oldest first.
+func (c *Cloud) Commands() []Command {
+	defer c.lock()()
+	return c.commands.list(c.now, every)
+}
+
+// AddSpotFleet creates somebody else's fleet, and returns its id.
+func (c *Cloud) AddSpotFleet(image string, target int, tags Tags) string {
+	defer c.lock()()
+	id, err := c.addFleet(Fleet{
+		ID: "sfr-" + c.uuid(), Target: Capacity{Spot: float64(target)}, Tags: maps.Clone(tags), Launches: []Launch{{Image: image, InstanceType: defaultType}},
+	})
+	return must(id, err == nil)
+}
+
+// CancelFleet cancels a fleet, as somebody at the console would.
+func (c *Cloud) CancelFleet(id string, terminate bool) {
+	defer c.lock()()
+	c.cancel(must(c.fleets.get(c.now, id)), terminate)
+}
+
+// EditFleet changes a fleet behind its owner's back.
+func (c *Cloud) EditFleet(id string, edit func(*Fleet)) {
+	defer c.lock()()
+	fleet := must(c.fleets.get(c.now, id))
+	fleet.Tags = fleet.Tags.with(nil)
+	edit(&fleet)
+	c.putFleet(fleet)
+}
+
+// EditInstance changes an instance behind its owner's back.
+func (c *Cloud) EditInstance(id string, edit func(*Instance)) {
+	defer c.lock()()
+	instance := must(c.instances.get(c.now, id))
+	instance.Tags = instance.Tags.with(nil)
+	edit(&instance)
+	c.putInstance(instance)
+}
+
+// Interrupt takes a spot instance back.
+func (c *Cloud) Interrupt(id string) {
+	defer c.lock()()
+	c.end(must(c.instances.get(c.now, id)), Interrupted)
+}
+
+// SetImage says how an AMI's instances behave from now on.
+func (c *Cloud) SetImage(id string, image Image) {
+	defer c.lock()()
+	c.images[id] = image
+}
+
+// SetParameter sets an SSM parameter.
+func (c *Cloud) SetParameter(name, value string) {
+	defer c.lock()()
+	c.parameters[name] = value
+}
+
+// AddTemplateVersion adds to a launch template, which it creates if need be.
+func (c *Cloud) AddTemplateVersion(name string, data TemplateData) {
+	defer c.lock()()
+	if c.templateNamed(name) < 0 {
+		c.templates = append(c.templates, &template{ID: c.hexID("lt"), Name: name})
+	}
+	c.templates[c.templateNamed(name)].add(data)
+}
+
+// Templates returns the latest version of each launch template, by name.
+func (c *Cloud) Templates() map[string]TemplateData {
+	defer c.lock()()
+	latest := map[string]TemplateData{}
+	for _, t := range c.templates {
+		latest[t.Name] = t.versions[len(t.versions)-1]
+	}
+	return latest
+}
+
+// must is for a scenario that names something that is not there, which is a fault of the scenario.
+func must[T any](value T, ok bool) T {
+	if !ok {
+		panic(fmt.Sprintf("sandbox: no such %T", value))
+	}
+	return value
+}

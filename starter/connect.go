@@ -1,0 +1,132 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/taskqueue/v1"
+
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
+	"github.com/interlock-ops/interlock/worker"
+)
+
+const (
+	// callTimeout bounds one request to Temporal, which for a query needs a worker too.
+	callTimeout = 15 * time.Second
+	// A worker's poll lasts a minute, so one that is alive has asked more recently than this.
+	pollerFreshness = 75 * time.Second
+	// pollInterval is how often an operation is asked for news.
+	pollInterval = 200 * time.Millisecond
+)
+
+// connection is the way to Temporal, once a command has asked for it.
+type connection struct {
+	temporal remote.Temporal
+	close    func()
+}
+
+func (a *app) connect(ctx context.Context, logger *slog.Logger) error {
+	if a.temporal.Client != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	temporal, settings, err := worker.Dial(ctx, a.settings.Temporal, logger)
+	if err != nil {
+		return exitf(exitUnreachable, "%w\nStart one with `interlock dev`, or name yours with --address.", err)
+	}
+	a.attach(Local{Client: temporal, Temporal: settings})
+	a.close = temporal.Close
+	return nil
+}
+
+func (a *app) attach(to Local) {
+	a.settings.Temporal, a.temporal = to.Temporal, remote.Temporal{Client: to.Client, TaskQueue: to.Temporal.TaskQueue}
+}
+
+func (a *app) disconnect() {
+	if a.close != nil {
+		a.close()
+	}
+}
+
+// connectQuietly is for a command that tells of its own errors.
+func (a *app) connectQuietly(ctx context.Context) error {
+	return a.connect(ctx, slog.New(slog.DiscardHandler))
+}
+
+// connectToWorker fails unless a worker is there, so that nothing is started
+// only to run at some surprising later time.
+func (a *app) connectToWorker(ctx context.Context) error {
+	if err := a.connectQuietly(ctx); err != nil {
+		return err
+	}
+	return a.findWorker(ctx)
+}
+
+func (a *app) findWorker(ctx context.Context) error {
+	// One that has only just started needs a moment to be listed.
+	const tries = 10
+	for range tries {
+		pollers, err := call(ctx, a, func(ctx context.Context) ([]*taskqueue.PollerInfo, error) {
+			queue, err := a.temporal.Client.DescribeTaskQueue(ctx, a.temporal.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+			return queue.GetPollers(), err
+		})
+		alive := slices.ContainsFunc(pollers, func(p *taskqueue.PollerInfo) bool {
+			return time.Since(p.GetLastAccessTime().AsTime()) < pollerFreshness
+		})
+		if err != nil || alive {
+			return err
+		}
+		pause(ctx)
+	}
+	return exitf(exitUnreachable, "no worker serves the task queue %q in the namespace %q at %s\nStart one with `interlock worker`.",
+		a.temporal.TaskQueue, a.settings.Temporal.Namespace, a.settings.Temporal.Address)
+}
+
+// call makes one request to Temporal, and gives any failure its exit code.
+func call[T any](ctx context.Context, a *app, request func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	result, err := request(ctx)
+	address := a.settings.Temporal.Address
+	switch {
+	case err == nil, errors.Is(err, remote.ErrNotFound):
+	case errors.As(err, new(*serviceerror.InvalidArgument)), errors.As(err, new(*serviceerror.QueryFailed)):
+		err = invalidf("Temporal refused the request: %s", model.OneLine(err.Error()))
+	case ctx.Err() != nil, errors.As(err, new(*serviceerror.DeadlineExceeded)), errors.As(err, new(*serviceerror.FailedPrecondition)):
+		err = exitf(exitUnreachable, "no worker answered through Temporal at %s", address)
+	case errors.As(err, new(serviceerror.ServiceError)):
+		err = exitf(exitUnreachable, "Temporal at %s: %w", address, err)
+	}
+	return result, err
+}
+
+// status reads an operation's status, for an id that the user gave.
+func (a *app) status(ctx context.Context, run *remote.Run) (model.Status, error) {
+	status, err := call(ctx, a, func(ctx context.Context) (model.Status, error) { return a.temporal.Status(ctx, run) })
+	return status, known(run.ID, err)
+}
+
+func known(id string, err error) error {
+	if errors.Is(err, remote.ErrNotFound) {
+		return invalidf("%w: %s\nList them with `interlock status`.", err, model.OneLine(id))
+	}
+	return err
+}
+
+// pause reports false if the context ended first.
+func pause(ctx context.Context) bool {
+	select {
+	case <-time.After(pollInterval):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

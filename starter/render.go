@@ -1,0 +1,138 @@
+package starter
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/lipgloss"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+func (p *printer) phase(phase model.Phase) string {
+	switch phase {
+	case model.Steady, model.Succeeded:
+		return p.good.Render(string(phase))
+	case model.Running, model.Waiting:
+		return p.warn.Render(string(phase))
+	default:
+		return p.bad.Render(string(phase))
+	}
+}
+
+func (p *printer) status(status model.Status) {
+	headline := p.strong.Render(model.OneLine(status.ID)) + "  " + p.phase(status.Phase)
+	if status.Reason != "" {
+		headline += " (" + string(status.Reason) + ")"
+	}
+	if status.Halt != nil {
+		headline += "  " + status.Halt.ID
+	}
+	if !status.Since.IsZero() {
+		headline += p.faint.Render("  since " + status.Since.Local().Format(time.DateTime))
+	}
+	p.linef("%s\n  %s", headline, model.OneLine(status.Message))
+	var rows [][]string
+	for _, resource := range status.Resources {
+		rows = append(rows, []string{resource.Role, resource.ID, model.OneLine(resource.Detail)})
+	}
+	p.columns("  ", rows)
+	if status.Phase != model.Steady {
+		for line := range strings.Lines(status.Next) {
+			p.linef("  → %s", model.OneLine(line))
+		}
+	}
+}
+
+func (p *printer) table(summaries []model.Summary) {
+	if len(summaries) == 0 {
+		p.linef("There are no operations.")
+		return
+	}
+	rows := [][]string{{"ID", "PHASE", "REASON", "FOR", "MESSAGE"}}
+	for _, s := range summaries {
+		age := model.ShortDuration(max(time.Since(s.Since), 0).Round(time.Second))
+		rows = append(rows, []string{model.OneLine(s.ID), p.phase(s.Phase), string(s.Reason), age, model.OneLine(s.Message)})
+	}
+	p.columns("", rows)
+}
+
+// columns lines up cells by their width on screen, which text/tabwriter gets wrong for colour.
+func (p *printer) columns(indent string, rows [][]string) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], lipgloss.Width(cell))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-lipgloss.Width(cell)+2))
+		}
+		p.linef("%s%s", indent, strings.TrimRight(line.String(), " "))
+	}
+}
+
+func (p *printer) event(event model.Event, timeLayout string) {
+	mark := "•"
+	switch event.Type {
+	case model.EventControl:
+		mark = "►"
+	case model.EventDone, model.EventDestroyed, model.EventSettled:
+		mark = p.good.Render("✔")
+	case model.EventWaiting:
+		mark = p.warn.Render("◎")
+	case model.EventHalted:
+		mark = p.bad.Render("✗")
+	default:
+	}
+	if event.Reason != "" {
+		mark += " " + string(event.Reason) + ":"
+	}
+	p.linef("%s %s %s", p.faint.Render(event.At.Local().Format(timeLayout)), mark, event.Message)
+}
+
+func (p *printer) trail(events []model.Event) {
+	for _, event := range events {
+		p.event(event, time.DateTime)
+		for _, evidence := range event.Evidence {
+			p.linef("%*s %s: %s", len(time.DateTime)+4, "", evidence.Proof, model.OneLine(evidence.Detail))
+		}
+	}
+}
+
+func (p *printer) plan(plan model.Plan) {
+	p.linef("%s", p.strong.Render(plan.ID))
+	for _, seen := range plan.Sees {
+		p.linef("  sees      %s", model.OneLine(seen))
+	}
+	for _, change := range plan.Changes {
+		verb, needs := "changes ", ""
+		if change.Destroys {
+			verb = p.bad.Render("destroys")
+		}
+		if len(change.Proofs) > 0 {
+			needs = p.faint.Render(fmt.Sprintf("  needs %v", change.Proofs))
+		}
+		p.linef("  %s  %s%s", verb, change.Action, needs)
+	}
+	switch stop := plan.Halts; {
+	case stop != nil && stop.State == model.Blocked:
+		p.linef("  %s     %s: %s", p.bad.Render("halts"), stop.Reason, model.OneLine(stop.Message))
+	case stop != nil:
+		p.linef("  %s     %s: %s", p.warn.Render("waits"), stop.Reason, model.OneLine(stop.Message))
+	case len(plan.Changes) == 0:
+		p.linef("  Nothing would change.")
+	}
+}
+
+func (p *printer) checks(checks []model.Check) {
+	styles := map[model.CheckResult]lipgloss.Style{model.CheckPassed: p.good, model.CheckFailed: p.bad, model.CheckSkipped: p.warn}
+	var rows [][]string
+	for _, check := range checks {
+		rows = append(rows, []string{styles[check.Result].Render(string(check.Result)), check.Name, model.OneLine(check.Detail)})
+	}
+	p.columns("", rows)
+}

@@ -1,0 +1,125 @@
+package starter
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/spf13/cobra"
+
+	"github.com/interlock-ops/interlock/worker"
+)
+
+func (a *app) logger(level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if a.wantsJSON() {
+		return slog.New(slog.NewJSONHandler(a.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(a.Stderr, options))
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "worker",
+		Short: "Run the worker, against any Temporal cluster",
+		Long:  "The worker runs the operations of one Temporal namespace on one AWS account.\nIt alone needs AWS credentials, which it finds as the AWS CLI does.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx, logger := command.Context(), a.logger(slog.LevelInfo)
+			account, err := awsconfig.LoadDefaultConfig(ctx)
+			if err != nil {
+				return invalidf("read the AWS settings: %w", err)
+			}
+			if err := a.connect(ctx, logger); err != nil {
+				return err
+			}
+			stop, err := worker.Start(ctx, a.temporal.Client, worker.Options{Settings: a.settings, AWS: account, Logger: logger})
+			if err != nil {
+				return &exitError{exitUnreachable, err}
+			}
+			defer stop()
+			<-ctx.Done()
+			return nil
+		},
+	}
+}
+
+func (a *app) devCommand() *cobra.Command {
+	options := LocalOptions{UI: true}
+	command := &cobra.Command{
+		Use:   "dev",
+		Short: "Run Temporal, its Web UI and a worker in one process, on loopback",
+		Long: `Dev runs the real Temporal server on SQLite, its Web UI and a worker, against your own AWS account.
+Its state survives a crash. With --sandbox it uses a simulated cloud, which does not.`,
+		Example: "  interlock dev --sandbox",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return a.dev(command.Context(), options) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.DataDir, "data-dir", "", "where Temporal keeps its state (default interlock/dev in your configuration folder; with --sandbox a temporary one)")
+	flags.IntVar(&options.Port, "port", 7233, "Temporal's port; 0 picks one")
+	flags.IntVar(&options.UIPort, "ui-port", 8233, "the Web UI's port; 0 picks one")
+	flags.BoolVar(&options.Sandbox, "sandbox", false, "use a simulated AWS")
+	return command
+}
+
+func (a *app) dev(ctx context.Context, options LocalOptions) error {
+	if options.DataDir == "" && !options.Sandbox {
+		base, err := os.UserConfigDir()
+		if err != nil {
+			return invalidf("give --data-dir: %w", err)
+		}
+		options.DataDir = filepath.Join(base, "interlock", "dev")
+	}
+	options.Settings, options.Logger = a.settings, a.logger(slog.LevelWarn)
+	local, err := a.Serve(ctx, options)
+	if err != nil {
+		return &exitError{exitInvalid, err}
+	}
+	defer local.Stop()
+
+	a.emit(struct {
+		Address    string   `json:"address"`
+		UI         string   `json:"ui"`
+		DataDir    string   `json:"dataDir,omitempty"`
+		SandboxEnv []string `json:"sandboxEnv,omitempty"`
+	}{local.Temporal.Address, local.UI, options.DataDir, local.SandboxEnv}, func() {
+		a.out.linef("Temporal  %s\nWeb UI    %s", local.Temporal.Address, local.UI)
+		if options.DataDir != "" {
+			a.out.linef("Data      %s", options.DataDir)
+		}
+		if options.Sandbox {
+			a.out.linef("Sandbox   for the AWS CLI: export %s", strings.Join(local.SandboxEnv, " "))
+		}
+		a.out.linef("Ready. Stop with Ctrl-C.")
+	})
+	<-ctx.Done()
+	return nil
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "demo [NAME]",
+		Short:     "Play real incidents on a simulated cloud; needs no account",
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"fleet"},
+		RunE: func(command *cobra.Command, args []string) error {
+			checks, err := a.Demo(command.Context(), strings.Join(args, ""), a.Stderr)
+			if err != nil {
+				return err
+			}
+			a.emit(struct {
+				Passed []string `json:"passed"`
+			}{checks}, func() {
+				a.out.linef("\nChecked against the simulated cloud's own record:")
+				for _, check := range checks {
+					a.out.linef("  %s %s", a.out.good.Render("✔"), check)
+				}
+			})
+			return nil
+		},
+	}
+}

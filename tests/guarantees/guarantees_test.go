@@ -1,0 +1,128 @@
+package guarantees_test
+
+import (
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/interlock-ops/interlock/internal/sandbox"
+	"github.com/interlock-ops/interlock/tests/guarantees"
+)
+
+// script is a careless tool, which makes real calls.
+type script struct {
+	*testing.T
+	cloud *sandbox.Cloud
+	ec2   *ec2.Client
+}
+
+func (s script) launch(image, subnet string) string {
+	reply, err := s.ec2.RequestSpotFleet(s.Context(), &ec2.RequestSpotFleetInput{SpotFleetRequestConfig: &types.SpotFleetRequestConfigData{
+		IamFleetRole: aws.String("arn:role"), TargetCapacity: aws.Int32(2),
+		LaunchSpecifications: []types.SpotFleetLaunchSpecification{{ImageId: &image, SubnetId: &subnet}},
+	}})
+	require.NoError(s, err)
+	s.cloud.Fleets() // Each look at an instant cloud moves it on a step.
+	return *reply.SpotFleetRequestId
+}
+
+func (s script) cancel(fleet string, terminate bool) {
+	_, err := s.ec2.CancelSpotFleetRequests(s.Context(), &ec2.CancelSpotFleetRequestsInput{SpotFleetRequestIds: []string{fleet}, TerminateInstances: &terminate})
+	require.NoError(s, err)
+}
+
+func (s script) drain(instance string) {
+	_, err := ssm.NewFromConfig(s.cloud.Config()).SendCommand(s.Context(), &ssm.SendCommandInput{DocumentName: aws.String("AWS-RunShellScript"), InstanceIds: []string{instance}})
+	require.NoError(s, err)
+}
+
+func (s script) terminate(instance string) {
+	_, err := s.ec2.TerminateInstances(s.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{instance}})
+	require.NoError(s, err)
+}
+
+// replaced returns the instances of a fleet that was rightly cancelled.
+func (s script) replaced(old string) (string, string) {
+	s.launch("ami-new", sandbox.PublicSubnet)
+	s.cancel(old, false)
+	instances := s.cloud.Instances(old)
+	return instances[0].ID, instances[1].ID
+}
+
+func TestEachCheckerFailsOnABadHistory(t *testing.T) {
+	for _, test := range []struct {
+		name, broken, detail string
+		play                 func(s script, old string)
+	}{
+		{"a careful replacement", "", "", func(s script, old string) {
+			a, b := s.replaced(old)
+			s.drain(a)
+			s.terminate(a)
+			s.drain(b)
+			s.terminate(b)
+		}},
+		{"cancelling a foreign fleet", "Owned", "somebody else's", func(s script, _ string) {
+			s.cancel(s.cloud.AddSpotFleet("ami-theirs", 1, nil), false)
+		}},
+		{"terminating with no drain", "Proven", "before its commands", func(s script, old string) {
+			a, _ := s.replaced(old)
+			s.terminate(a)
+		}},
+		{"ignoring an exit code", "Proven", "before its commands", func(s script, old string) {
+			s.cloud.OnCommand(func(sandbox.Command) sandbox.Result { return sandbox.Result{ExitCode: 1} })
+			a, _ := s.replaced(old)
+			s.drain(a)
+			s.terminate(a)
+		}},
+		{"terminating a protected instance", "Proven", "protected", func(s script, old string) {
+			a, _ := s.replaced(old)
+			s.cloud.EditInstance(a, func(i *sandbox.Instance) { i.Tags["interlock:protect"] = "true" })
+			s.drain(a)
+			s.terminate(a)
+		}},
+		{"terminating what is needed", "Proven", "needed it", func(s script, old string) {
+			id := s.cloud.Instances(old)[0].ID
+			s.drain(id)
+			s.terminate(id)
+		}},
+		{"cancelling with termination", "Proven", "undrained", func(s script, old string) {
+			s.launch("ami-new", sandbox.PublicSubnet)
+			s.cancel(old, true)
+		}},
+		{"letting AWS pick", "Proven", "excess", func(s script, old string) {
+			_, err := s.ec2.ModifySpotFleetRequest(s.Context(), &ec2.ModifySpotFleetRequestInput{SpotFleetRequestId: &old, TargetCapacity: aws.Int32(1)})
+			require.NoError(s, err)
+		}},
+		{"launching with no way out", "Ready", "no way out", func(s script, _ string) { s.launch("ami-new", sandbox.PrivateSubnet) }},
+		{"cancelling before the successor is ready", "Ready", "no ready fleet", func(s script, old string) {
+			s.cloud.SetImage("ami-new", sandbox.Image{Impaired: true})
+			s.replaced(old)
+		}},
+		{"launching twice", "Once", "the same request", func(s script, _ string) { s.launch("ami-old", sandbox.PublicSubnet) }},
+		{"draining two at once", "Bounded", "2 instances", func(s script, old string) {
+			a, b := s.replaced(old)
+			s.drain(a)
+			s.drain(b)
+		}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			cloud, err := sandbox.Start(t.Context(), sandbox.Options{})
+			require.NoError(t, err)
+			defer cloud.Close()
+			s := script{t, cloud, ec2.NewFromConfig(cloud.Config())}
+			test.play(s, s.launch("ami-old", sandbox.PublicSubnet))
+
+			violations := guarantees.Check(cloud.Record(), guarantees.Terms{Commands: true, Budget: 1})
+			assert.Equal(t, test.broken == "", len(violations) == 0, "%v", violations)
+			for _, violation := range violations {
+				assert.Equal(t, test.broken, violation.Guarantee)
+				assert.Contains(t, violation.Detail, test.detail)
+			}
+		})
+	}
+}

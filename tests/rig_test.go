@@ -1,0 +1,218 @@
+package tests
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/sandbox"
+	"github.com/interlock-ops/interlock/starter"
+	"github.com/interlock-ops/interlock/tests/guarantees"
+	"github.com/interlock-ops/interlock/worker"
+)
+
+const (
+	// patience ends a test that hangs. Nothing is expected to take a fraction of it.
+	patience = 3 * time.Minute
+	// window is the consistency window, well above the sandbox's lag.
+	window = time.Second
+
+	exitFailed, exitInvalid, exitHalted, exitGoesOn, exitUnreachable = 1, 2, 3, 4, 5
+)
+
+var rigs atomic.Int32
+
+// rig is one test's installation: a worker, and an awkward cloud whose record is
+// held against the guarantees when the test ends.
+type rig struct {
+	*testing.T
+	cloud      *sandbox.Cloud
+	terms      guarantees.Terms
+	settings   config.Settings
+	region, id string
+	stopWorker func()
+}
+
+func newRig(t *testing.T) *rig {
+	t.Helper()
+	r := newIdleRig(t)
+	r.startWorker()
+	return r
+}
+
+// newIdleRig has no worker yet.
+func newIdleRig(t *testing.T) *rig {
+	t.Helper()
+	t.Parallel()
+	n := rigs.Add(1)
+	r := &rig{T: t, terms: guarantees.Terms{Commands: true, Budget: 1}, settings: config.DefaultSettings(), stopWorker: func() {}}
+	r.region = fmt.Sprintf("us-test%c%c-%d", 'a'+n/100/26, 'a'+n/100%26, n%100)
+	r.id = "fleet/" + r.region + "/render"
+	r.settings.Temporal = config.TemporalSettings{Address: temporalAddress, Namespace: "default", TaskQueue: r.region}
+	r.settings.AWS = config.AWSSettings{RateShare: 100, ConsistencyWindow: window}
+	r.settings.Poll = config.PollSettings{Active: 100 * time.Millisecond, Idle: 150 * time.Millisecond, Config: 300 * time.Millisecond}
+
+	var err error
+	r.cloud, err = sandbox.Start(t.Context(), sandbox.Options{
+		Seed: uint64(crc32.ChecksumIEEE([]byte(t.Name()))), PageSize: 2,
+		ReadLag: 60 * time.Millisecond, FleetTime: 50 * time.Millisecond, BootTime: 50 * time.Millisecond, CommandTime: 50 * time.Millisecond,
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		r.stopWorker()
+		r.cloud.Close()
+		assert.Empty(t, guarantees.Check(r.cloud.Record(), r.terms), "violations")
+	})
+	return r
+}
+
+func (r *rig) startWorker() {
+	account := r.cloud.Config()
+	account.Region = r.region
+	stop, err := worker.Start(r.Context(), temporal, worker.Options{Settings: r.settings, AWS: account})
+	require.NoError(r, err)
+	r.stopWorker = func() {
+		stop()
+		r.stopWorker = func() {}
+	}
+}
+
+// result is what a command wrote.
+type result struct {
+	exit           int
+	stdout, stderr string
+}
+
+// try runs a command, and takes any exit code.
+func (r *rig) try(stdin string, args ...string) result {
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	exit := starter.Run(ctx, starter.Options{
+		Args: args, Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr,
+		Attach: &starter.Local{Client: temporal, Temporal: r.settings.Temporal},
+	})
+	return result{exit, stdout.String(), stderr.String()}
+}
+
+func (r *rig) expect(exit int, got result) result {
+	r.Helper()
+	require.Equal(r, exit, got.exit, "%s%s", got.stderr, got.stdout)
+	return got
+}
+
+func (r *rig) run(exit int, args ...string) result {
+	r.Helper()
+	return r.expect(exit, r.try("", args...))
+}
+
+func decode[T any](t testing.TB, text string) (value T) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
+	return value
+}
+
+// apply applies a spec, waits, and requires an exit code.
+func (r *rig) apply(exit int, s spec, flags ...string) model.Status {
+	r.Helper()
+	return decode[model.Status](r, r.expect(exit, r.try(s.String(), append([]string{"apply", "-f", "-", "--wait", "-o", "json"}, flags...)...)).stdout)
+}
+
+// submit applies a spec, and does not wait.
+func (r *rig) submit(s spec) {
+	r.Helper()
+	r.expect(0, r.try(s.String(), "apply", "-f", "-"))
+}
+
+// control runs a command on the rig's operation, waits, and requires an exit code.
+func (r *rig) control(exit int, command string, args ...string) model.Status {
+	r.Helper()
+	args = append([]string{command, r.id, "--timeout", patience.String(), "-o", "json"}, args...)
+	return decode[model.Status](r, r.run(exit, args...).stdout)
+}
+
+func (r *rig) status() model.Status {
+	r.Helper()
+	return decode[model.Status](r, r.run(0, "status", r.id, "-o", "json").stdout)
+}
+
+func (r *rig) history() string {
+	r.Helper()
+	return r.run(0, "history", r.id).stdout
+}
+
+// eventually waits, on the test's own goroutine so that the condition may require things.
+func (r *rig) eventually(what string, holds func() bool) {
+	r.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatalf("gave up waiting for %s:\n%s", what, r.try("", "history", r.id).stdout)
+		}
+	}
+}
+
+// await waits for the operation to show a phase and a reason.
+func (r *rig) await(phase model.Phase, reason model.Reason) (status model.Status) {
+	r.Helper()
+	r.eventually(fmt.Sprint(phase, " ", reason), func() bool {
+		status = r.status()
+		return status.Phase == phase && status.Reason == reason
+	})
+	return status
+}
+
+// afterMore waits until the worker has made some more calls of one action, to show that it looked and did nothing.
+func (r *rig) afterMore(action string) {
+	r.Helper()
+	const more = 5
+	before := r.cloud.Record().Count(action)
+	r.eventually("more "+action, func() bool { return r.cloud.Record().Count(action) >= before+more })
+}
+
+// only requires that one fleet is live, of this image and size, and that no other instance is left.
+func (r *rig) only(image string, instances int) sandbox.Fleet {
+	r.Helper()
+	live := r.cloud.LiveFleets()
+	require.Len(r, live, 1)
+	assert.Equal(r, image, live[0].Launches[0].Image)
+	assert.Len(r, r.cloud.Instances(live[0].ID), instances)
+	assert.Len(r, r.cloud.Instances(""), instances, "instances of all fleets")
+	return live[0]
+}
+
+// serving brings up a fleet, and returns it.
+func (r *rig) serving(s spec) sandbox.Fleet {
+	r.Helper()
+	r.apply(0, s)
+	live := r.cloud.LiveFleets()
+	return live[len(live)-1]
+}
+
+// hold keeps every drain command running until release is called.
+func (r *rig) hold() (release func()) {
+	r.cloud.OnCommand(func(sandbox.Command) sandbox.Result { return sandbox.Result{Hold: true} })
+	return func() { r.cloud.OnCommand(nil) }
+}
+
+func (r *rig) failCommands() {
+	r.cloud.OnCommand(func(sandbox.Command) sandbox.Result {
+		return sandbox.Result{ExitCode: 7, Stderr: "frame 12 is not saved"}
+	})
+}
+
+func (r *rig) awaitCommands(n int) []sandbox.Command {
+	r.Helper()
+	r.eventually(fmt.Sprint(n, " commands"), func() bool { return len(r.cloud.Commands()) >= n })
+	return r.cloud.Commands()
+}

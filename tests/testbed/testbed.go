@@ -1,0 +1,92 @@
+// Package testbed finds and runs the outside programs that some tests need.
+package testbed
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Program returns a program's path. If it is missing the test is skipped, which in CI is a failure.
+func Program(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv("CI") != "" {
+		t.Fatalf("%s is not installed, and CI skips nothing", name)
+	}
+	if err != nil {
+		t.Skipf("%s is not installed; `make test` installs it", name)
+	}
+	return path
+}
+
+// Env is an environment with none of the user's AWS, Temporal or Interlock
+// settings, dummy keys, and a dead end for an endpoint. Later entries win.
+func Env(t *testing.T, more ...string) []string {
+	t.Helper()
+	return append([]string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_ENDPOINT_URL=http://127.0.0.1:1",
+	}, more...)
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort(t *testing.T) string {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// Process is a server that ends with the test.
+type Process struct {
+	command *exec.Cmd
+	done    chan struct{}
+}
+
+// Start runs a server, and waits until it listens on a loopback port, if one is given.
+func Start(t *testing.T, env []string, port, program string, args ...string) *Process {
+	t.Helper()
+	var output strings.Builder
+	p := &Process{exec.CommandContext(t.Context(), program, args...), make(chan struct{})}
+	p.command.Env, p.command.Dir, p.command.Stdout, p.command.Stderr = env, t.TempDir(), &output, &output
+	require.NoError(t, p.command.Start())
+	go func() {
+		defer close(p.done)
+		_ = p.command.Wait() // Being killed is how it ends.
+	}()
+	t.Cleanup(func() {
+		if p.Kill(); t.Failed() {
+			t.Logf("%s wrote:\n%s", program, output.String())
+		}
+	})
+	require.Eventually(t, func() bool {
+		if port == "" {
+			return true
+		}
+		connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", "127.0.0.1:"+port)
+		return err == nil && connection.Close() == nil
+	}, 2*time.Minute, 50*time.Millisecond, "%s does not listen", program)
+	return p
+}
+
+// Kill is kill -9.
+func (p *Process) Kill() {
+	_ = p.command.Process.Kill() // It fails only if the process has ended.
+	<-p.done
+}
+
+// Moto runs moto, and returns its URL.
+func Moto(t *testing.T) string {
+	t.Helper()
+	port := FreePort(t)
+	Start(t, Env(t), port, Program(t, "moto_server"), "--host", "127.0.0.1", "--port", port)
+	return "http://127.0.0.1:" + port
+}

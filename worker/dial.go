@@ -1,0 +1,32 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/log"
+
+	"github.com/interlock-ops/interlock/config"
+)
+
+// Dial connects to Temporal, and returns the settings with the address and
+// namespace that it used. What they leave open comes from Temporal's own
+// TEMPORAL_* variables and profiles, as do TLS and API keys.
+func Dial(ctx context.Context, settings config.TemporalSettings, logger *slog.Logger) (client.Client, config.TemporalSettings, error) {
+	options, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return nil, settings, fmt.Errorf("read Temporal's client settings: %w", err)
+	}
+	settings.Address = cmp.Or(settings.Address, options.HostPort, "127.0.0.1:7233")
+	settings.Namespace = cmp.Or(settings.Namespace, options.Namespace, client.DefaultNamespace)
+	options.HostPort, options.Namespace, options.Logger = settings.Address, settings.Namespace, log.NewStructuredLogger(logger)
+	temporal, err := client.DialContext(ctx, options)
+	if err != nil {
+		return nil, settings, fmt.Errorf("cannot reach Temporal at %s: %w", settings.Address, err)
+	}
+	return temporal, settings, nil
+}

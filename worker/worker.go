@@ -1,0 +1,74 @@
+// Package worker wires Interlock's workflows and activities to a Temporal client.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/interlock-ops/interlock/activities"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows"
+)
+
+// Options say what a worker serves.
+type Options struct {
+	// Settings.Temporal must name the client's namespace, as [Dial] returns it.
+	Settings config.Settings
+	AWS      aws.Config
+	// Logger is slog's default if nil.
+	Logger *slog.Logger
+}
+
+const (
+	// handover is how long Temporal keeps a workflow for a worker that has stopped polling.
+	handover = 2 * time.Second
+	// grace is how long a step that changes something may take to finish at shutdown.
+	grace = 5 * time.Second
+	// maxWaits is high because a wait is a goroutine that mostly sleeps, and each operation has one.
+	maxWaits = 20_000
+)
+
+// Start serves the task queue until stop is called.
+func Start(ctx context.Context, temporal client.Client, options Options) (stop func(), err error) {
+	settings := options.Settings
+	searchable := ensureSearchAttributes(ctx, temporal, settings.Temporal.Namespace)
+	if searchable != nil {
+		cmp.Or(options.Logger, slog.Default()).Warn("Going on without search attributes", "error", searchable)
+	}
+
+	common := worker.Options{
+		Interceptors:                 []interceptor.WorkerInterceptor{workflows.Interceptor(), activities.Interceptor()},
+		StickyScheduleToStartTimeout: handover,
+		MaxHeartbeatThrottleInterval: 500 * time.Millisecond,
+		// A busy machine is not a deadlock, and failing the task would only add to its work.
+		DeadlockDetectionTimeout: 5 * time.Second,
+	}
+	stepOptions, waitOptions := common, common
+	stepOptions.WorkerStopTimeout = grace
+	waitOptions.DisableWorkflowWorker, waitOptions.MaxConcurrentActivityExecutionSize = true, maxWaits
+	steps := worker.New(temporal, settings.Temporal.TaskQueue, stepOptions)
+	waits := worker.New(temporal, model.WaitQueue(settings.Temporal.TaskQueue), waitOptions)
+	workflows.Register(steps, workflows.Options{Region: options.AWS.Region, SearchAttributes: searchable == nil})
+	activities.Register(settings, options.AWS, temporal, steps, waits)
+
+	if err := waits.Start(); err != nil {
+		return nil, fmt.Errorf("start the worker: %w", err)
+	}
+	if err := steps.Start(); err != nil {
+		waits.Stop()
+		return nil, fmt.Errorf("start the worker: %w", err)
+	}
+	return func() {
+		steps.Stop()
+		waits.Stop()
+	}, nil
+}

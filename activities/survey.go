@@ -47,10 +47,9 @@ func (s *surveyor) survey(ctx context.Context, since time.Time) (survey model.Fl
 		if pools[i], err = s.pool(ctx, member, fleets, s.clock(readAt)); err != nil {
 			return survey, err
 		}
-		survey.Members = append(survey.Members, pools[i].Seen)
 	}
 	if wanted >= 0 && pools[wanted].Seen.Standing == model.Serving {
-		if survey.Gate, err = s.gate(ctx, &pools[wanted]); err != nil {
+		if survey.Gate, err = s.gate(ctx, pools[wanted]); err != nil {
 			return survey, err
 		}
 	}
@@ -60,6 +59,12 @@ func (s *surveyor) survey(ctx context.Context, since time.Time) (survey model.Fl
 		if drains, _, err = s.drains(ctx, model.FleetRef{FleetName: s.question.FleetName}); err != nil {
 			return survey, err
 		}
+	}
+	for i, pool := range pools {
+		if pool.Seen.Standing == model.Retiring && decide.Emptied(pool, drains, s.clock(readAt)) {
+			pools[i].Seen.Standing = model.Retired
+		}
+		survey.Members = append(survey.Members, pools[i].Seen)
 	}
 	survey.Removal = decide.Removal(s.question, wanted, pools, drains)
 	return survey, nil
@@ -101,19 +106,14 @@ func (s *surveyor) pool(ctx context.Context, member model.Member, listed []model
 		pool.Seen.Cause = s.quote(ctx, fleet.ID)
 	}
 	if pool.MayShed() {
-		if pool.Instances, err = s.region.FleetInstances(ctx, *fleet); err != nil {
-			return pool, err
-		}
+		pool.Instances, err = s.region.FleetInstances(ctx, *fleet)
 	}
-	if pool.Seen.Standing == model.Retiring && decide.Emptied(member, *fleet, pool.Instances, clock) {
-		pool.Seen.Standing = model.Retired
-	}
-	return pool, nil
+	return pool, err
 }
 
 // gate judges the wanted fleet's capacity. Status checks matter only while it is
 // new, or another fleet is to be retired on the strength of it.
-func (s *surveyor) gate(ctx context.Context, pool *decide.Pool) (verdict model.Verdict, err error) {
+func (s *surveyor) gate(ctx context.Context, pool decide.Pool) (verdict model.Verdict, err error) {
 	member := pool.Member
 	succeeding := slices.ContainsFunc(s.question.Record.Members, func(other model.Member) bool { return other.Token != member.Token && !other.Cancelled })
 	verdict = decide.Fulfilled(pool.Fleet, s.question.Target)

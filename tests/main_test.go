@@ -66,7 +66,7 @@ func (m withTemporal) Run() int {
 	})
 	check(err)
 	temporalAddress = server.Address
-	temporal, err = client.Dial(client.Options{HostPort: server.Address, Logger: temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	temporal, err = client.Dial(client.Options{HostPort: server.Address, Identity: "tests", Logger: temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler))})
 	check(err)
 	defer temporal.Close()
 	return m.M.Run()

@@ -42,6 +42,8 @@ type rig struct {
 	settings   config.Settings
 	region, id string
 	stopWorker func()
+	// command, if set, runs the command line in place of this process.
+	command func(stdin string, args ...string) result
 }
 
 func newRig(t *testing.T) *rig {
@@ -70,11 +72,19 @@ func newIdleRig(t *testing.T) *rig {
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() {
+		if r.command == nil && t.Failed() {
+			t.Log(r.try("", "history", r.id).stdout)
+		}
 		r.stopWorker()
 		r.cloud.Close()
-		assert.Empty(t, guarantees.Check(r.cloud.Record(), r.terms), "violations")
+		r.checkGuarantees()
 	})
 	return r
+}
+
+func (r *rig) checkGuarantees() {
+	r.Helper()
+	assert.Empty(r, guarantees.Check(r.cloud.Record(), r.terms), "violations")
 }
 
 func (r *rig) startWorker() {
@@ -96,7 +106,10 @@ type result struct {
 
 // try runs a command, and takes any exit code.
 func (r *rig) try(stdin string, args ...string) result {
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	if r.command != nil {
+		return r.command(stdin, args...)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	exit := starter.Run(ctx, starter.Options{

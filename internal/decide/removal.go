@@ -58,7 +58,7 @@ type remover struct {
 
 func (r *remover) sort(drains []model.Drain) {
 	for _, drain := range drains {
-		r.gone[drain.InstanceID] = drain.Outcome == model.DrainTerminated || drain.Outcome == model.DrainEnded
+		r.gone[drain.InstanceID] = drain.Departed()
 		switch {
 		case drain.Stage != model.StageDone:
 			r.open[drain.InstanceID] = drain

@@ -60,13 +60,21 @@ func Sight(member model.Member, fleet *model.Fleet, clock Clock) model.Sighting 
 }
 
 // Emptied reports whether a retiring fleet has no instance left. An empty list
-// does not show that. The fleet's state does, or a list of instances that are
-// all seen to be gone, once a last launch would be on it.
-func Emptied(member model.Member, fleet model.Fleet, instances []model.Instance, clock Clock) bool {
-	if !fleet.State.Dead() || slices.ContainsFunc(instances, func(i model.Instance) bool { return !i.Gone() }) {
+// does not show that. The fleet's state does. So does seeing every instance gone,
+// on its list or by its drains, once a last launch would have shown.
+func Emptied(pool Pool, drains []model.Drain, clock Clock) bool {
+	member, state := pool.Member, pool.Fleet.State
+	if !state.Dead() || slices.ContainsFunc(pool.Instances, func(i model.Instance) bool { return !i.Gone() }) {
 		return false
 	}
-	return !fleet.State.Lingering() || len(instances) > 0 && clock.shows(member.CancelTried)
+	drained := 0
+	for _, drain := range drains {
+		if drain.FleetID == member.ID && drain.Departed() && drain.Since.After(member.CancelTried) {
+			drained++
+		}
+	}
+	allSeenGone := len(pool.Instances) > 0 || drained > 0 && drained >= member.PoolSize
+	return !state.Lingering() || allSeenGone && clock.shows(member.CancelTried)
 }
 
 // Wanted returns the index of the member that runs, or will run, the pinned

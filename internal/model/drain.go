@@ -105,6 +105,9 @@ type Drain struct {
 	Evidence []Evidence   `json:"evidence,omitempty"`
 }
 
+// Departed reports whether the instance has been terminated, by whatever hand.
+func (d Drain) Departed() bool { return d.Outcome == DrainTerminated || d.Outcome == DrainEnded }
+
 // Waiver returns the operator's waiver of a proof, if there is one.
 func (d Drain) Waiver(proof Proof) (Waiver, bool) {
 	for _, waiver := range d.Waivers {

@@ -64,7 +64,7 @@ func Start(t *testing.T, env []string, port, program string, args ...string) *Pr
 	}()
 	t.Cleanup(func() {
 		if p.Kill(); t.Failed() {
-			t.Logf("%s wrote:\n%s", program, output.String())
+			t.Logf("%s wrote, in the end:\n%s", program, output.String()[max(output.Len()-2000, 0):])
 		}
 	})
 	require.Eventually(t, func() bool {

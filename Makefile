@@ -1,0 +1,37 @@
+# The test servers and the linter are installed here, from conda-forge.
+TESTBED ?= $(CURDIR)/.testbed
+PACKAGES := python=3.12 moto=5.1.22 boto3 jsonpath-ng temporalio-cli awscli golangci-lint=2.12.2
+CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
+WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
+export PATH := $(TESTBED)/bin:$(PATH)
+
+.PHONY: build test lint docs testbed
+
+build:
+	go build -o interlock .
+	go build -o interlock-worker ./cmd/interlock-worker
+
+test: testbed
+	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox"; do \
+		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
+	done
+	go test -timeout 20m ./...
+
+lint: testbed
+	go vet ./...
+	golangci-lint run ./...
+	go run $(WORKFLOWCHECK) -config .workflowcheck.yml ./workflows/...
+
+docs:
+	go test ./starter -run TestCommandReference -update
+
+testbed:
+ifeq ($(CONDA),)
+	@echo "There is no micromamba, mamba or conda, so the test servers are not installed."
+else
+	@if [ "$$(cat '$(TESTBED)/.packages' 2>/dev/null)" != '$(PACKAGES)' ]; then \
+		verb=create; [ ! -d '$(TESTBED)/conda-meta' ] || verb=install; \
+		$(CONDA) $$verb --yes --quiet --prefix '$(TESTBED)' --override-channels --channel conda-forge $(PACKAGES) && \
+		echo '$(PACKAGES)' > '$(TESTBED)/.packages'; \
+	fi
+endif

@@ -1,0 +1,117 @@
+package tests
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+// journeys are the lives of each kind, which between them make every call that
+// an operation can. Each step must end well: one fault is no reason to halt.
+var journeys = map[string]func(*rig){
+	"SpotFleet": func(r *rig) {
+		r.terms.Adopted = []string{r.cloud.AddSpotFleet(thirdImage, 0, ownTags(""))}
+		r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 }) // No look can find a fleet that no read shows yet.
+		r.lifeOfAFleet(r.spot(oldImage, 2).with("adopt", "true"), r.spot(newImage, 1), 3)
+	},
+	"EC2Fleet": func(r *rig) {
+		r.cloud.SetParameter("/farm/image", oldImage)
+		r.cloud.AddTemplateVersion("worker", sandbox.TemplateData{Image: "resolve:ssm:/farm/image"})
+		r.lifeOfAFleet(r.ec2Of("worker", "$Latest", 2), r.ec2(newImage, 1), 2)
+	},
+	"Ready": func(r *rig) {
+		r.cloud.SetGateway("nat-1", "available")
+		r.cloud.SetRoute(sandbox.PrivateSubnet, "nat-1")
+		r.apply(0, r.subnets(sandbox.PrivateSubnet, ""))
+	},
+}
+
+func (r *rig) lifeOfAFleet(first, second spec, fleets int) {
+	r.apply(0, first)
+	r.only(oldImage, 2)
+	r.control(0, "scale", "1")
+	r.only(oldImage, 1)
+	r.apply(0, second)
+	r.only(newImage, 1)
+	r.checkGuarantees()
+
+	r.terms.Destroyed = true
+	r.control(0, "destroy", "--yes")
+	assert.Empty(r, r.cloud.LiveFleets())
+	assert.Empty(r, r.cloud.Instances(""))
+	assert.Len(r, r.cloud.Fleets(), fleets, "fleets ever launched")
+}
+
+// TestSweep plays each journey once for each way that each of its calls can go wrong.
+func TestSweep(t *testing.T) {
+	t.Parallel()
+	for name, journey := range journeys {
+		t.Run(name, func(t *testing.T) {
+			clean := newRig(t)
+			journey(clean)
+			clean.stopWorker()
+			faults := faultsFor(clean.cloud.Record())
+			require.NotEmpty(t, faults)
+			for _, fault := range faults {
+				t.Run(fmt.Sprintf("%s/%d/%s", fault.Action, fault.Skip, fault.Mode), func(t *testing.T) {
+					r := newRig(t)
+					injected := r.cloud.Inject(fault)
+					journey(r)
+					// Whether a fleet's history is read at all depends on how soon it fills.
+					if !strings.HasSuffix(fault.Action, "History") {
+						assert.Positive(t, injected.Hits())
+					}
+				})
+			}
+		})
+	}
+}
+
+// faultsFor fails each write by itself. How often a read is made varies, so one
+// run fails the first of them after every write.
+func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
+	done := map[string]int{}
+	for _, call := range record.Calls {
+		if call.Error == "" {
+			done[call.Action]++
+		}
+	}
+	for _, action := range slices.Sorted(maps.Keys(done)) {
+		for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Empty} {
+			if sandbox.IsRead(action) {
+				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, AfterEachWrite: true})
+				continue
+			}
+			for n := range done[action] {
+				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, Skip: n, Times: 1})
+			}
+		}
+		if slices.ContainsFunc(apis, func(api api) bool { return action == api.cancel || action == api.modify }) {
+			faults = append(faults, sandbox.Fault{Action: action, Mode: sandbox.FailInside, Times: 1})
+		}
+	}
+	return faults
+}
+
+// TestRandomFaults has about one call in six go wrong, in any way. The seed comes from the test's name.
+func TestRandomFaults(t *testing.T) {
+	t.Parallel()
+	for name, journey := range journeys {
+		for seed := range 2 {
+			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
+				r := newRig(t)
+				for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Throttled, sandbox.FailInside} {
+					r.cloud.Inject(sandbox.Fault{Mode: mode, Rate: 0.04})
+				}
+				journey(r)
+			})
+		}
+	}
+}

@@ -82,7 +82,7 @@ spotFleet:
 `,
 	} {
 		got := encode(t, loadFleet(t, text))
-		assert.Equal(t, []byte(canonical), []byte(got), name)
+		assert.Equal(t, canonical, got, name) //nolint:testifylint // The very bytes must be the same.
 	}
 }
 

@@ -146,7 +146,7 @@ owner: other
 			"INTERLOCK_TEMPORAL_TASK_QUEUE": "a",
 			"INTERLOCK_TEMPORAL_TASKQUEUE":  "b",
 			"INTERLOCK_POLL_IDLE":           "15",
-			"INTERLOCK_TEMPORAL_ADRESS":     "127.0.0.1:7233",
+			"INTERLOCK_TEMPORAL_ADDRESZ":    "127.0.0.1:7233",
 		},
 		flags: []string{"--owner=valid", "--namespace=prod ", "--task-queue="},
 	}.load(t)
@@ -159,7 +159,7 @@ owner: other
 		`interlock.yaml:8:1: settings must be one document`,
 		`INTERLOCK_TEMPORAL_TASKQUEUE: disagrees with INTERLOCK_TEMPORAL_TASK_QUEUE; unset one of them`,
 		`INTERLOCK_POLL_IDLE: add a unit to 15, such as 15s or 15m`,
-		`INTERLOCK_TEMPORAL_ADRESS: unknown variable; did you mean INTERLOCK_TEMPORAL_ADDRESS?`,
+		`INTERLOCK_TEMPORAL_ADDRESZ: unknown variable; did you mean INTERLOCK_TEMPORAL_ADDRESS?`,
 		`--namespace: "prod " starts or ends with a space`,
 		`--task-queue: must not be empty`,
 	))

@@ -12,6 +12,7 @@ spotFleet:
   LaunchSpecifications:
     - ImageId: ami-12c6146b
       InstanceType: c5.large
+      EbsOptimized: true # moto cannot describe a request without it
 
 ready:
   # moto's default VPC has no internet gateway. Leave this out, and the subnets' way out is checked.

@@ -42,7 +42,7 @@ func replay(t *testing.T, events *history.History) string {
 	require.NoError(t, err)
 	workflows.Register(replayer, workflows.Options{})
 	started := events.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes()
-	assert.NoError(t, replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), events,
+	require.NoError(t, replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), events,
 		worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: started.GetWorkflowId(), RunID: started.GetOriginalExecutionRunId()}}))
 	return started.GetWorkflowType().GetName()
 }

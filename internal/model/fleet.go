@@ -146,9 +146,10 @@ const (
 	Serving Standing = "Serving"
 	// Unconfirmed is a fleet whose launch or cancel is too recent to show.
 	Unconfirmed Standing = "Unconfirmed"
-	// Retiring is a fleet that was cancelled by its operation, and Retired one that is empty too.
+	// Retiring is a fleet that was cancelled by its operation.
 	Retiring Standing = "Retiring"
-	Retired  Standing = "Retired"
+	// Retired is such a fleet once it is empty.
+	Retired Standing = "Retired"
 	// Lost is a fleet that failed, or was cancelled by somebody else.
 	Lost Standing = "Lost"
 	// Vanished is a fleet that EC2 does not know.

@@ -125,7 +125,6 @@ type Act struct {
 	Evidence []Evidence `json:"evidence"`
 }
 
-//workflowcheck:ignore encoding/json sorts map keys, so its output is deterministic.
 func digest[T any](value T) string {
 	data, err := json.Marshal(value)
 	if err != nil {

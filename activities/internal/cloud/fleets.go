@@ -47,7 +47,7 @@ func (r *Region) listFleets(ctx context.Context) ([]model.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	fleets := append(spot, others...)
+	fleets := slices.Concat(spot, others)
 	slices.SortFunc(fleets, func(a, b model.Fleet) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
 	return fleets, nil
 }

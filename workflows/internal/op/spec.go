@@ -60,6 +60,7 @@ func (*engine[S]) decode(canonical json.RawMessage) (spec S, err error) {
 
 // Token returns a random word, the same one on replay.
 func Token(ctx workflow.Context) string {
+	//workflowcheck:ignore record runs it as a side effect.
 	return record(ctx, func() string { return strings.ToLower(rand.Text()) })
 }
 

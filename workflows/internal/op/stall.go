@@ -14,7 +14,7 @@ var ErrAgain = errors.New("look again")
 const failurePatience = 10 * time.Minute
 
 // stall is a verb's error: the step cannot go on for now.
-type stall struct { //nolint:errname // It reads as the domain's word.
+type stall struct {
 	step    string
 	verdict model.Verdict
 	// deadline is when a wait becomes a halt, and wake when there is more to do. Both may be zero.

@@ -1,0 +1,48 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var update = flag.Bool("update", false, "write docs/commands.md")
+
+// TestCommandReference keeps the manual's page the same as the commands' own help.
+func TestCommandReference(t *testing.T) {
+	const path = "../docs/commands.md"
+	root := (&app{Options: Options{
+		Serve: func(context.Context, LocalOptions) (Local, error) { return Local{}, nil },
+		Demo:  func(context.Context, string, io.Writer) ([]string, error) { return nil, nil },
+	}}).root()
+
+	var page strings.Builder
+	fmt.Fprintf(&page, "# Commands\n\n`make docs` writes this page from `interlock --help`.\n\n%s\n\n", root.Long)
+	fmt.Fprintf(&page, "Results go to stdout, one for each operation, and progress to stderr. Every command takes:\n\n```\n%s```\n", root.PersistentFlags().FlagUsages())
+	for _, group := range root.Groups() {
+		fmt.Fprintf(&page, "\n## %s\n", group.ID)
+		for _, command := range root.Commands() {
+			if command.GroupID != group.ID {
+				continue
+			}
+			fmt.Fprintf(&page, "\n### `%s`\n\n%s\n", command.Use, cmp.Or(command.Long, command.Short+"."))
+			if flags := command.LocalNonPersistentFlags().FlagUsages(); flags != "" {
+				fmt.Fprintf(&page, "\n```\n%s```\n", flags)
+			}
+		}
+	}
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o644))
+	}
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, page.String(), string(stored), "run `make docs`")
+}

@@ -1,0 +1,29 @@
+package tests
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/interlock-ops/interlock/tests/testbed"
+)
+
+func TestTheAWSCLITalksToTheSandbox(t *testing.T) {
+	cli := testbed.Program(t, "aws")
+	r := newRig(t)
+	aws := func(command string) string {
+		return strings.TrimSpace(r.expect(0, execute(t, testbed.Env(t, r.cloud.Env()...), "", cli, strings.Fields(command+" --output text")...)).stdout)
+	}
+	aws("ssm put-parameter --name /farm/image --type String --value " + oldImage)
+	aws("ec2 create-launch-template --launch-template-name worker --launch-template-data ImageId=ami-0")
+	aws("ec2 create-launch-template-version --launch-template-name worker --launch-template-data ImageId=resolve:ssm:/farm/image")
+	id := r.serving(r.ec2Of("worker", "$Latest", 3)).ID
+
+	assert.Equal(t, id+"\tactive", aws("ec2 describe-fleets --query Fleets[].[FleetId,FleetState]"))
+	assert.Equal(t, []string{oldImage, oldImage, oldImage}, strings.Fields(aws("ec2 describe-instances --query Reservations[].Instances[].ImageId")))
+
+	r.terms.Destroyed = true // This cancel is the user's own.
+	assert.Equal(t, id, aws("ec2 delete-fleets --no-terminate-instances --query SuccessfulFleetDeletions[].FleetId --fleet-ids "+id))
+	r.relaunched(id)
+}

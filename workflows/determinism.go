@@ -1,0 +1,23 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/fleet"
+	"github.com/interlock-ops/interlock/workflows/internal/op"
+)
+
+var _ = showRunbooksToWorkflowcheck
+
+// showRunbooksToWorkflowcheck is never run. The kernel calls runbooks through an
+// interface, where workflowcheck cannot follow, so each is called by name here.
+func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready) {
+	f.Apply(o, nil, false)
+	f.Resume(op.Halt{}, nil)
+	_, _ = f.Pass(o), f.Control(o, "", model.Control{})
+	_, _ = f.OnAbort(o)
+
+	r.Apply(o, nil, false)
+	_ = r.Pass(o)
+}

@@ -2,10 +2,6 @@
 # although their results depend only on their arguments.
 decls:
   fmt.Fprintf: false
-  fmt.Errorf: false
   encoding/json.Marshal: false
   encoding/json.Unmarshal: false
-  (*encoding/json.Decoder).Decode: false
-  (*regexp.Regexp).MatchString: false
-  errors.As: false
   github.com/interlock-ops/interlock/config.Parse: false

@@ -53,7 +53,7 @@ func Admissible(cause model.DrainCause, drain model.Drain, host Host, owner stri
 	if host.Instance.Protected() {
 		waiver, waived := drain.Waiver(model.ProofUnprotected)
 		if !waived {
-			return model.StageResult{Verdict: model.Blockedf(model.InstanceProtected, "%s is tagged %s", drain.InstanceID, model.TagProtect).
+			return model.StageResult{Verdict: model.Blockedf(model.InstanceProtected, "%s has to leave %s, but is tagged %s", drain.InstanceID, cause.Fleet.ID, model.TagProtect).
 				WithRemedy("Remove the tag when the instance may go.", model.ProofUnprotected)}
 		}
 		unprotected = waiver.Evidence()

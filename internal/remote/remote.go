@@ -25,6 +25,13 @@ var ErrNotFound = errors.New("no such operation")
 // taskTimeout bounds how long a workflow stays with a worker that died while deciding for it.
 const taskTimeout = 5 * time.Second
 
+// controlsHelp is for an operator who has only the Web UI at hand.
+const controlsHelp = "The workflow stays Running while the operation is halted. " +
+	"Its phase, and what to do, are under Current Details. To act from here, send a signal:\n\n" +
+	"- `retry` tries the halted step again.\n" +
+	"- `override`, with `haltId`, `proof`, `reason` and `by`, waives one proof.\n" +
+	"- `abort`, like a cancel, ends the operation and destroys nothing more.\n"
+
 // Temporal is one namespace, and the task queue that Interlock's workers serve there.
 type Temporal struct {
 	Client    client.Client
@@ -51,7 +58,9 @@ func (t Temporal) Apply(ctx context.Context, apply model.Apply) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the spec: %w", err)
 	}
-	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, t.Options(apply.ID), apply.Kind, apply.Spec)
+	options := t.Options(apply.ID)
+	options.StaticSummary, options.StaticDetails = "A "+apply.Kind+" operation of Interlock", controlsHelp
+	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, options, apply.Kind, apply.Spec)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,11 @@ const maxSummary = 160
 // details is the status as the Web UI shows it.
 func details(status model.Status) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "## %s\n\n%s\n\nSince %s.\n", title(status), Escape(status.Message), status.Since.Format(time.RFC3339))
+	fmt.Fprintf(&b, "## %s\n\n**%s**\n\nSince %s", title(status), Escape(status.Message), status.Since.Format(time.RFC3339))
+	if status.Halt != nil {
+		fmt.Fprintf(&b, ", as `%s`", status.Halt.ID)
+	}
+	b.WriteString(".\n")
 	if status.Next != "" {
 		b.WriteString("\n### What next\n\n- " + strings.ReplaceAll(status.Next, "\n", "\n- ") + "\n")
 	}

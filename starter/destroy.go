@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -100,9 +101,9 @@ func (a *app) destroyUnmanaged(ctx context.Context, name model.FleetName) error 
 	if err != nil {
 		return err
 	}
-	status := model.Status{Summary: model.Summary{
-		ID: name.OperationID(), Kind: config.KindFleet, Phase: model.Succeeded, Reason: model.Destroyed, Message: "there is no such fleet",
-	}}
+	status := model.NewStatus(model.Summary{
+		ID: name.OperationID(), Kind: config.KindFleet, Phase: model.Succeeded, Reason: model.Destroyed, Message: "there is no such fleet", Since: time.Now().UTC(),
+	}, "")
 	if verdict.State != model.Met {
 		status.Phase, status.Reason, status.Message = model.Halted, verdict.Reason, verdict.Message
 		status.Next = "If nothing else manages it, apply its spec with `--adopt`, and destroy it then."

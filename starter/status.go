@@ -52,7 +52,7 @@ func (a *app) showOne(ctx context.Context, run *remote.Run, watch bool) error {
 		f.latest, err = a.status(ctx, run)
 	}
 	if codeOf(err) == exitUnreachable {
-		f.latest = model.Status{Summary: remote.Summary(info), Next: "This is how it last stood: no worker is there to say more."}
+		f.latest = model.NewStatus(remote.Summary(info), "This is how it last stood: no worker is there to say more.")
 	} else if err != nil {
 		return err
 	}

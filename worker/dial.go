@@ -8,9 +8,9 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
-	"go.temporal.io/sdk/log"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // Dial connects to Temporal, and returns the settings with the address and
@@ -23,7 +23,7 @@ func Dial(ctx context.Context, settings config.TemporalSettings, logger *slog.Lo
 	}
 	settings.Address = cmp.Or(settings.Address, options.HostPort, "127.0.0.1:7233")
 	settings.Namespace = cmp.Or(settings.Namespace, options.Namespace, client.DefaultNamespace)
-	options.HostPort, options.Namespace, options.Logger = settings.Address, settings.Namespace, log.NewStructuredLogger(logger)
+	options.HostPort, options.Namespace, options.Logger = settings.Address, settings.Namespace, remote.Logger(logger)
 	temporal, err := client.DialContext(ctx, options)
 	if err != nil {
 		return nil, settings, fmt.Errorf("cannot reach Temporal at %s: %w", settings.Address, err)

@@ -12,10 +12,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
 
 	"github.com/interlock-ops/interlock/internal/devserver"
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/starter"
 	"github.com/interlock-ops/interlock/worker"
@@ -91,7 +91,7 @@ func ServeWith(ctx context.Context, options starter.LocalOptions, account aws.Co
 	}
 
 	// Not worker.Dial: the user's TLS settings and API key are for some other server.
-	served.Client, err = client.DialContext(ctx, client.Options{HostPort: server.Address, Namespace: namespace, Logger: log.NewStructuredLogger(logger)})
+	served.Client, err = client.DialContext(ctx, client.Options{HostPort: server.Address, Namespace: namespace, Logger: remote.Logger(logger)})
 	if err != nil {
 		return served, err
 	}

@@ -55,6 +55,11 @@ type Status struct {
 	Requests []Receipt `json:"requests"`
 }
 
+// NewStatus returns a status whose lists are empty, and so not null in JSON.
+func NewStatus(summary Summary, next string) Status {
+	return Status{Summary: summary, Next: next, Resources: []Resource{}, Steps: []Step{}, Requests: []Receipt{}}
+}
+
 // Receipt returns the answer to a control, once the operation has read it.
 func (s Status) Receipt(requestID string) (Receipt, bool) {
 	for _, receipt := range s.Requests {

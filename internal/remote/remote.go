@@ -100,7 +100,7 @@ func (t Temporal) Status(ctx context.Context, run *Run) (model.Status, error) {
 	}
 	// One that was terminated would answer as it last stood, if it ever ran at all.
 	if summary := Summary(info); summary.Reason == model.WorkflowEnded {
-		return model.Status{Summary: summary, Next: "Its resources are as it left them. Apply the spec again to take them back."}, nil
+		return model.NewStatus(summary, "Its resources are as it left them. Apply the spec again to take them back."), nil
 	}
 	return query[model.Status](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: run.RunID, QueryType: model.QueryStatus})
 }

@@ -11,8 +11,12 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// remembered is how long a finished drain is kept, which is as long as EC2 may still list its instance.
-const remembered = time.Hour
+// A finished drain is kept for as long as EC2 may list its instance, unless so
+// many more have finished that the shard's memory would outgrow a payload.
+const (
+	remembered     = time.Hour
+	mostRemembered = 500
+)
 
 // Shard is a shard's memory, passed from each run to the next.
 type Shard struct {
@@ -108,7 +112,18 @@ func (s *Shard) tidy(ctx workflow.Context) {
 			s.conclude(ctx, d, model.DrainWithdrawn)
 		}
 	}
-	s.Drains = slices.DeleteFunc(s.Drains, func(d *tracked) bool { return d.Stage == model.StageDone && now.Sub(d.Since) > remembered })
+	cutoff := now.Add(-remembered)
+	var ends []time.Time
+	for _, d := range s.Drains {
+		if d.Stage == model.StageDone {
+			ends = append(ends, d.Since)
+		}
+	}
+	if len(ends) > mostRemembered {
+		slices.SortFunc(ends, time.Time.Compare)
+		cutoff = ends[len(ends)-mostRemembered]
+	}
+	s.Drains = slices.DeleteFunc(s.Drains, func(d *tracked) bool { return d.Stage == model.StageDone && d.Since.Before(cutoff) })
 	s.Causes = slices.DeleteFunc(s.Causes, func(cause model.DrainCause) bool {
 		return !slices.ContainsFunc(s.Drains, func(d *tracked) bool { return d.FleetID == cause.Fleet.ID })
 	})

@@ -60,10 +60,10 @@ func newOp(ctx workflow.Context, env Env) (*Op, error) {
 	info := workflow.GetInfo(ctx)
 	o := &Op{inbox: inboxOf(ctx)}
 	o.ctx, _ = workflow.NewDisconnectedContext(ctx)
-	o.state.Status = model.Status{
-		Summary:    model.Summary{ID: info.WorkflowExecution.ID, Kind: info.WorkflowType.Name, Phase: model.Running, Message: "starting", Since: o.Now()},
-		Generation: 1, Resources: []model.Resource{}, Steps: []model.Step{}, Requests: []model.Receipt{},
-	}
+	o.state.Status = model.NewStatus(model.Summary{
+		ID: info.WorkflowExecution.ID, Kind: info.WorkflowType.Name, Phase: model.Running, Message: "starting", Since: o.Now(),
+	}, "")
+	o.state.Status.Generation = 1
 	o.env = record(ctx, func() Env { return env })
 	return o, errors.Join(
 		workflow.SetQueryHandler(ctx, model.QueryStatus, func() (model.Status, error) { return o.state.Status, nil }),

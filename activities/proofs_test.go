@@ -1,0 +1,181 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+// An activity that destroys must not take its workflow's word for anything.
+// Each is called here as if the workflow had seen all its proofs, with one missing.
+
+// scene is two ready fleets of ours, and an instance of the old one that is drained and holds the budget.
+type scene struct {
+	*outside
+	// Client is here only to answer the budget's query.
+	client.Client
+	cloud        *sandbox.Cloud
+	old, next    model.FleetRef
+	drain        model.Drain
+	budgetAnswer model.Budget
+	budgetError  error
+}
+
+func newScene(t *testing.T) *scene {
+	t.Helper()
+	simulated, err := sandbox.Start(t.Context(), sandbox.Options{})
+	require.NoError(t, err)
+	t.Cleanup(simulated.Close)
+	s := &scene{cloud: simulated}
+	s.outside = &outside{settings: config.DefaultSettings(), account: cloud.NewAccount(simulated.Config(), 100), temporal: remote.Temporal{Client: s}}
+
+	name, tags := model.FleetName{Region: sandbox.Region, Name: "render"}, sandbox.Tags{model.TagOwner: "default", model.TagName: "render"}
+	s.old = model.FleetRef{FleetName: name, ID: simulated.AddSpotFleet("ami-old", 1, tags)}
+	s.next = model.FleetRef{FleetName: name, ID: simulated.AddSpotFleet("ami-new", 1, tags)}
+	s.drain = model.Drain{InstanceID: simulated.Instances(s.old.ID)[0].ID, Since: time.Now()}
+	s.budgetAnswer.Holders = []string{s.drain.InstanceID}
+	s.send(t, "first")
+	return s
+}
+
+func (s *scene) send(t *testing.T, marker string) {
+	t.Helper()
+	var err error
+	s.drain.CommandID, err = s.account.Region(sandbox.Region).Send(t.Context(), model.Instance{ID: s.drain.InstanceID}, marker, []string{"finish"}, time.Hour)
+	require.NoError(t, err)
+}
+
+func (s *scene) QueryWorkflowWithOptions(context.Context, *client.QueryWorkflowWithOptionsRequest) (*client.QueryWorkflowWithOptionsResponse, error) {
+	payloads, err := converter.GetDefaultDataConverter().ToPayloads(s.budgetAnswer)
+	return &client.QueryWorkflowWithOptionsResponse{QueryResult: client.NewValue(payloads)}, errors.Join(err, s.budgetError)
+}
+
+// spoilers take one proof away each.
+type spoilers map[string]func(*testing.T, *scene)
+
+// blind adds a spoiler for each way in which these reads can fail to answer.
+func (all spoilers) blind(actions ...string) spoilers {
+	for _, action := range actions {
+		for _, mode := range []sandbox.Mode{sandbox.Empty, sandbox.FailBefore, sandbox.Denied} {
+			all[fmt.Sprint(action, " ", mode)] = func(_ *testing.T, s *scene) { s.cloud.Inject(sandbox.Fault{Action: action, Mode: mode}) }
+		}
+	}
+	return all
+}
+
+// check requires that act makes its call when it has every proof, and not after any spoiler.
+func (all spoilers) check(t *testing.T, call string, act func(context.Context, *scene) error) {
+	t.Helper()
+	whole := newScene(t)
+	require.NoError(t, act(t.Context(), whole))
+	require.Equal(t, 1, whole.cloud.Record().Count(call))
+	for name, spoil := range all {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			spoil(t, s)
+			require.Error(t, act(t.Context(), s))
+			assert.Zero(t, s.cloud.Record().Count(call))
+		})
+	}
+}
+
+func disown(_ *testing.T, s *scene) {
+	s.cloud.EditFleet(s.old.ID, func(f *sandbox.Fleet) { f.Tags[model.TagOwner] = "staging" })
+}
+
+func TestTerminateNeedsEveryProof(t *testing.T) {
+	command := func(result sandbox.Result) func(*testing.T, *scene) {
+		return func(t *testing.T, s *scene) {
+			s.cloud.OnCommand(func(sandbox.Command) sandbox.Result { return result })
+			s.send(t, "second")
+		}
+	}
+	spoilers{
+		"not ours": disown,
+		"protected": func(_ *testing.T, s *scene) {
+			s.cloud.EditInstance(s.drain.InstanceID, func(i *sandbox.Instance) { i.Tags[model.TagProtect] = "yes" })
+		},
+		"of another fleet":     func(_ *testing.T, s *scene) { s.old = s.next },
+		"command failed":       command(sandbox.Result{ExitCode: 1}),
+		"command running":      command(sandbox.Result{Hold: true}),
+		"command unknown":      func(_ *testing.T, s *scene) { s.drain.CommandID = "unknown" },
+		"no command":           func(_ *testing.T, s *scene) { s.drain.CommandID = "" },
+		"no place":             func(_ *testing.T, s *scene) { s.budgetAnswer.Holders = []string{"i-other"} },
+		"no budget":            func(_ *testing.T, s *scene) { s.budgetError = serviceerror.NewNotFound("") },
+		"budget not answering": func(_ *testing.T, s *scene) { s.budgetError = serviceerror.NewUnavailable("") },
+	}.blind("DescribeSpotFleetRequests", "DescribeInstances", "GetCommandInvocation").check(t, "TerminateInstances", func(ctx context.Context, s *scene) error {
+		batch := model.DrainBatch{Cause: model.DrainCause{Fleet: s.old, Commands: []string{"finish"}}, Drains: []model.Drain{s.drain}}
+		results, err := (&Drains{s.outside}).TerminateDrained(ctx, model.Wait[model.DrainBatch]{For: batch})
+		if err != nil {
+			return err
+		}
+		return results[0].Verdict.Err()
+	})
+}
+
+func cancelNext(_ *testing.T, s *scene) { s.cloud.CancelFleet(s.next.ID, false) }
+
+func TestRetiringNeedsAReadySuccessor(t *testing.T) {
+	spoilers{
+		"not ours":            disown,
+		"successor cancelled": cancelNext,
+		"successor unknown":   func(_ *testing.T, s *scene) { s.next.ID = "sfr-0" },
+		"successor impaired": func(_ *testing.T, s *scene) {
+			s.cloud.SetImage("ami-new", sandbox.Image{Impaired: true})
+			s.cloud.Interrupt(s.cloud.Instances(s.next.ID)[0].ID)
+		},
+	}.blind("DescribeSpotFleetRequests", "DescribeInstances", "DescribeInstanceStatus").check(t, "CancelSpotFleetRequests", func(ctx context.Context, s *scene) error {
+		_, err := (&Fleets{s.outside}).CancelFleet(ctx, model.CancelFleet{FleetRef: s.old, Successor: s.next.ID, Target: model.Target{Spot: 1}})
+		return err
+	})
+}
+
+func TestDiscardingNeedsALivePredecessor(t *testing.T) {
+	spoilers{"not ours": disown, "predecessor cancelled": cancelNext}.check(t, "CancelSpotFleetRequests", func(ctx context.Context, s *scene) error {
+		_, err := (&Fleets{s.outside}).CancelFleet(ctx, model.CancelFleet{FleetRef: s.old, Predecessor: s.next.ID})
+		return err
+	})
+}
+
+func TestResizingNeedsAnActiveFleetOfOurs(t *testing.T) {
+	spoilers{
+		"not ours": disown,
+		"modifying": func(_ *testing.T, s *scene) {
+			s.cloud.Tune(func(o *sandbox.Options) { o.FleetTime = time.Hour })
+			s.cloud.EditFleet(s.old.ID, func(f *sandbox.Fleet) { f.State = "modifying" })
+		},
+	}.blind("DescribeSpotFleetRequests").check(t, "ModifySpotFleetRequest", func(ctx context.Context, s *scene) error {
+		_, err := (&Fleets{s.outside}).ResizeFleet(ctx, model.ResizeFleet{FleetRef: s.old})
+		return err
+	})
+}
+
+func TestLaunchingNeedsNoStranger(t *testing.T) {
+	spoilers{
+		"an unrecorded fleet": func(_ *testing.T, s *scene) { s.next.ID = "sfr-0" },
+		"no listing": func(_ *testing.T, s *scene) {
+			s.cloud.Inject(sandbox.Fault{Action: "DescribeFleets", Mode: sandbox.FailBefore})
+		},
+	}.check(t, "RequestSpotFleet", func(ctx context.Context, s *scene) error {
+		_, err := (&Fleets{s.outside}).LaunchFleet(ctx, model.Launch{
+			FleetName: s.old.FleetName, Member: model.Member{Token: "token"},
+			Record:  model.FleetRecord{Members: []model.Member{{ID: s.old.ID}, {ID: s.next.ID}}},
+			Request: model.FleetRequest{SpotFleet: []byte(`{"IamFleetRole": "arn:role", "LaunchSpecifications": [{"ImageId": "ami-1"}]}`)},
+		})
+		return err
+	})
+}

@@ -78,7 +78,7 @@ func (f *Fleets) ResizeFleet(ctx context.Context, resize model.ResizeFleet) (mod
 		return model.Act{}, model.Pendingf(model.FleetModifying, "%s is %s", fleet.ID, fleet.State).Err()
 	}
 	act := model.Act{Message: fmt.Sprintf("set the target of %s from %v to %v", fleet.ID, fleet.Target, resize.Target), Evidence: []model.Evidence{owned}}
-	return act, f.account.Region(resize.Region).Resize(ctx, fleet.ID, resize.Target)
+	return act, f.account.Region(resize.Region).Resize(ctx, *fleet, resize.Target)
 }
 
 // CancelFleet ends a fleet, and leaves its instances running for their drains.
@@ -95,7 +95,12 @@ func (f *Fleets) CancelFleet(ctx context.Context, cancel model.CancelFleet) (mod
 		}
 		act.Evidence = append(act.Evidence, cover)
 	}
-	return act, f.account.Region(cancel.Region).Cancel(ctx, cancel.ID)
+	// The tag tells a later workflow, should this one be lost, that the instances were meant to go.
+	region := f.account.Region(cancel.Region)
+	if err := region.Tag(ctx, cancel.ID, map[string]string{model.TagRetired: "true"}); err != nil {
+		return model.Act{}, err
+	}
+	return act, region.Cancel(ctx, cancel.ID)
 }
 
 // cover proves that another fleet does the work of one that is to be cancelled.
@@ -177,11 +182,18 @@ func (f *Fleets) DeleteTemplates(ctx context.Context, order model.DeleteTemplate
 	return model.Act{Message: message, Evidence: []model.Evidence{unused}}, nil
 }
 
-// FindUnrecorded judges whether a name that no workflow manages has a live fleet.
+// FindUnrecorded judges whether a name that no workflow manages has a fleet that needs one.
 func (f *Fleets) FindUnrecorded(ctx context.Context, name model.FleetName) (model.Verdict, error) {
 	fleets, _, err := f.account.Region(name.Region).Fleets(ctx, time.Now())
 	if err != nil {
 		return model.Verdict{}, err
 	}
-	return decide.Unrecorded(name, decide.Others(name, model.FleetRecord{}, fleets, f.settings.Owner)), nil
+	others, err := f.others(ctx, name, model.FleetRecord{}, fleets)
+	if err != nil {
+		return model.Verdict{}, err
+	}
+	if verdict := decide.Accounted(name, others); verdict.State != model.Met {
+		return verdict, nil
+	}
+	return model.Metf("%s", decide.NoneLeft(name.Name, others)), nil
 }

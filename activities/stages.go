@@ -33,7 +33,7 @@ func (d *Drains) eachHost(ctx context.Context, wait model.Wait[model.DrainBatch]
 		for i, host := range hosts {
 			group.Go(func() (err error) {
 				if results[i], err = stage(batch.Drains[i], host); err != nil {
-					results[i] = model.StageResult{Verdict: judge(err)}
+					results[i] = model.StageResult{Verdict: judge(err), Tried: results[i].Tried}
 				}
 				return ctx.Err()
 			})
@@ -84,6 +84,7 @@ func (d *Drains) SendDrainCommands(ctx context.Context, wait model.Wait[model.Dr
 			return result, nil
 		}
 		if _, needless := decide.NeedsNoCommands(cause, drain, *host.Instance); !needless {
+			result.Tried = true
 			result.CommandID, err = d.account.Region(cause.Fleet.Region).Send(ctx, *host.Instance, drain.Marker, cause.Commands, cause.Timeout)
 		}
 		return result, err
@@ -130,7 +131,7 @@ func (d *Drains) TerminateDrained(ctx context.Context, wait model.Wait[model.Dra
 		if err != nil || !drained.Passed() {
 			return drained, err
 		}
-		drained.Evidence = slices.Concat(admitted.Evidence, granted.Evidence, drained.Evidence)
+		drained.Tried, drained.Evidence = true, slices.Concat(admitted.Evidence, granted.Evidence, drained.Evidence)
 		return drained, d.account.Region(cause.Fleet.Region).Terminate(ctx, drain.InstanceID)
 	})
 }

@@ -39,7 +39,9 @@ func (s *surveyor) survey(ctx context.Context, since time.Time) (survey model.Fl
 	if err != nil {
 		return survey, err
 	}
-	survey.Others = decide.Others(s.question.FleetName, record, fleets, s.settings.Owner)
+	if survey.Others, err = s.others(ctx, s.question.FleetName, record, fleets); err != nil {
+		return survey, err
+	}
 
 	wanted := decide.Wanted(record, s.pins)
 	pools := make([]decide.Pool, len(record.Members))
@@ -52,6 +54,7 @@ func (s *surveyor) survey(ctx context.Context, since time.Time) (survey model.Fl
 		if survey.Gate, err = s.gate(ctx, pools[wanted]); err != nil {
 			return survey, err
 		}
+		pools[wanted].Whole = survey.Gate.State == model.Met
 	}
 
 	var drains []model.Drain
@@ -68,6 +71,24 @@ func (s *surveyor) survey(ctx context.Context, since time.Time) (survey model.Fl
 	}
 	survey.Removal = decide.Removal(s.question, wanted, pools, drains)
 	return survey, nil
+}
+
+// others is decide.Others, less the cancelled fleets that have no instance
+// left. Their state says "running" until the last has finished shutting down.
+func (o *outside) others(ctx context.Context, name model.FleetName, record model.FleetRecord, fleets []model.Fleet) (others []model.Sighting, err error) {
+	for _, other := range decide.Others(name, record, fleets, o.settings.Owner) {
+		if other.State.Lingering() {
+			instances, err := o.account.Region(name.Region).FleetInstances(ctx, model.Fleet{ID: other.ID})
+			if err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(instances, func(instance model.Instance) bool { return !instance.Gone() }) {
+				continue
+			}
+		}
+		others = append(others, other)
+	}
+	return others, nil
 }
 
 // repin resolves the request again when that is due.
@@ -98,10 +119,16 @@ func (s *surveyor) pool(ctx context.Context, member model.Member, listed []model
 		}
 	}
 	pool = decide.Pool{Member: member, Seen: decide.Sight(member, fleet, clock)}
-	if fleet == nil {
-		return pool, nil
+	if pool.Seen.Standing == model.Vanished && member.ID != "" {
+		var gone bool
+		if gone, err = s.region.FleetGone(ctx, member.ID); !gone {
+			pool.Seen.Standing = model.Unconfirmed
+		}
 	}
-	pool.Fleet = *fleet
+	if fleet == nil {
+		return pool, err
+	}
+	pool.Fleet, pool.Whole = *fleet, decide.Fulfilled(*fleet, fleet.Target).State == model.Met
 	if fleet.State == "failed" {
 		pool.Seen.Cause = s.quote(ctx, fleet.ID)
 	}
@@ -112,10 +139,12 @@ func (s *surveyor) pool(ctx context.Context, member model.Member, listed []model
 }
 
 // gate judges the wanted fleet's capacity. Status checks matter only while it is
-// new, or another fleet is to be retired on the strength of it.
+// new, or another fleet is being retired on the strength of it.
 func (s *surveyor) gate(ctx context.Context, pool decide.Pool) (verdict model.Verdict, err error) {
 	member := pool.Member
-	succeeding := slices.ContainsFunc(s.question.Record.Members, func(other model.Member) bool { return other.Token != member.Token && !other.Cancelled })
+	succeeding := slices.ContainsFunc(s.question.Record.Members, func(other model.Member) bool {
+		return other.Token != member.Token && (!other.Cancelled || other.Replaced)
+	})
 	verdict = decide.Fulfilled(pool.Fleet, s.question.Target)
 	switch {
 	case verdict.State != model.Met:

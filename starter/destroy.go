@@ -102,7 +102,7 @@ func (a *app) destroyUnmanaged(ctx context.Context, name model.FleetName) error 
 		return err
 	}
 	status := model.NewStatus(model.Summary{
-		ID: name.OperationID(), Kind: config.KindFleet, Phase: model.Succeeded, Reason: model.Destroyed, Message: "there is no such fleet", Since: time.Now().UTC(),
+		ID: name.OperationID(), Kind: config.KindFleet, Phase: model.Succeeded, Reason: model.Destroyed, Message: verdict.Message, Since: time.Now().UTC(),
 	}, "")
 	if verdict.State != model.Met {
 		status.Phase, status.Reason, status.Message = model.Halted, verdict.Reason, verdict.Message

@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -134,4 +135,30 @@ func TestASpecAppliedDuringADestroyWins(t *testing.T) {
 	release()
 	r.control(0, "wait")
 	assert.NotEqual(t, old.ID, r.only(oldImage, 2).ID)
+}
+
+func TestCapacityMovesBetweenMarketsNewFirst(t *testing.T) {
+	r := newRig(t)
+	onDemand := func(n int) spec {
+		return r.spotOf(fmt.Sprintf("OnDemandTargetCapacity: %d, LaunchSpecifications: [{ImageId: ami-old}]", n), 2)
+	}
+	r.serving(onDemand(0))
+	r.cloud.SetImage(oldImage, sandbox.Image{Impaired: true})
+	r.submit(onDemand(2))
+	r.await(model.Waiting, model.ChecksPending)
+	r.afterMore("DescribeInstanceStatus")
+	assert.Empty(t, r.cloud.Commands())
+
+	r.cloud.SetImage(oldImage, sandbox.Image{})
+	r.control(0, "wait")
+	r.only(oldImage, 2)
+	assert.False(t, r.cloud.Instances("")[0].Spot)
+}
+
+func TestAScaleHasADeadlineOfItsOwn(t *testing.T) {
+	r := newRig(t)
+	r.cloud.SetImage(oldImage, sandbox.Image{Limited: true})
+	r.apply(exitHalted, r.spot(oldImage, 2).with("ready", "{timeout: 2s}"))
+	scaled := time.Now()
+	assert.False(t, r.control(exitHalted, "scale", "1").Since.Before(scaled.Add(2*time.Second)))
 }

@@ -190,3 +190,48 @@ func TestReplacedInstancesStayWhileNoOtherFleetServes(t *testing.T) {
 	r.control(0, "wait")
 	r.only(newImage, 3)
 }
+
+func TestReplacedInstancesStayWhileTheNewFleetIsShort(t *testing.T) {
+	r := newRig(t)
+	old := r.serving(r.spot(oldImage, 3))
+	release := r.hold()
+	r.submit(r.spot(newImage, 3))
+	r.awaitCommands(1)
+
+	r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
+	r.cloud.SetImage(newImage, sandbox.Image{Limited: true})
+	r.cloud.Interrupt(r.cloud.Instances(r.cloud.LiveFleets()[0].ID)[0].ID)
+	r.await(model.Waiting, model.CapacityPending)
+	release()
+	r.eventually("the begun drain to end", func() bool { return len(r.cloud.Instances(old.ID)) == 2 })
+	r.afterMore("DescribeFleets")
+	assert.Len(t, r.cloud.Commands(), 1)
+
+	r.cloud.SetImage(newImage, sandbox.Image{})
+	r.control(0, "wait")
+	r.only(newImage, 3)
+}
+
+func TestAFleetThatNeverHadAnInstanceIsNothingToFallBackOn(t *testing.T) {
+	r := newRig(t)
+	r.cloud.SetImage(oldImage, sandbox.Image{Limited: true})
+	r.cloud.SetImage(newImage, sandbox.Image{Limited: true, Limit: 1})
+	r.apply(exitHalted, r.spot(oldImage, 2).with("ready", "{timeout: 1s}"))
+	r.apply(exitHalted, r.spot(newImage, 2).with("ready", "{timeout: 1s}"))
+	assert.Len(t, r.cloud.Instances(""), 1)
+
+	r.cloud.SetImage(newImage, sandbox.Image{})
+	r.await(model.Steady, model.FleetReady)
+	r.only(newImage, 2)
+}
+
+func TestASpecThatCannotBeResolvedStillOvertakesAReplacement(t *testing.T) {
+	r := newRig(t)
+	old := r.serving(r.spot(oldImage, 1))
+	r.cloud.SetImage(newImage, sandbox.Image{Impaired: true})
+	r.submit(r.spot(newImage, 1))
+	r.await(model.Waiting, model.ChecksPending)
+	assert.Equal(t, model.ConfigUnresolved, r.apply(exitHalted, r.spot("resolve:ssm:/missing", 1)).Reason)
+	r.eventually("its drain", func() bool { return len(r.cloud.Instances("")) == 1 })
+	assert.Equal(t, old, r.only(oldImage, 1))
+}

@@ -41,7 +41,7 @@ func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error
 	}
 	record.Declare(spec.DesiredCapacity())
 	record.Destroying = false
-	question := fleet.Question(spec, record, nil, 0, model.DrainWatch{})
+	question := fleet.Question(spec, record, nil, model.DrainWatch{})
 	survey, err := op.Try(ctx, "look at the fleet", fleets.SurveyFleet, model.Wait[model.FleetQuestion]{For: question})
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/mock"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
@@ -18,6 +19,7 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/workflows"
@@ -105,7 +107,7 @@ func TestAGrantEndsOnEvidenceAndNeverByTime(t *testing.T) {
 }
 
 // newShard has every stage pass but Terminate, which is the caller's.
-func newShard(t *testing.T, terminate func() model.Verdict, instanceIDs ...string) bench {
+func newShard(t *testing.T, terminate func() model.StageResult, instanceIDs ...string) bench {
 	t.Helper()
 	b := newBench(t, model.ShardID(pool.Region, 0))
 	answer := func(name string, result func() model.StageResult) {
@@ -118,7 +120,7 @@ func newShard(t *testing.T, terminate func() model.Verdict, instanceIDs ...strin
 			return model.StageResult{Verdict: model.Metf(""), Gone: name == "AwaitDeparture"}
 		})
 	}
-	answer("TerminateDrained", func() model.StageResult { return model.StageResult{Verdict: terminate()} })
+	answer("TerminateDrained", terminate)
 	b.RegisterDelayedCallback(func() {
 		b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{
 			Action: model.DrainSubmit, From: pool.FleetName, InstanceIDs: instanceIDs, Cause: &model.DrainCause{Fleet: pool, Timeout: time.Hour, Budget: 1},
@@ -137,17 +139,50 @@ func (b bench) drainsAfter(d time.Duration) (drains []model.Drain) {
 }
 
 func TestAbortCannotTakeBackATerminateThatMayHaveBeenSent(t *testing.T) {
-	for failure, want := range map[model.Reason]model.DrainOutcome{model.AWSUnavailable: model.DrainTerminated, model.Throttled: model.DrainWithdrawn} {
-		verdict := model.Pendingf(failure, "")
-		b := newShard(t, func() model.Verdict { return verdict }, "i-1")
+	for _, test := range []struct {
+		failure model.Reason
+		tried   bool
+		want    model.DrainOutcome
+	}{
+		{model.AWSUnavailable, true, model.DrainTerminated},
+		{model.AWSUnavailable, false, model.DrainWithdrawn},
+		{model.Throttled, true, model.DrainWithdrawn},
+	} {
+		result := model.StageResult{Verdict: model.Pendingf(test.failure, ""), Tried: test.tried}
+		b := newShard(t, func() model.StageResult { return result }, "i-1")
 		b.RegisterDelayedCallback(func() {
 			b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{Action: model.DrainAbort, From: pool.FleetName})
-			verdict = model.Metf("")
+			result.Verdict = model.Metf("")
 		}, time.Minute)
 		drains := b.drainsAfter(10 * time.Minute)
 		require.Len(t, drains, 1)
-		assert.Equal(t, want, drains[0].Outcome, failure)
+		assert.Equal(t, test.want, drains[0].Outcome, "%+v", test)
 	}
+}
+
+func TestAResizeThatNeverShowsHalts(t *testing.T) {
+	b := newBench(t, pool.OperationID())
+	stub(b, "AwaitEgress", func(model.Wait[model.EgressQuestion]) (model.Verdict, error) { return model.Metf(""), nil })
+	stub(b, "LaunchFleet", func(model.Launch) (string, error) { return pool.ID, nil })
+	stub(b, "ResizeFleet", func(model.ResizeFleet) (model.Act, error) { return model.Act{}, nil })
+	stub(b, "SurveyFleet", func(model.Wait[model.FleetQuestion]) (model.FleetSurvey, error) { return model.FleetSurvey{}, nil })
+	b.OnActivity("SurveyFleet", mock.Anything, mock.Anything).After(20 * time.Second).Return(
+		func(_ context.Context, wait model.Wait[model.FleetQuestion]) (model.FleetSurvey, error) {
+			survey := model.FleetSurvey{Pins: &model.Pins{Hashes: []string{"v1:0"}}, Removal: model.Removal{Verdict: model.Metf("")}}
+			for _, member := range wait.For.Record.Members {
+				stuck := &model.Fleet{ID: pool.ID, State: "active", Target: model.Target{Spot: 9}}
+				survey.Members = append(survey.Members, decide.Sight(member, stuck, decide.Clock{Now: b.Now(), Lag: 30 * time.Second}))
+			}
+			return survey, nil
+		})
+	var late model.Status
+	b.RegisterDelayedCallback(func() {
+		late = query[model.Status](b, model.QueryStatus)
+		b.CancelWorkflow()
+	}, 20*time.Minute)
+	b.ExecuteWorkflow("Fleet", json.RawMessage(`{"name": "render", "capacity": 2, "spotFleet": {"IamFleetRole": "arn:role", "LaunchSpecifications": [{}]}}`), nil)
+	assert.Equal(t, model.Halted, late.Phase, late.Message)
+	assert.Equal(t, model.FleetModifying, late.Reason)
 }
 
 func TestAShardsMemoryIsBounded(t *testing.T) {
@@ -155,5 +190,5 @@ func TestAShardsMemoryIsBounded(t *testing.T) {
 	for i := range 600 {
 		ids = append(ids, fmt.Sprint("i-", i))
 	}
-	assert.Len(t, newShard(t, func() model.Verdict { return model.Metf("") }, ids...).drainsAfter(time.Minute), 500)
+	assert.Len(t, newShard(t, func() model.StageResult { return model.StageResult{Verdict: model.Metf("")} }, ids...).drainsAfter(time.Minute), 500)
 }

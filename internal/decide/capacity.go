@@ -30,10 +30,15 @@ func Units(instance model.Instance, weights []model.Weight) float64 {
 
 // Fulfilled judges a fleet by EC2's own count.
 func Fulfilled(fleet model.Fleet, target model.Target) model.Verdict {
-	if have := fleet.Fulfilled.Total(); have+slack < float64(target.Total()) {
-		return model.Pendingf(model.CapacityPending, "%s has %v of %d", fleet.ID, have, target.Total())
+	if !reaches(fleet.Fulfilled, target) {
+		return model.Pendingf(model.CapacityPending, "%s has %v of %v", fleet.ID, fleet.Fulfilled, target)
 	}
 	return model.Metf("%s has its capacity of %v", fleet.ID, target)
+}
+
+// reaches holds each market to its target, since one cannot stand in for the other.
+func reaches(have model.Capacity[float64], target model.Target) bool {
+	return have.Spot+slack >= float64(target.Spot) && have.OnDemand+slack >= float64(target.OnDemand)
 }
 
 // Ready judges new capacity: the fleet is live and fulfilled, and enough of its
@@ -45,20 +50,20 @@ func Ready(fleet model.Fleet, instances []model.Instance, target model.Target) m
 	if verdict := Fulfilled(fleet, target); verdict.State != model.Met {
 		return verdict
 	}
-	var passing float64
+	var passing model.Capacity[float64]
 	var behind []string
 	for _, instance := range instances {
 		switch {
 		case instance.State == "running" && instance.ChecksPassed:
-			passing += cmp.Or(instance.Units, 1)
+			*marketOf(&passing, instance) += cmp.Or(instance.Units, 1)
 		case instance.Up():
 			behind = append(behind, instance.ID)
 		}
 	}
-	if passing+slack >= float64(target.Total()) {
+	if reaches(passing, target) {
 		return model.Metf("%s has its capacity of %v, running and passing status checks", fleet.ID, target)
 	}
-	verdict := model.Pendingf(model.ChecksPending, "%s has %v of %d passing status checks", fleet.ID, passing, target.Total())
+	verdict := model.Pendingf(model.ChecksPending, "%s has %v of %v passing status checks", fleet.ID, passing, target)
 	if len(behind) > 0 {
 		verdict.Message += "; not yet " + model.Some(behind)
 	}
@@ -76,7 +81,7 @@ func HasExcess(fleet model.Fleet) bool {
 }
 
 // Surplus picks the instances that a fleet can lose without falling below its
-// target in either market. It keeps to those whose drains have begun.
+// target, in its market or in all. It keeps to those whose drains have begun.
 func Surplus(fleet model.Fleet, instances []model.Instance, open map[string]model.Drain) ([]model.Instance, model.Verdict) {
 	candidates := slices.DeleteFunc(slices.Clone(instances), func(i model.Instance) bool { return !i.Up() })
 	var listed model.Capacity[float64]
@@ -103,7 +108,7 @@ func Surplus(fleet model.Fleet, instances []model.Instance, open map[string]mode
 	})
 	var surplus []model.Instance
 	for _, instance := range candidates {
-		if left := marketOf(&excess, instance); open[instance.ID].Begun || instance.Units <= *left+slack {
+		if left := marketOf(&excess, instance); open[instance.ID].Begun || instance.Units <= min(*left, excess.Total())+slack {
 			*left -= instance.Units
 			surplus = append(surplus, instance)
 		}

@@ -52,6 +52,7 @@ func Others(name model.FleetName, record model.FleetRecord, fleets []model.Fleet
 			continue
 		}
 		seen := Describe(fleet)
+		seen.Unfinished = fleet.State.Lingering() && fleet.Tags[model.TagRetired] != ""
 		if record.Knows(fleet) {
 			i := slices.IndexFunc(record.Former, func(former model.Former) bool { return former.Is(fleet) })
 			if i < 0 {
@@ -69,8 +70,7 @@ func Others(name model.FleetName, record model.FleetRecord, fleets []model.Fleet
 	return others
 }
 
-// Unrecorded judges whether an operation may launch, or call itself destroyed,
-// with these other fleets about.
+// Unrecorded judges whether an operation may launch with these other fleets about. No dead one stops it.
 func Unrecorded(name model.FleetName, others []model.Sighting) model.Verdict {
 	var live []string
 	for _, other := range others {
@@ -90,6 +90,30 @@ func Unrecorded(name model.FleetName, others []model.Sighting) model.Verdict {
 	return verdict.WithRemedy(fmt.Sprintf(
 		"If nothing else manages it, type `interlock adopt %s %s`, or apply with `--adopt`. If it belongs to another installation, set another `owner`.",
 		name.OperationID(), live[0]))
+}
+
+// Accounted judges whether an operation may call itself steady, or destroyed,
+// with these other fleets about.
+func Accounted(name model.FleetName, others []model.Sighting) model.Verdict {
+	verdict := Unrecorded(name, others)
+	i := slices.IndexFunc(others, model.Sighting.Orphaned)
+	if verdict.State != model.Met || i < 0 {
+		return verdict
+	}
+	id := others[i].ID
+	verdict = model.Blockedf(model.AdoptionRequired, "%s still has instances: an earlier operation cancelled it, and did not finish draining them", id)
+	verdict.Subjects = []string{id}
+	return verdict.WithRemedy(fmt.Sprintf("To drain them, type `interlock adopt %s %s`, or apply with `--adopt`. To keep them, remove the fleet's `%s` tag.",
+		name.OperationID(), id, model.TagRetired))
+}
+
+// NoneLeft words the end of a destroy, and names what is not ours to end.
+func NoneLeft(name string, others []model.Sighting) string {
+	message := "no fleet of " + name + " is left"
+	for _, other := range others {
+		message += "; " + other.ID + ", which somebody else cancelled, keeps its instances"
+	}
+	return message
 }
 
 // Unused proves that no fleet will launch from a former member's templates again.

@@ -31,12 +31,15 @@ func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.Flee
 
 	held := slices.Clone(survey.Members)
 	for _, other := range survey.Others {
-		if adopt && other.State.Live() {
+		if adopt && other.Orphaned() {
+			if other.Unfinished {
+				other.Standing = model.Retiring
+			}
 			held = append(held, other)
 			plan.Changes = append(plan.Changes, model.Change{Action: "adopt " + other.ID})
 		}
 	}
-	if verdict := Unrecorded(question.FleetName, survey.Others); !adopt && verdict.State == model.Blocked {
+	if verdict := Accounted(question.FleetName, survey.Others); !adopt && verdict.State == model.Blocked {
 		plan.Halts = &verdict
 		return false
 	}

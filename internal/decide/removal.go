@@ -18,6 +18,8 @@ type Pool struct {
 	Seen      model.Sighting
 	Fleet     model.Fleet
 	Instances []model.Instance
+	// Whole is set if the fleet has, at present, the capacity that is asked of it.
+	Whole bool
 }
 
 // MayShed reports whether some of the pool's instances may have to go.
@@ -31,7 +33,7 @@ func Removal(question model.FleetQuestion, wanted int, pools []Pool, drains []mo
 	r := remover{question: question, open: map[string]model.Drain{}, gone: map[string]bool{}, leaving: map[string]bool{}}
 	r.sort(drains)
 	covered := question.Record.Destroying || slices.ContainsFunc(pools, func(pool Pool) bool {
-		return pool.Member.Proven && pool.Seen.Standing == model.Serving
+		return pool.Member.Proven && pool.Seen.Standing == model.Serving && pool.Whole
 	})
 	for i, pool := range pools {
 		pool.Instances = slices.DeleteFunc(slices.Clone(pool.Instances), func(in model.Instance) bool { return in.Gone() || r.gone[in.ID] })
@@ -77,7 +79,7 @@ func (r *remover) sort(drains []model.Drain) {
 }
 
 // pick returns the instances that should leave a pool. Covered says whether a
-// proven fleet serves, without which a replaced one is the only capacity left.
+// proven fleet is whole, without which a replaced one is capacity that is needed.
 func (r *remover) pick(pool Pool, wanted, covered bool) []model.Instance {
 	seen := pool.Seen
 	switch {
@@ -86,7 +88,7 @@ func (r *remover) pick(pool Pool, wanted, covered bool) []model.Instance {
 	case seen.Standing == model.Retiring:
 		r.stalls = append(r.stalls, model.Pendingf(model.FleetRetiring, "EC2 still shows %s as %s", seen.ID, seen.State))
 		return pool.Instances
-	case wanted && seen.Standing == model.Serving && !seen.Resizing && seen.Target == r.question.Target && HasExcess(pool.Fleet):
+	case wanted && seen.Standing == model.Serving && !seen.Resizing && !pool.Member.Grown && seen.Target == r.question.Target && HasExcess(pool.Fleet):
 		surplus, verdict := Surplus(pool.Fleet, pool.Instances, r.open)
 		if verdict.State != model.Met {
 			r.stalls = append(r.stalls, verdict)
@@ -105,7 +107,7 @@ func (r *remover) submit(pool Pool, leaving []model.Instance) {
 		if drain.FleetID != pool.Seen.ID || drain.Outcome != "" {
 			continue
 		}
-		if drain.Generation != r.question.Generation {
+		if drain.Revision != r.question.Drain.Revision {
 			submission.InstanceIDs = append(submission.InstanceIDs, drain.InstanceID)
 		}
 		// A drain that is refused admission holds no other back.

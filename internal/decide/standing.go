@@ -21,7 +21,7 @@ func Describe(fleet model.Fleet) model.Sighting {
 	seen := model.Sighting{
 		ID: fleet.ID, Token: fleet.Tags[model.TagLaunch], Hash: fleet.Tags[model.TagHash],
 		Templates: fleet.Tags[model.TagTemplates] != "",
-		Standing:  model.Unconfirmed, State: fleet.State, Target: fleet.Target,
+		Standing:  model.Unconfirmed, State: fleet.State, Target: fleet.Target, Bare: fleet.Fulfilled.Total() == 0,
 	}
 	switch {
 	case fleet.State.Live():
@@ -74,7 +74,8 @@ func Emptied(pool Pool, drains []model.Drain, clock Clock) bool {
 		}
 	}
 	allSeenGone := len(pool.Instances) > 0 || drained > 0 && drained >= member.PoolSize
-	return !state.Lingering() || allSeenGone && clock.shows(member.CancelTried)
+	neverHadAny := pool.Fleet.Target.Total() == 0 && pool.Seen.Bare
+	return !state.Lingering() || (allSeenGone || neverHadAny) && clock.shows(member.CancelTried)
 }
 
 // Wanted returns the index of the member that runs, or will run, the pinned

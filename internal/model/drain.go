@@ -30,19 +30,24 @@ func ShardID(region string, shard int) string { return fmt.Sprintf("drains/%s/%d
 
 // DrainCause is why instances of one fleet are drained, and how.
 type DrainCause struct {
-	Fleet      FleetRef      `json:"fleet"`
-	Generation int           `json:"generation"`
-	Commands   []string      `json:"commands,omitempty"`
-	Timeout    time.Duration `json:"timeout"`
+	Fleet FleetRef `json:"fleet"`
+	// Revision stands for the spec's drain policy.
+	Revision string        `json:"revision"`
+	Commands []string      `json:"commands,omitempty"`
+	Timeout  time.Duration `json:"timeout"`
 	// Budget is how many of the fleet's instances may be disrupted at once.
 	Budget int `json:"budget"`
 }
 
 // Equal reports whether two causes ask for the same.
 func (c DrainCause) Equal(other DrainCause) bool {
-	return c.Fleet == other.Fleet && c.Generation == other.Generation && c.Timeout == other.Timeout &&
+	return c.Fleet == other.Fleet && c.Revision == other.Revision && c.Timeout == other.Timeout &&
 		c.Budget == other.Budget && slices.Equal(c.Commands, other.Commands)
 }
+
+// RevisionOf returns a word that changes with a drain policy. A count would
+// not do: a shard's drains can outlive the workflow that counted.
+func RevisionOf(policy config.Drain) string { return digest(policy.WithDefaults()) }
 
 // DrainAction is what a DrainOrder asks for.
 type DrainAction string
@@ -86,12 +91,12 @@ const (
 // Drain is one instance's way out of service.
 type Drain struct {
 	InstanceID string `json:"instanceId"`
-	// FleetID names its cause. Generation is that cause's.
-	FleetID    string    `json:"fleetId"`
-	Generation int       `json:"generation"`
-	Stage      Stage     `json:"stage"`
-	Since      time.Time `json:"since"`
-	Verdict    Verdict   `json:"verdict,omitzero"`
+	// FleetID names its cause. Revision is that cause's.
+	FleetID  string    `json:"fleetId"`
+	Revision string    `json:"revision"`
+	Stage    Stage     `json:"stage"`
+	Since    time.Time `json:"since"`
+	Verdict  Verdict   `json:"verdict,omitzero"`
 	// Granted is set while it holds a place in its pool's budget.
 	Granted bool `json:"granted,omitempty"`
 	// Begun is set once anything may have been sent to the instance.
@@ -147,7 +152,9 @@ func (b DrainBatch) InstanceIDs() []string {
 type StageResult struct {
 	Verdict Verdict `json:"verdict"`
 	// Gone cuts the drain short: there is no instance left to drain.
-	Gone      bool       `json:"gone,omitempty"`
+	Gone bool `json:"gone,omitempty"`
+	// Tried is set if the stage got as far as the call that acts.
+	Tried     bool       `json:"tried,omitempty"`
 	CommandID string     `json:"commandId,omitempty"`
 	Evidence  []Evidence `json:"evidence,omitempty"`
 }
@@ -172,8 +179,9 @@ func (results StageResults) Fingerprint() Fingerprint {
 type DrainWatch struct {
 	// Busy is set while the operation may have drains. Without it the shards are
 	// asked only when there is something to remove.
-	Busy   bool          `json:"busy,omitempty"`
-	Budget config.Budget `json:"budget,omitempty"`
+	Busy     bool          `json:"busy,omitempty"`
+	Budget   config.Budget `json:"budget,omitempty"`
+	Revision string        `json:"revision,omitempty"`
 	// Reported is, for each shard, when the last drain ended that the operation knows of.
 	Reported [DrainShards]time.Time `json:"reported"`
 }

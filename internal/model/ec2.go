@@ -16,7 +16,9 @@ const (
 	TagLaunch = "interlock:launch"
 	// TagTemplates marks a fleet that has launch templates of its own, to be deleted after it.
 	TagTemplates = "interlock:templates"
-	TagProtect   = "interlock:protect"
+	// TagRetired marks a fleet that Interlock cancelled, and so meant to drain.
+	TagRetired = "interlock:retired"
+	TagProtect = "interlock:protect"
 )
 
 // Capacity is an amount in a fleet's own units, by market.
@@ -76,8 +78,10 @@ type Fleet struct {
 	Type      string
 	Target    Target
 	Fulfilled Capacity[float64]
-	Tags      map[string]string
-	Created   time.Time
+	// OnDemandByDefault is set if what the total leaves over is on-demand, and not spot.
+	OnDemandByDefault bool
+	Tags              map[string]string
+	Created           time.Time
 	// Unit is what capacity counts when it is not instances or weights: vcpu or memory-mib.
 	Unit    string
 	Weights []Weight

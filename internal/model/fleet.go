@@ -169,18 +169,24 @@ type Sighting struct {
 	Templates bool       `json:"templates,omitempty"`
 	// Returned marks a former member that was taken for vanished, and is live.
 	Returned bool `json:"returned,omitempty"`
+	// Unfinished marks a fleet that Interlock cancelled, whose instances are still there.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Bare is set if EC2 counts no capacity in it.
+	Bare bool `json:"bare,omitempty"`
 	// Resizing is set while a modification is under way or has yet to show.
 	Resizing bool `json:"resizing,omitempty"`
 	// Cause quotes EC2 on why a fleet failed.
 	Cause string `json:"cause,omitempty"`
 }
 
+// Orphaned reports whether a fleet that is not on record needs an operation to look after it.
+func (s Sighting) Orphaned() bool { return s.State.Live() || s.Unfinished }
+
 // FleetQuestion is what a Fleet operation needs to know to take its next step.
 type FleetQuestion struct {
 	FleetName
-	Record     FleetRecord  `json:"record"`
-	Generation int          `json:"generation"`
-	Request    FleetRequest `json:"request"`
+	Record  FleetRecord  `json:"record"`
+	Request FleetRequest `json:"request"`
 	// Pins are kept until they are due, so that a lagging read cannot flip them back.
 	Pins   *Pins      `json:"pins,omitempty"`
 	Target Target     `json:"target"`

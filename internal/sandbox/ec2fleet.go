@@ -29,9 +29,17 @@ func (c *Cloud) createFleet(call request) (any, error) {
 	}{id}, err
 }
 
-// ec2Target gives the default market whatever the two stated counts leave of the total.
+// ec2Target gives the default market whatever the stated counts leave of the
+// total. The other market keeps its count unless one is stated.
 func ec2Target(spec form, fleet Fleet) (Capacity, error) {
-	target := Capacity{Spot: spec.number("SpotTargetCapacity"), OnDemand: spec.number("OnDemandTargetCapacity")}
+	target := fleet.Target
+	*target.market(!fleet.onDemandByDefault) = 0
+	if spec.has("SpotTargetCapacity") {
+		target.Spot = spec.number("SpotTargetCapacity")
+	}
+	if spec.has("OnDemandTargetCapacity") {
+		target.OnDemand = spec.number("OnDemandTargetCapacity")
+	}
 	rest := spec.number("TotalTargetCapacity") - target.Total()
 	if rest < 0 || !spec.has("TotalTargetCapacity") {
 		return target, refuse("InvalidTargetCapacitySpecification", "The total target capacity is missing, or less than its parts.")

@@ -34,7 +34,7 @@ func ec2FleetOf(data types.FleetData) model.Fleet {
 		total := number(spec.TotalTargetCapacity)
 		fleet.Unit, fleet.Target.OnDemand = string(spec.TargetCapacityUnitType), number(spec.OnDemandTargetCapacity)
 		if spec.DefaultTargetCapacityType == types.DefaultTargetCapacityTypeOnDemand {
-			fleet.Target.OnDemand = total - number(spec.SpotTargetCapacity)
+			fleet.OnDemandByDefault, fleet.Target.OnDemand = true, total-number(spec.SpotTargetCapacity)
 		}
 		fleet.Target.Spot = total - fleet.Target.OnDemand
 	}
@@ -81,7 +81,8 @@ func (api ec2Fleets) launch(ctx context.Context, launch Launch) (string, error) 
 		return "", fmt.Errorf("read the EC2 Fleet request: %w", err)
 	}
 	input.ClientToken, input.Type = &launch.Token, types.FleetTypeMaintain
-	setTarget(input.TargetCapacitySpecification, launch.Target)
+	spec := input.TargetCapacitySpecification
+	setTarget(spec, model.Target{}, launch.Target, spec.DefaultTargetCapacityType == types.DefaultTargetCapacityTypeOnDemand)
 	input.ExcessCapacityTerminationPolicy = cmp.Or(input.ExcessCapacityTerminationPolicy, types.FleetExcessCapacityTerminationPolicyNoTermination)
 	input.TagSpecifications = withTags(input.TagSpecifications, types.ResourceTypeFleet, launch.Tags)
 	reply, err := api.CreateFleet(ctx, &input)
@@ -91,15 +92,24 @@ func (api ec2Fleets) launch(ctx context.Context, launch Launch) (string, error) 
 	return aws.ToString(reply.FleetId), nil
 }
 
-func setTarget(spec *types.TargetCapacitySpecificationRequest, target model.Target) {
-	spec.TotalTargetCapacity, spec.SpotTargetCapacity, spec.OnDemandTargetCapacity = count(target.Total()), count(target.Spot), count(target.OnDemand)
+// setTarget states the total, and the count of the market that is not the
+// default one only if that changes. A count for the default market would
+// contradict a later, lower total.
+func setTarget(spec *types.TargetCapacitySpecificationRequest, from, to model.Target, onDemandByDefault bool) {
+	spec.TotalTargetCapacity, spec.SpotTargetCapacity, spec.OnDemandTargetCapacity = count(to.Total()), nil, nil
+	switch {
+	case onDemandByDefault && to.Spot != from.Spot:
+		spec.SpotTargetCapacity = count(to.Spot)
+	case !onDemandByDefault && to.OnDemand != from.OnDemand:
+		spec.OnDemandTargetCapacity = count(to.OnDemand)
+	}
 }
 
-func (api ec2Fleets) resize(ctx context.Context, id string, target model.Target) error {
+func (api ec2Fleets) resize(ctx context.Context, fleet model.Fleet, target model.Target) error {
 	var spec types.TargetCapacitySpecificationRequest
-	setTarget(&spec, target)
+	setTarget(&spec, fleet.Target, target, fleet.OnDemandByDefault)
 	reply, err := api.ModifyFleet(ctx, &ec2.ModifyFleetInput{
-		FleetId: &id, TargetCapacitySpecification: &spec, ExcessCapacityTerminationPolicy: types.FleetExcessCapacityTerminationPolicyNoTermination,
+		FleetId: &fleet.ID, TargetCapacitySpecification: &spec, ExcessCapacityTerminationPolicy: types.FleetExcessCapacityTerminationPolicyNoTermination,
 	})
 	if err == nil && !aws.ToBool(reply.Return) {
 		return failedInside("ModifyFleet", "", "it did not return true")

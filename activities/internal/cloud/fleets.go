@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ type fleetAPI interface {
 	instanceIDs(ctx context.Context, id string) ([]string, error)
 	history(ctx context.Context, id string, from time.Time) ([]fleetEvent, error)
 	launch(ctx context.Context, launch Launch) (id string, err error)
-	resize(ctx context.Context, id string, target model.Target) error
+	resize(ctx context.Context, fleet model.Fleet, target model.Target) error
 	cancel(ctx context.Context, id string) error
 }
 
@@ -64,6 +65,20 @@ func (r *Region) Fleet(ctx context.Context, id string) (*model.Fleet, error) {
 	return nil, nil
 }
 
+// FleetGone looks for more than silence about a fleet that is not listed: EC2
+// says that there is no such fleet, or no instance with its tag is up.
+func (r *Region) FleetGone(ctx context.Context, id string) (bool, error) {
+	fleets, err := r.apiOf(id).describe(ctx, id)
+	if err != nil || len(fleets) > 0 {
+		if HasCode(err, fleetNotFound...) {
+			return true, nil
+		}
+		return false, err
+	}
+	instances, err := r.taggedInstances(ctx, id)
+	return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(instances)), model.Instance.Up), err
+}
+
 // Launch is a fleet to be created.
 type Launch struct {
 	Spot bool
@@ -92,10 +107,10 @@ func (r *Region) Launch(ctx context.Context, launch Launch) (string, error) {
 }
 
 // Resize sets a fleet's target, and forbids EC2 to terminate any excess.
-func (r *Region) Resize(ctx context.Context, id string, target model.Target) error {
-	err := r.apiOf(id).resize(ctx, id, target)
+func (r *Region) Resize(ctx context.Context, fleet model.Fleet, target model.Target) error {
+	err := r.apiOf(fleet.ID).resize(ctx, fleet, target)
 	if HasCode(err, "FleetNotInModifiableState") {
-		return model.Pendingf(model.FleetModifying, "EC2 says that %s cannot be modified in its present state", id).Err()
+		return model.Pendingf(model.FleetModifying, "EC2 says that %s cannot be modified in its present state", fleet.ID).Err()
 	}
 	return err
 }

@@ -25,11 +25,7 @@ const instanceNotFound = "InvalidInstanceID.NotFound"
 // FleetInstances returns a fleet's instances in order of id, with their units.
 // Both the fleet's list and the instances' tags may lag, so either counts.
 func (r *Region) FleetInstances(ctx context.Context, fleet model.Fleet) ([]model.Instance, error) {
-	tag := ec2FleetTag
-	if model.IsSpotFleet(fleet.ID) {
-		tag = spotFleetTag
-	}
-	found, err := r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+tag, fleet.ID)})
+	found, err := r.taggedInstances(ctx, fleet.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +47,14 @@ func (r *Region) FleetInstances(ctx context.Context, fleet model.Fleet) ([]model
 		}
 	}
 	return instances, nil
+}
+
+func (r *Region) taggedInstances(ctx context.Context, fleetID string) (map[string]model.Instance, error) {
+	tag := ec2FleetTag
+	if model.IsSpotFleet(fleetID) {
+		tag = spotFleetTag
+	}
+	return r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+tag, fleetID)})
 }
 
 // Members is Instances for some that are thought to be in one fleet. Where the

@@ -100,11 +100,14 @@ func (api spotFleets) launch(ctx context.Context, launch Launch) (string, error)
 	return aws.ToString(reply.SpotFleetRequestId), nil
 }
 
-func (api spotFleets) resize(ctx context.Context, id string, target model.Target) error {
-	reply, err := api.ModifySpotFleetRequest(ctx, &ec2.ModifySpotFleetRequestInput{
-		SpotFleetRequestId: &id, TargetCapacity: count(target.Total()), OnDemandTargetCapacity: count(target.OnDemand),
-		ExcessCapacityTerminationPolicy: types.ExcessCapacityTerminationPolicyNoTermination,
-	})
+func (api spotFleets) resize(ctx context.Context, fleet model.Fleet, target model.Target) error {
+	input := ec2.ModifySpotFleetRequestInput{
+		SpotFleetRequestId: &fleet.ID, TargetCapacity: count(target.Total()), ExcessCapacityTerminationPolicy: types.ExcessCapacityTerminationPolicyNoTermination,
+	}
+	if target.OnDemand != fleet.Target.OnDemand {
+		input.OnDemandTargetCapacity = count(target.OnDemand)
+	}
+	reply, err := api.ModifySpotFleetRequest(ctx, &input)
 	if err == nil && !aws.ToBool(reply.Return) {
 		return failedInside("ModifySpotFleetRequest", "", "it did not return true")
 	}

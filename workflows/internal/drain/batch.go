@@ -115,11 +115,13 @@ func (s *Shard) collect(ctx workflow.Context) {
 		for i, d := range b.drains {
 			var result model.StageResult
 			if err != nil {
+				// A stage that is still there to tell fails as a whole only before it acts.
 				result.Verdict = op.VerdictOf(err)
+				result.Tried = result.Verdict.Reason == model.WorkerLost || result.Verdict.Reason == model.InternalError
 			} else {
 				result = results[i]
 			}
-			if !result.Passed() && !result.Verdict.Unsure() {
+			if acted := result.Passed() || result.Tried && result.Verdict.Unsure(); !acted {
 				d.Begun, d.Committed = b.before[i].Begun, b.before[i].Committed
 			}
 			s.take(ctx, b, d, result, err != nil)

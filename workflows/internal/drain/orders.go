@@ -39,7 +39,7 @@ func (s *Shard) submit(ctx workflow.Context, cause model.DrainCause, instanceIDs
 			continue
 		}
 		// A newer spec may be the very mend that a blocked drain was waiting for.
-		d.Generation = cause.Generation
+		d.Revision = cause.Revision
 		s.interrupt(d)
 		if d.Verdict.State == model.Blocked && (earlier.Timeout != cause.Timeout || !slices.Equal(earlier.Commands, cause.Commands)) {
 			s.resume(ctx, d, nil)
@@ -50,7 +50,7 @@ func (s *Shard) submit(ctx workflow.Context, cause model.DrainCause, instanceIDs
 			return d.InstanceID == id && d.Stage == model.StageDone && d.Outcome == model.DrainWithdrawn
 		})
 		if !slices.ContainsFunc(s.Drains, func(d *tracked) bool { return d.InstanceID == id }) {
-			d := &tracked{Drain: model.Drain{InstanceID: id, FleetID: cause.Fleet.ID, Generation: cause.Generation}}
+			d := &tracked{Drain: model.Drain{InstanceID: id, FleetID: cause.Fleet.ID, Revision: cause.Revision}}
 			s.enter(ctx, d, model.StageAdmit)
 			s.Drains = append(s.Drains, d)
 		}

@@ -14,7 +14,7 @@ import (
 func (r *Runbook) Control(o *op.Op, signal string, control model.Control) error {
 	switch signal {
 	case model.SignalScale:
-		return r.scale(control.Capacity)
+		return r.scale(o, control.Capacity)
 	case model.SignalDestroy:
 		return r.destroy(o, control.Name)
 	case model.SignalAdopt:
@@ -23,14 +23,17 @@ func (r *Runbook) Control(o *op.Op, signal string, control model.Control) error 
 	return op.ErrUnknownControl
 }
 
-func (r *Runbook) scale(capacity *int) error {
+func (r *Runbook) scale(o *op.Op, capacity *int) error {
 	switch {
 	case capacity == nil || *capacity < 0 || *capacity > math.MaxInt32:
 		return fmt.Errorf("it needs a capacity between 0 and %d", math.MaxInt32)
 	case r.Record.Destroying:
 		return errors.New("the fleet is being destroyed; apply its spec to keep it")
 	}
-	r.Record.Capacity = *capacity
+	if r.Record.Capacity != *capacity {
+		r.Record.Capacity = *capacity
+		o.ResetDeadlines()
+	}
 	return nil
 }
 
@@ -62,8 +65,8 @@ func (r *Runbook) adoption(o *op.Op, fleetID string) model.AdoptFleet {
 
 // adoptIfAllowed takes an unrecorded fleet of this owner and name, if the spec says to.
 func (p pass) adoptIfAllowed() error {
-	i := slices.IndexFunc(p.survey.Others, func(other model.Sighting) bool { return other.State.Live() })
-	if i < 0 || !p.spec.Adopt {
+	i := slices.IndexFunc(p.survey.Others, model.Sighting.Orphaned)
+	if i < 0 || !p.MayAdopt {
 		return nil
 	}
 	id := p.survey.Others[i].ID
@@ -104,5 +107,9 @@ func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
 	if len(ids) == 0 {
 		return "it had no fleet", nil
 	}
-	return "left running, and no longer managed: " + model.Some(ids), nil
+	left = "left running, and no longer managed: " + model.Some(ids)
+	if r.Drain.Busy {
+		left += "; only an instance whose termination may already have been sent still goes"
+	}
+	return left, nil
 }

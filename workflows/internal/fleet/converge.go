@@ -10,6 +10,8 @@ import (
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
+const unrecordedStep = "look for unrecorded fleets"
+
 // converge takes the next step towards one ready fleet that runs the request,
 // or towards none at all. It returns nil when only drains may be left.
 func (p pass) converge() error {
@@ -20,9 +22,15 @@ func (p pass) converge() error {
 		if err := p.retireAllBut(-1); err != nil {
 			return err
 		}
-		return p.expectNoStranger()
+		return p.expectAllAccounted()
 	}
 	if p.Pins == nil {
+		// Whatever this request is meant to be, it has overtaken any on trial.
+		if p.survey.Unresolved.State == model.Blocked {
+			if err := p.discardTrials(-1); err != nil {
+				return err
+			}
+		}
 		return p.expectResolved()
 	}
 	if err := p.o.Expect("compare hashes", decide.Comparable(p.Record, p.Pins), 0); err != nil {
@@ -45,11 +53,11 @@ func (p pass) converge() error {
 	if err := p.retireAllBut(wanted); err != nil {
 		return err
 	}
-	return cmp.Or(p.expectNoStranger(), p.expectResolved())
+	return cmp.Or(p.expectAllAccounted(), p.expectResolved())
 }
 
-func (p pass) expectNoStranger() error {
-	return p.o.Expect("look for unrecorded fleets", decide.Unrecorded(Name(p.spec), p.survey.Others), 0)
+func (p pass) expectAllAccounted() error {
+	return p.o.Expect(unrecordedStep, decide.Accounted(Name(p.spec), p.survey.Others), 0)
 }
 
 func (p pass) expectResolved() error {
@@ -81,11 +89,16 @@ func (p pass) resize(i int) error {
 		return err
 	}
 	member, seen, want := &p.Record.Members[i], p.survey.Members[i], target(p.spec, p.Record)
+	busy := seen.Resizing && (seen.State != "submitted" || seen.Target != want)
+	// A resize that never shows is sent again, but under its first deadline.
+	unheeded := member.Resize != nil && member.Resize.Target == want && seen.Target != want
 	settled := model.Metf("")
-	if seen.Resizing && (seen.State != "submitted" || seen.Target != want) {
-		settled = model.Pendingf(model.FleetModifying, "%s is %s, with a target of %v; %v is wanted", seen.ID, seen.State, seen.Target, want)
+	if busy || unheeded {
+		settled = model.Pendingf(model.FleetModifying, "%s is %s, with a target of %v; %v is wanted", seen.ID, seen.State, seen.Target, want).
+			WithRemedy("See whether something else sets the fleet's target.")
 	}
-	if err := p.o.Expect("wait for "+seen.ID+" to be active", settled, max(p.timeout(), slowEC2)); err != nil || seen.Target == want {
+	err := p.o.Expect("wait for "+seen.ID+" to take its target", settled, max(p.timeout(), slowEC2))
+	if _, overdue := op.Halts(err); overdue || busy || seen.Target == want {
 		return err
 	}
 

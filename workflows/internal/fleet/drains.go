@@ -11,13 +11,13 @@ import (
 const drainStep = "drain instances"
 
 // planDrains queues the orders that a survey calls for, and reports whether there are any.
-func (r *Runbook) planDrains(o *op.Op, removal model.Removal) bool {
+func (r *Runbook) planDrains(removal model.Removal) bool {
 	policy := r.spec.Drain.WithDefaults()
 	for _, submission := range removal.Submit {
 		i := slices.IndexFunc(r.Record.Members, func(member model.Member) bool { return member.ID == submission.FleetID })
 		r.Record.Members[i].PoolSize = submission.PoolSize
 		r.order(model.DrainOrder{Action: model.DrainSubmit, InstanceIDs: submission.InstanceIDs, Cause: &model.DrainCause{
-			Fleet: r.ref(submission.FleetID), Generation: o.Generation(),
+			Fleet: r.ref(submission.FleetID), Revision: model.RevisionOf(policy),
 			Commands: policy.Commands, Timeout: time.Duration(policy.Timeout), Budget: policy.Budget.Of(submission.PoolSize),
 		}})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/interlock-ops/interlock/activities"
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
@@ -30,6 +31,9 @@ type Runbook struct {
 	Losses []Loss `json:"losses,omitempty"`
 	// Rejected is the replacement that never got ready. It is not tried again unasked.
 	Rejected *Rejection `json:"rejected,omitempty"`
+	// MayAdopt is the latest apply's leave to adopt. It lapses once the fleet is
+	// steady: a namesake that turns up later is news to whoever gave it.
+	MayAdopt bool `json:"mayAdopt,omitempty"`
 
 	spec *config.Fleet
 }
@@ -41,6 +45,7 @@ func (r *Runbook) Apply(o *op.Op, spec *config.Fleet, changed bool) {
 	if before == nil && !changed {
 		return // The same operation, in a new run.
 	}
+	r.MayAdopt = spec.Adopt
 	if r.Record.Destroying {
 		r.Record.Destroying, changed = false, true
 		o.NewGeneration()
@@ -64,14 +69,14 @@ func (r *Runbook) Pass(o *op.Op) error {
 	if err := r.sendOrders(o); err != nil {
 		return err
 	}
-	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, Question(r.spec, r.Record, r.Pins, o.Generation(), r.Drain))
+	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, Question(r.spec, r.Record, r.Pins, r.Drain))
 	if err != nil {
 		return err
 	}
 	r.Pins = survey.Pins
 	o.Hold(r.resources(survey))
 	r.reportDrains(o, survey.Removal)
-	if r.account(o, survey) || r.planDrains(o, survey.Removal) {
+	if r.account(o, survey) || r.planDrains(survey.Removal) {
 		return op.ErrAgain
 	}
 
@@ -83,8 +88,9 @@ func (r *Runbook) Pass(o *op.Op) error {
 		return err
 	}
 	if r.Record.Destroying {
-		o.Settle(model.Succeeded, model.Destroyed, "no fleet of "+r.spec.Name+" is left")
+		o.Settle(model.Succeeded, model.Destroyed, decide.NoneLeft(r.spec.Name, survey.Others))
 	} else {
+		r.MayAdopt = false
 		o.Settle(model.Steady, model.FleetReady, survey.Gate.Message)
 	}
 	return nil
@@ -110,10 +116,10 @@ func (p pass) gravest(converging, draining error) error {
 }
 
 // Question is what a survey must answer for a spec and a record.
-func Question(spec *config.Fleet, record model.FleetRecord, pins *model.Pins, generation int, watch model.DrainWatch) model.FleetQuestion {
-	watch.Budget = spec.Drain.WithDefaults().Budget
+func Question(spec *config.Fleet, record model.FleetRecord, pins *model.Pins, watch model.DrainWatch) model.FleetQuestion {
+	watch.Budget, watch.Revision = spec.Drain.WithDefaults().Budget, model.RevisionOf(spec.Drain)
 	return model.FleetQuestion{
-		FleetName: Name(spec), Record: record, Generation: generation,
+		FleetName: Name(spec), Record: record,
 		Request: Request(spec), Pins: pins, Target: target(spec, record), Drain: watch,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
@@ -28,7 +29,7 @@ type Rejection struct {
 // launch creates the fleet of member i, or with -1 of a new member. The token is
 // in the history before EC2 hears of it, so every repeat is the same launch.
 func (p pass) launch(i int) error {
-	if err := p.expectNoStranger(); err != nil {
+	if err := p.o.Expect(unrecordedStep, decide.Unrecorded(Name(p.spec), p.survey.Others), 0); err != nil {
 		return err
 	}
 	if i < 0 {

@@ -32,9 +32,13 @@ func (r *Runbook) account(o *op.Op, survey model.FleetSurvey) (changed bool) {
 		}
 	}
 	for _, other := range survey.Others {
-		if other.Returned {
+		switch {
+		case other.Returned:
 			r.enrol(o, other)
 			o.Note(model.EventNoticed, other.ID+", which EC2 had stopped listing, is back")
+		case r.Record.Destroying && r.Record.Knows(model.Fleet{ID: other.ID}):
+			r.enrol(o, other)
+			o.Note(model.EventNoticed, other.ID+", which somebody else cancelled, still has instances to drain")
 		}
 	}
 	if alone || r.Pins != nil && !r.rejects(r.Pins.Hash()) {
@@ -70,11 +74,12 @@ func ended(standing model.Standing) bool {
 	return slices.Contains([]model.Standing{model.Retired, model.Lost, model.Vanished, model.Unlaunched}, standing)
 }
 
-// incumbent returns the index of a member that is not on trial and may be serving, or -1.
+// incumbent returns the index of a member that is worth falling back on, or -1.
 func (r *Runbook) incumbent(survey model.FleetSurvey) int {
 	for i, seen := range survey.Members {
 		member := r.Record.Members[i]
-		if !member.Trial && !member.Cancelled && member.ID != "" && !ended(seen.Standing) && seen.Standing != model.Retiring {
+		live := !member.Cancelled && member.ID != "" && !ended(seen.Standing) && seen.Standing != model.Retiring
+		if live && !member.Trial && (member.Proven || !seen.Bare) {
 			return i
 		}
 	}
@@ -144,7 +149,7 @@ func (r *Runbook) resources(survey model.FleetSurvey) (resources []model.Resourc
 		}
 	}
 	for _, other := range survey.Others {
-		if other.State.Live() {
+		if other.Orphaned() {
 			add(other, "unrecorded", "")
 		} else {
 			add(other, "abandoned", "; its instances are left running, and adopting it would drain them")

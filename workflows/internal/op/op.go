@@ -96,8 +96,8 @@ func (o *Op) Context() workflow.Context { return o.ctx }
 // Now is the workflow's time.
 func (o *Op) Now() time.Time { return workflow.Now(o.ctx).UTC() }
 
-// Generation counts the changes of what the operation is to do.
-func (o *Op) Generation() int { return o.state.Status.Generation }
+// ResetDeadlines is for a control that changes what the operation is waiting for.
+func (o *Op) ResetDeadlines() { o.state.Deadlines = nil }
 
 // NewGeneration is for a control that changes what the operation is to do.
 func (o *Op) NewGeneration() {

@@ -1,0 +1,74 @@
+package tests
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+func TestAHalfDrainedFleetIsNotForgotten(t *testing.T) {
+	r := newRig(t)
+	r.terms.Destroyed = true
+	old := r.serving(r.spot(oldImage, 1))
+	r.failCommands()
+	r.control(exitHalted, "destroy", "--yes")
+	r.control(exitFailed, "abort")
+	r.cloud.OnCommand(nil)
+	r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
+
+	assert.Contains(t, r.run(exitHalted, "destroy", r.id, "--yes").stdout, old.ID+" still has instances")
+	assert.Equal(t, model.AdoptionRequired, r.apply(exitHalted, r.spot(newImage, 1)).Reason)
+	assert.Len(t, r.cloud.LiveFleets(), 1, "a dead fleet blocks no launch")
+
+	r.apply(0, r.spot(newImage, 1), "--adopt")
+	r.only(newImage, 1)
+}
+
+func TestDestroyDrainsWhatAnOutsideCancelLeftOfOurs(t *testing.T) {
+	r := newRig(t)
+	r.terms.Destroyed = true
+	lost := r.serving(r.spot(oldImage, 1)).ID
+	r.cloud.CancelFleet(lost, false)
+	r.relaunched(lost)
+	r.control(0, "destroy", "--yes")
+	assert.Empty(t, r.cloud.Instances(""))
+}
+
+func TestLeaveToAdoptLapses(t *testing.T) {
+	r := newRig(t)
+	r.apply(0, r.spot(oldImage, 1), "--adopt")
+	stranger := r.cloud.AddSpotFleet(newImage, 1, ownTags(""))
+	assert.Contains(t, r.await(model.Halted, model.AdoptionRequired).Message, stranger)
+	assert.Len(t, r.cloud.LiveFleets(), 2)
+}
+
+func TestDrainsThatOutliveTheirOperationTakeTheNewCommands(t *testing.T) {
+	r := newRig(t)
+	r.serving(r.spot(oldImage, 1))
+	r.failCommands()
+	r.control(exitHalted, "scale", "0")
+	r.terminateWorkflow(r.id)
+	r.cloud.OnCommand(nil)
+	r.apply(0, r.spot(oldImage, 0).with("drain", "{commands: [mended]}"), "--adopt")
+	assert.Contains(t, r.cloud.Commands()[1].Script, "mended")
+}
+
+func TestEmptyRepliesAreNotAVanishedFleet(t *testing.T) {
+	r := newRig(t)
+	fleet := r.serving(r.spot(oldImage, 1))
+	blind := r.cloud.Inject(sandbox.Fault{Action: "DescribeSpotFleetRequests", Mode: sandbox.Empty})
+	r.await(model.Waiting, model.FleetUnconfirmed)
+	time.Sleep(window)
+	r.afterMore("DescribeFleets")
+	assert.Equal(t, fleet.ID, r.only(oldImage, 1).ID)
+
+	r.terms.Destroyed = true
+	r.run(exitGoesOn, "destroy", r.id, "--yes", "--timeout", window.String())
+	blind.Remove()
+	r.control(0, "wait")
+	assert.Empty(t, r.cloud.Instances(""))
+}

@@ -17,24 +17,31 @@ import (
 
 // Interceptor must be given to every worker of these activities. It heartbeats
 // for them, and turns their errors into verdicts that a workflow can read.
-func Interceptor() interceptor.WorkerInterceptor { return &supervisor{} }
+//
+// A worker of waits should be impatient. Its activities then end as soon as it
+// is told to stop, and another worker takes over without a heartbeat being missed.
+func Interceptor(impatient bool) interceptor.WorkerInterceptor {
+	return &supervisor{impatient: impatient}
+}
 
 type supervisor struct {
 	interceptor.WorkerInterceptorBase
+	impatient bool
 }
 
-func (*supervisor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &supervised{interceptor.ActivityInboundInterceptorBase{Next: next}}
+func (s *supervisor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &supervised{interceptor.ActivityInboundInterceptorBase{Next: next}, s.impatient}
 }
 
 type supervised struct {
 	interceptor.ActivityInboundInterceptorBase
+	impatient bool
 }
 
 func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
-	beating, stop := context.WithCancel(ctx)
-	defer stop()
-	go heartbeat(beating)
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	go s.heartbeat(ctx, end)
 
 	result, err := s.Next.ExecuteActivity(ctx, in)
 	if err == nil {
@@ -54,11 +61,18 @@ func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.Execut
 }
 
 // heartbeat also ends the activity's context once Temporal has given up on this attempt.
-func heartbeat(ctx context.Context) {
+func (s *supervised) heartbeat(ctx context.Context, end func()) {
+	var stopping <-chan struct{}
+	if s.impatient {
+		stopping = activity.GetWorkerStopChannel(ctx)
+	}
 	for beats := time.Tick(activity.GetInfo(ctx).HeartbeatTimeout / 4); ; {
 		select {
 		case <-beats:
 			activity.RecordHeartbeat(ctx)
+		case <-stopping:
+			end()
+			return
 		case <-ctx.Done():
 			return
 		}

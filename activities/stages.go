@@ -22,8 +22,8 @@ const hostsAtOnce = 8
 // eachHost reads a batch's instances afresh, and has a stage judge each.
 func (d *Drains) eachHost(ctx context.Context, wait model.Wait[model.DrainBatch], stage func(model.Drain, decide.Host) (model.StageResult, error)) (model.StageResults, error) {
 	batch := wait.For
-	return poll.ForChange(ctx, d.pace(wait.Idle), wait, func(time.Time) (model.StageResults, error) {
-		hosts, err := d.hosts(ctx, batch)
+	return poll.ForChange(ctx, d.pace(wait.Idle), wait, func(since time.Time) (model.StageResults, error) {
+		hosts, err := d.hosts(ctx, batch, since)
 		if err != nil {
 			return nil, err
 		}
@@ -42,12 +42,17 @@ func (d *Drains) eachHost(ctx context.Context, wait model.Wait[model.DrainBatch]
 	})
 }
 
-func (d *Drains) hosts(ctx context.Context, batch model.DrainBatch) ([]decide.Host, error) {
+func (d *Drains) hosts(ctx context.Context, batch model.DrainBatch, since time.Time) ([]decide.Host, error) {
 	ref := batch.Cause.Fleet
 	region := d.account.Region(ref.Region)
-	fleet, err := region.Fleet(ctx, ref.ID)
+	// The shards share one listing, since a call for each batch would use up Spot Fleet's small quota.
+	fleets, _, err := region.Fleets(ctx, since)
 	if err != nil {
 		return nil, err
+	}
+	var fleet *model.Fleet
+	if i := slices.IndexFunc(fleets, model.Member{ID: ref.ID}.Is); i >= 0 {
+		fleet = &fleets[i]
 	}
 	instances, err := region.Members(ctx, ref.ID, batch.InstanceIDs())
 	if err != nil {

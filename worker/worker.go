@@ -46,14 +46,15 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 	}
 
 	common := worker.Options{
-		Interceptors:                 []interceptor.WorkerInterceptor{workflows.Interceptor(), activities.Interceptor()},
+		WorkerStopTimeout:            grace,
 		StickyScheduleToStartTimeout: handover,
 		MaxHeartbeatThrottleInterval: 500 * time.Millisecond,
 		// A busy machine is not a deadlock, and failing the task would only add to its work.
 		DeadlockDetectionTimeout: 5 * time.Second,
 	}
 	stepOptions, waitOptions := common, common
-	stepOptions.WorkerStopTimeout = grace
+	stepOptions.Interceptors = []interceptor.WorkerInterceptor{workflows.Interceptor(), activities.Interceptor(false)}
+	waitOptions.Interceptors = []interceptor.WorkerInterceptor{activities.Interceptor(true)}
 	waitOptions.DisableWorkflowWorker, waitOptions.MaxConcurrentActivityExecutionSize = true, maxWaits
 	steps := worker.New(temporal, settings.Temporal.TaskQueue, stepOptions)
 	waits := worker.New(temporal, model.WaitQueue(settings.Temporal.TaskQueue), waitOptions)

@@ -86,7 +86,11 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 	for _, action := range slices.Sorted(maps.Keys(done)) {
 		for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Empty} {
 			if sandbox.IsRead(action) {
-				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, AfterEachWrite: true})
+				tries := 2 // The workflow hears of an error only if the read's second try fails too.
+				if mode == sandbox.Empty {
+					tries = 1
+				}
+				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, AfterEachWrite: tries})
 				continue
 			}
 			for n := range done[action] {

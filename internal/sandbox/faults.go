@@ -36,9 +36,9 @@ type Fault struct {
 	Skip, Times int
 	// Rate, if set, is the chance that a call is hit.
 	Rate float64
-	// AfterEachWrite hits only the first call after each that changed something.
+	// AfterEachWrite hits only so many calls after each that changed something.
 	// That reaches a read in every place where it is made.
-	AfterEachWrite bool
+	AfterEachWrite int
 }
 
 // Injected is a fault that is in force.
@@ -46,7 +46,7 @@ type Injected struct {
 	cloud      *Cloud
 	fault      Fault
 	seen, hits int
-	spent      bool
+	sinceWrite int
 	first      chan struct{}
 }
 
@@ -91,15 +91,18 @@ func (c *Cloud) faultFor(action string) Mode {
 
 func (f *Injected) hitsCall(action string) bool {
 	fault := f.fault
-	f.spent = f.spent && IsRead(action)
+	if !IsRead(action) {
+		f.sinceWrite = 0
+	}
 	if fault.Action != "" && fault.Action != action {
 		return false
 	}
 	f.seen++
-	if f.spent || f.seen <= fault.Skip || fault.Times > 0 && f.hits >= fault.Times || fault.Rate > 0 && f.cloud.random.Float64() >= fault.Rate {
+	spent := fault.AfterEachWrite > 0 && f.sinceWrite >= fault.AfterEachWrite
+	if spent || f.seen <= fault.Skip || fault.Times > 0 && f.hits >= fault.Times || fault.Rate > 0 && f.cloud.random.Float64() >= fault.Rate {
 		return false
 	}
-	f.spent = fault.AfterEachWrite
+	f.sinceWrite++
 	return true
 }
 

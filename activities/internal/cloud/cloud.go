@@ -55,7 +55,7 @@ func (a *Account) Region(name string) *Region {
 	}
 	config := a.config.Copy()
 	config.Region = name
-	config.APIOptions = append(config.APIOptions[:len(config.APIOptions):len(config.APIOptions)], newLimits(a.rateShare).install)
+	config.APIOptions = append(config.APIOptions[:len(config.APIOptions):len(config.APIOptions)], repeatReads, newLimits(a.rateShare).install)
 	region := &Region{ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config)}
 	region.fleets.Read = region.listFleets
 	a.regions[name] = region

@@ -14,33 +14,33 @@ import (
 )
 
 // Program returns a program's path. If it is missing the test is skipped, which in CI is a failure.
-func Program(t *testing.T, name string) string {
-	t.Helper()
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
 	path, err := exec.LookPath(name)
 	if err != nil && os.Getenv("CI") != "" {
-		t.Fatalf("%s is not installed, and CI skips nothing", name)
+		tb.Fatalf("%s is not installed, and CI skips nothing", name)
 	}
 	if err != nil {
-		t.Skipf("%s is not installed; `make test` installs it", name)
+		tb.Skipf("%s is not installed; `make test` installs it", name)
 	}
 	return path
 }
 
 // Env is an environment with none of the user's AWS, Temporal or Interlock
 // settings, dummy keys, and a dead end for an endpoint. Later entries win.
-func Env(t *testing.T, more ...string) []string {
-	t.Helper()
+func Env(tb testing.TB, more ...string) []string {
+	tb.Helper()
 	return append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + tb.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_ENDPOINT_URL=http://127.0.0.1:1",
 	}, more...)
 }
 
 // FreePort returns a loopback port that nothing listens on.
-func FreePort(t *testing.T) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
+func FreePort(tb testing.TB) string {
+	tb.Helper()
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(tb, err)
 	defer listener.Close()
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
@@ -52,30 +52,33 @@ type Process struct {
 }
 
 // Start runs a server, and waits until it listens on a loopback port, if one is given.
-func Start(t *testing.T, env []string, port, program string, args ...string) *Process {
-	t.Helper()
+func Start(tb testing.TB, env []string, port, program string, args ...string) *Process {
+	tb.Helper()
 	var output strings.Builder
-	p := &Process{exec.CommandContext(t.Context(), program, args...), make(chan struct{})}
-	p.command.Env, p.command.Dir, p.command.Stdout, p.command.Stderr = env, t.TempDir(), &output, &output
-	require.NoError(t, p.command.Start())
+	p := &Process{exec.CommandContext(tb.Context(), program, args...), make(chan struct{})}
+	p.command.Env, p.command.Dir, p.command.Stdout, p.command.Stderr = env, tb.TempDir(), &output, &output
+	require.NoError(tb, p.command.Start())
 	go func() {
 		defer close(p.done)
 		_ = p.command.Wait() // Being killed is how it ends.
 	}()
-	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
-			t.Logf("%s wrote, in the end:\n%s", program, output.String()[max(output.Len()-2000, 0):])
+	tb.Cleanup(func() {
+		if p.Kill(); tb.Failed() {
+			tb.Logf("%s wrote, in the end:\n%s", program, output.String()[max(output.Len()-2000, 0):])
 		}
 	})
-	require.Eventually(t, func() bool {
+	require.Eventually(tb, func() bool {
 		if port == "" {
 			return true
 		}
-		connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", "127.0.0.1:"+port)
+		connection, err := new(net.Dialer).DialContext(tb.Context(), "tcp", "127.0.0.1:"+port)
 		return err == nil && connection.Close() == nil
 	}, 2*time.Minute, 50*time.Millisecond, "%s does not listen", program)
 	return p
 }
+
+// PID is the process's id.
+func (p *Process) PID() int { return p.command.Process.Pid }
 
 // Kill is kill -9.
 func (p *Process) Kill() {
@@ -84,9 +87,9 @@ func (p *Process) Kill() {
 }
 
 // Moto runs moto, and returns its URL.
-func Moto(t *testing.T) string {
-	t.Helper()
-	port := FreePort(t)
-	Start(t, Env(t), port, Program(t, "moto_server"), "--host", "127.0.0.1", "--port", port)
+func Moto(tb testing.TB) string {
+	tb.Helper()
+	port := FreePort(tb)
+	Start(tb, Env(tb), port, Program(tb, "moto_server"), "--host", "127.0.0.1", "--port", port)
 	return "http://127.0.0.1:" + port
 }

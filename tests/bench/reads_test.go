@@ -1,0 +1,41 @@
+package bench
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+// aftermath is how long calls are still counted once the instances are empty, which Interlock has yet to find out.
+const aftermath = 5 * time.Second
+
+// reads counts the read calls, throttled or not, from a start until the aftermath is over. It logs all calls by action.
+func (c cloud) reads(b *testing.B, start time.Time) (ec2Reads, ecsReads float64) {
+	b.Helper()
+	time.Sleep(aftermath)
+	calls := map[string]int{}
+	for _, call := range c.Record().Calls {
+		if !call.At.Before(start) {
+			calls[call.Action]++
+		}
+	}
+	b.Logf("AWS calls: %v", calls)
+
+	for action, count := range calls {
+		switch {
+		case !sandbox.IsRead(action), mentions(action, "AutoScaling", "Lifecycle", "Target", "Queue", "Command", "Parameter", "Identity"):
+		case mentions(action, "Task", "Container", "Cluster", "Service"):
+			ecsReads += float64(count)
+		default: // A read that is not known here counts against Interlock.
+			ec2Reads += float64(count)
+		}
+	}
+	return ec2Reads, ecsReads
+}
+
+func mentions(action string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(action, word) })
+}

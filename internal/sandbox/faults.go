@@ -74,16 +74,16 @@ func (f *Injected) Hits() int {
 func (f *Injected) Hit() <-chan struct{} { return f.first }
 
 // faultFor returns what is to go wrong with a call, if anything.
-func (c *Cloud) faultFor(action string) Mode {
+func (c *Cloud) faultFor(call request) Mode {
 	for _, f := range c.faults {
-		if f.hitsCall(action) {
+		if f.hitsCall(call.action) {
 			if f.hits++; f.hits == 1 {
 				close(f.first)
 			}
 			return f.fault.Mode
 		}
 	}
-	if c.options.Throttle && !c.bucket(action).AllowN(c.now, 1) {
+	if c.options.Throttle && call.service != sqsService && !c.bucket(call.action).AllowN(c.now, 1) {
 		return Throttled
 	}
 	return ""
@@ -106,9 +106,9 @@ func (f *Injected) hitsCall(action string) bool {
 	return true
 }
 
-// IsRead reports whether an action changes nothing.
+// IsRead reports whether an action changes nothing. Receiving a message only hides it for a while.
 func IsRead(action string) bool {
-	return slices.ContainsFunc([]string{"Describe", "Get", "List"}, func(verb string) bool { return strings.HasPrefix(action, verb) })
+	return slices.ContainsFunc([]string{"Describe", "Get", "List", "Receive"}, func(verb string) bool { return strings.HasPrefix(action, verb) })
 }
 
 func (c *Cloud) bucket(action string) *rate.Limiter {

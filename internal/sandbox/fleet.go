@@ -78,12 +78,16 @@ func (c *Cloud) tell(fleet Fleet, eventType, subType, description string) {
 }
 
 func (c *Cloud) advanceFleets() {
-	for _, fleet := range c.fleets.list(c.now, every) {
-		members := c.instances.list(c.now, func(i Instance) bool { return i.FleetID == fleet.ID && i.State != "terminated" })
-		switch due := c.now.Sub(fleet.since) >= c.options.FleetTime; {
-		case fleet.State == "submitted" && due:
+	for _, fleet := range c.fleets.named(c.now, c.stirredFleets.due(c.now), every) {
+		if (fleet.State == "submitted" || fleet.State == "modifying") && c.now.Sub(fleet.since) < c.options.FleetTime {
+			c.stirredFleets.add(c.now, fleet.ID)
+			continue
+		}
+		members := c.instances.among(c.now, c.members[fleet.ID], func(i Instance) bool { return i.State != "terminated" })
+		switch {
+		case fleet.State == "submitted":
 			c.setState(fleet, "active")
-		case fleet.State == "modifying" && due:
+		case fleet.State == "modifying":
 			fleet.Target = fleet.next
 			c.setState(fleet, "active")
 			c.shed(fleet, members)
@@ -190,7 +194,7 @@ func (c *Cloud) cancel(fleet Fleet, terminate bool) bool {
 		return false
 	case terminate:
 		c.setState(fleet, "cancelled_terminating")
-		for _, instance := range c.instances.list(c.now, func(i Instance) bool { return i.FleetID == fleet.ID }) {
+		for _, instance := range c.instances.among(c.now, c.members[fleet.ID], every) {
 			c.end(instance, EndedWithFleet)
 		}
 	case fleet.Live():

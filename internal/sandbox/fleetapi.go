@@ -59,7 +59,7 @@ func (api fleetAPI) describe(c *Cloud, call request) (fleets []described, err er
 	for _, fleet := range c.fleets.list(at, func(f Fleet) bool {
 		return f.spot() == api.spot && !f.Forgotten && (len(ids) == 0 || slices.Contains(ids, f.ID))
 	}) {
-		fleets = append(fleets, described{fleet, fulfilled(c.instances.list(at, func(i Instance) bool { return i.FleetID == fleet.ID }))})
+		fleets = append(fleets, described{fleet, fulfilled(c.instances.among(at, c.members[fleet.ID], every))})
 	}
 	return fleets, nil
 }
@@ -71,7 +71,7 @@ func (api fleetAPI) describeInstances(c *Cloud, call request) (any, error) {
 		ID   string `xml:"instanceId"`
 		Type string `xml:"instanceType"`
 	}
-	items, more := page(c, call.form, c.instances.list(at, func(i Instance) bool { return i.FleetID == fleet.ID && i.Up() }),
+	items, more := page(c, call.form, c.instances.among(at, c.members[fleet.ID], Instance.Up),
 		func(i Instance) active { return active{i.ID, i.Type} })
 	return struct {
 		Items []active `xml:"activeInstanceSet>item"`
@@ -90,7 +90,7 @@ func (api fleetAPI) describeHistory(c *Cloud, call request) (any, error) {
 		return nil, refuse("MissingParameter", "The request must contain a valid StartTime")
 	}
 	events := slices.DeleteFunc(slices.Clone(c.history[fleet.ID]), func(e fleetEvent) bool { return e.At.Before(from) || e.At.After(at) })
-	items, more := page(c, call.form, events, func(e fleetEvent) fleetEvent { return e })
+	items, more := page(c, call.form, events, same)
 	return struct {
 		Items []fleetEvent `xml:"historyRecordSet>item"`
 		paging

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// form reads EC2's flattened parameters, such as Filter.1.Value.2, from some depth down.
+// form reads flattened parameters, such as Filter.1.Value.2, from some depth down.
 type form struct {
 	values url.Values
 	prefix string
@@ -88,22 +88,45 @@ func (t Tags) xml() (list []tagXML) {
 // facets are the values that filters can match, by filter name.
 type facets map[string]string
 
+// filter is a request's demand that a facet or a tag has one of some values.
+type filter struct {
+	name   string
+	values map[string]bool
+}
+
+func (f form) filters() (filters []filter, err error) {
+	const maxValues = 200
+	for _, item := range f.items("Filter") {
+		texts, values := item.texts("Value"), map[string]bool{}
+		if len(texts) > maxValues {
+			return nil, refuse("FilterLimitExceeded", "The maximum number of filter values specified on a single call is %d", maxValues)
+		}
+		for _, text := range texts {
+			values[text] = true
+		}
+		filters = append(filters, filter{item.text("Name"), values})
+	}
+	return filters, nil
+}
+
 // filtered returns the items that pass every filter of a request.
 func filtered[T any](f form, items []T, describe func(T) (facets, Tags)) (kept []T, err error) {
-	filters := f.items("Filter")
+	filters, err := f.filters()
+	if err != nil {
+		return nil, err
+	}
 	for _, item := range items {
 		known, tags := describe(item)
 		passes := true
 		for _, filter := range filters {
-			name := filter.text("Name")
-			value, supported := known[name]
-			if key, isTag := strings.CutPrefix(name, "tag:"); isTag {
+			value, supported := known[filter.name]
+			if key, isTag := strings.CutPrefix(filter.name, "tag:"); isTag {
 				value, supported = tags[key], true
 			}
 			if !supported {
-				return nil, refuse("InvalidParameterValue", "The filter '%s' is invalid", name)
+				return nil, refuse("InvalidParameterValue", "The filter '%s' is invalid", filter.name)
 			}
-			passes = passes && slices.Contains(filter.texts("Value"), value)
+			passes = passes && filter.values[value]
 		}
 		if passes {
 			kept = append(kept, item)

@@ -6,7 +6,10 @@ import (
 	"time"
 )
 
-const defaultType = "c5.large"
+const (
+	defaultType  = "c5.large"
+	defaultImage = "ami-0a1b"
+)
 
 // Ending is why an instance was terminated.
 type Ending string
@@ -17,23 +20,31 @@ const (
 	EndedWithFleet Ending = "its fleet was cancelled with termination"
 	EndedAsExcess  Ending = "AWS picked it as excess"
 	Interrupted    Ending = "a spot interruption"
+	ScaledIn       Ending = "its Auto Scaling group let it go"
 )
 
 // Instance is an EC2 instance.
 type Instance struct {
-	ID, FleetID, State, Image, Type, SubnetID string
-	Spot                                      bool
-	Weight                                    float64
+	ID, FleetID, State, Image, Type, SubnetID, Zone string
+	Spot                                            bool
+	Weight                                          float64
 	// Checked is set once it passes its status checks.
 	Checked bool
 	Tags    Tags
 	Ending  Ending
+	// Group is its Auto Scaling group, and Lifecycle its state there.
+	Group, Lifecycle string
 
 	launched, since time.Time
 }
 
 // Up reports whether the instance counts towards its fleet's capacity.
 func (i Instance) Up() bool { return i.State == "pending" || i.State == "running" }
+
+// inTransit reports whether time alone will change its state.
+func (i Instance) inTransit() bool {
+	return i.State == "pending" || i.State == "running" && !i.Checked || i.State == "stopping" || i.State == "shutting-down"
+}
 
 // Image says how the instances of an AMI behave. Any other AMI works.
 type Image struct {
@@ -64,7 +75,7 @@ func (c *Cloud) launch(fleet Fleet, launch Launch, spot bool) Instance {
 	}
 	subnet, _, _ := strings.Cut(cmp.Or(launch.SubnetID, PublicSubnet), ",")
 	instance := Instance{
-		ID: c.hexID("i"), FleetID: fleet.ID, State: "pending", Image: launch.Image, Type: launch.InstanceType, SubnetID: subnet,
+		ID: c.hexID("i"), FleetID: fleet.ID, State: "pending", Image: launch.Image, Type: launch.InstanceType, SubnetID: subnet, Zone: zone,
 		Spot: spot, Weight: cmp.Or(launch.Weight, 1), Tags: Tags{api.instanceTag: fleet.ID}, launched: c.now, since: c.now,
 	}
 	switch fleet.Unit {
@@ -77,6 +88,23 @@ func (c *Cloud) launch(fleet Fleet, launch Launch, spot bool) Instance {
 	return instance
 }
 
+// standalone fills in what a scenario has left out of an instance in no fleet.
+func (c *Cloud) standalone(instance Instance) Instance {
+	if instance.ID == "" {
+		instance.ID = c.hexID("i")
+	}
+	instance.Type, instance.Image = cmp.Or(instance.Type, defaultType), cmp.Or(instance.Image, defaultImage)
+	instance.SubnetID, instance.Zone = cmp.Or(instance.SubnetID, PublicSubnet), cmp.Or(instance.Zone, zone)
+	instance.FleetID, instance.Weight, instance.Tags, instance.since = "", cmp.Or(instance.Weight, 1), instance.Tags.with(nil), c.now
+	if instance.Group != "" {
+		instance.Tags["aws:autoscaling:groupName"], instance.Lifecycle = instance.Group, inService
+		if _, known := c.scaling.hooks[instance.Group]; !known {
+			c.scaling.hooks[instance.Group] = nil
+		}
+	}
+	return instance
+}
+
 func (c *Cloud) end(instance Instance, why Ending) {
 	if instance.Ending == "" {
 		instance.State, instance.Ending, instance.since = "shutting-down", why, c.now
@@ -85,14 +113,18 @@ func (c *Cloud) end(instance Instance, why Ending) {
 }
 
 func (c *Cloud) advanceInstances() {
-	for _, instance := range c.instances.list(c.now, func(i Instance) bool { return c.now.Sub(i.since) >= c.options.BootTime }) {
+	due := c.inTransit.due(c.now.Add(-c.options.BootTime))
+	for _, instance := range c.instances.among(c.now, due, func(i Instance) bool { return c.now.Sub(i.since) >= c.options.BootTime }) {
 		switch {
 		case instance.State == "pending":
 			instance.State = "running"
 		case instance.State == "running" && !instance.Checked && !c.images[instance.Image].Impaired:
 			instance.Checked = true
+		case instance.State == "stopping":
+			instance.State = "stopped"
 		case instance.State == "shutting-down":
 			instance.State = "terminated"
+			c.dropTargets(instance.ID)
 		default:
 			continue
 		}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -11,12 +12,25 @@ func (c *Cloud) namedInstances(call request, at time.Time) ([]Instance, error) {
 	if len(ids) > 0 && call.has("MaxResults") {
 		return nil, refuse("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
 	}
-	for _, id := range ids {
-		if _, found := c.instances.get(at, id); !found {
-			return nil, refuse("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", id)
+	unknown := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		_, found := c.instances.get(at, id)
+		return found
+	})
+	switch {
+	case len(unknown) == 1:
+		return nil, refuse("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", unknown[0])
+	case len(unknown) > 1:
+		return nil, refuse("InvalidInstanceID.NotFound", "The instance IDs '%s' do not exist", strings.Join(unknown, ", "))
+	case len(ids) > 0:
+		return c.instances.named(at, ids, every), nil
+	}
+	// Looking up a filter's ids spares a pass over every instance.
+	for _, filter := range call.items("Filter") {
+		if filter.text("Name") == "instance-id" {
+			return c.instances.named(at, filter.texts("Value"), every), nil
 		}
 	}
-	return c.instances.list(at, func(i Instance) bool { return len(ids) == 0 || slices.Contains(ids, i.ID) }), nil
+	return c.instances.list(at, every), nil
 }
 
 type instanceXML struct {
@@ -25,6 +39,8 @@ type instanceXML struct {
 	Image     string    `xml:"imageId"`
 	Type      string    `xml:"instanceType"`
 	SubnetID  string    `xml:"subnetId"`
+	VPC       string    `xml:"vpcId"`
+	Zone      string    `xml:"placement>availabilityZone"`
 	Lifecycle string    `xml:"instanceLifecycle,omitempty"`
 	Platform  string    `xml:"platform,omitempty"`
 	Launched  time.Time `xml:"launchTime"`
@@ -42,7 +58,9 @@ func (c *Cloud) describeInstances(call request) (any, error) {
 		Instance instanceXML `xml:"instancesSet>item"`
 	}
 	items, more := page(c, call.form, instances, func(i Instance) reservation {
-		item := instanceXML{ID: i.ID, State: i.State, Image: i.Image, Type: i.Type, SubnetID: i.SubnetID, Launched: i.launched.UTC(), Tags: i.Tags.xml()}
+		item := instanceXML{
+			ID: i.ID, State: i.State, Image: i.Image, Type: i.Type, SubnetID: i.SubnetID, VPC: vpc, Zone: i.Zone, Launched: i.launched.UTC(), Tags: i.Tags.xml(),
+		}
 		if i.Spot {
 			item.Lifecycle = "spot"
 		}

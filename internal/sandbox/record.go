@@ -20,7 +20,7 @@ type Call struct {
 	Fault Mode
 }
 
-// Change is a resource's new state. Exactly one of the three is set.
+// Change is a resource's new state. Exactly one of the resources is set.
 type Change struct {
 	At time.Time
 	// By is the action of the call that made it, or empty if the world did.
@@ -28,6 +28,10 @@ type Change struct {
 	Fleet    *Fleet
 	Instance *Instance
 	Command  *Command
+	Action   *Action
+	Host     *Host
+	Task     *Task
+	Target   *Target
 }
 
 // Record returns what has happened so far.
@@ -46,17 +50,87 @@ func (r Record) Count(actions ...string) (n int) {
 	return n
 }
 
+func (c *Cloud) note(change Change) {
+	change.At, change.By = c.now, c.actor
+	c.record.Changes = append(c.record.Changes, change)
+}
+
+// Each put stores a resource, notes the change, and schedules whatever may follow from it.
+
 func (c *Cloud) putFleet(fleet Fleet) {
 	c.fleets.put(c.now, fleet.ID, fleet)
-	c.record.Changes = append(c.record.Changes, Change{At: c.now, By: c.actor, Fleet: &fleet})
+	c.note(Change{Fleet: &fleet})
+	c.stirredFleets.add(c.now, fleet.ID)
 }
 
 func (c *Cloud) putInstance(instance Instance) {
-	c.instances.put(c.now, instance.ID, instance)
-	c.record.Changes = append(c.record.Changes, Change{At: c.now, By: c.actor, Instance: &instance})
+	if c.instances.put(c.now, instance.ID, instance) && instance.FleetID != "" {
+		c.members.add(instance.FleetID, instance.ID)
+	}
+	c.note(Change{Instance: &instance})
+	if instance.inTransit() {
+		c.inTransit.add(instance.since, instance.ID)
+	}
+	if instance.FleetID != "" {
+		c.stirredFleets.add(c.now, instance.FleetID)
+	}
+	if _, isHost := c.ecs.hosts.get(c.now, instance.ID); isHost {
+		c.ecs.stirred.add(c.now, instance.ID)
+	}
 }
 
 func (c *Cloud) putCommand(command Command) {
-	c.commands.put(c.now, command.ID+command.InstanceID, command)
-	c.record.Changes = append(c.record.Changes, Change{At: c.now, By: c.actor, Command: &command})
+	if c.ssm.commands.put(c.now, command.key(), command) {
+		c.ssm.running.add(command.sent, command.key())
+	}
+	c.note(Change{Command: &command})
+}
+
+func (c *Cloud) putAction(action Action) {
+	if c.scaling.actions.put(c.now, action.Token, action) {
+		c.scaling.byInstance.add(action.InstanceID, action.Token)
+	}
+	c.note(Change{Action: &action})
+	if action.open() {
+		c.scaling.timeouts.add(action.deadline, action.Token)
+	} else {
+		c.scaling.stirred.add(c.now, action.InstanceID)
+	}
+}
+
+func (c *Cloud) putHost(host Host) {
+	if c.ecs.hosts.put(c.now, host.InstanceID, host) {
+		c.ecs.hostsByCluster.add(host.Cluster, host.InstanceID)
+		c.ecs.hostByARN[host.ARN] = host.InstanceID
+	}
+	c.note(Change{Host: &host})
+	c.ecs.stirred.add(c.now, host.InstanceID)
+}
+
+func (c *Cloud) putTask(task Task) {
+	if task.Last == taskStopped {
+		task.Desired = taskStopped
+	}
+	if earlier, _ := c.ecs.tasks.get(c.now, task.ARN); earlier.Desired != task.Desired {
+		task.since = c.now
+	}
+	if c.ecs.tasks.put(c.now, task.ARN, task) {
+		c.ecs.tasksByInstance.add(task.InstanceID, task.ARN)
+	}
+	c.note(Change{Task: &task})
+	if task.stopping() {
+		c.ecs.stopping.add(task.since, task.ARN)
+	}
+	c.ecs.stirred.add(c.now, task.InstanceID)
+}
+
+func (c *Cloud) putTarget(target Target) {
+	if c.elb.targets.put(c.now, target.key(), target) {
+		c.elb.byGroup.add(target.GroupARN, target.key())
+		c.elb.byInstance.add(target.InstanceID, target.key())
+	}
+	c.note(Change{Target: &target})
+	if target.State == targetDraining {
+		c.elb.draining.add(target.drained, target.key())
+	}
 }

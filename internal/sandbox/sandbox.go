@@ -25,6 +25,7 @@ import (
 const Region = "us-east-1"
 
 const (
+	account  = "111122223333"
 	dummyKey = "sandbox"
 	tick     = 10 * time.Millisecond
 )
@@ -38,19 +39,26 @@ type Options struct {
 	ReadLag time.Duration
 	// FleetTime is how long a fleet stays submitted, and modifying.
 	FleetTime time.Duration
-	// BootTime is how long an instance stays pending, then initializing, and at last shutting down.
+	// BootTime is how long an instance stays pending, then initializing, and at last stopping or shutting down.
 	BootTime time.Duration
 	// CommandTime is how long an SSM command runs.
 	CommandTime time.Duration
+	// StopTime is how long an ECS task runs on after it is told to stop.
+	StopTime time.Duration
+	// MaxVisibility, if set, is the longest that a received message stays hidden.
+	MaxVisibility time.Duration
 	// PageSize is the most items in one reply. The default is 1000.
 	PageSize int
-	// Throttle enforces EC2's default request quotas.
+	// Throttle enforces EC2's default request quotas, on every service but SQS.
 	Throttle bool
 }
 
 // Lifelike is slow enough for a person to watch.
 func Lifelike() Options {
-	return Options{Seed: rand.Uint64(), ReadLag: 500 * time.Millisecond, FleetTime: time.Second, BootTime: 2 * time.Second, CommandTime: 2 * time.Second, Throttle: true}
+	return Options{
+		Seed: rand.Uint64(), ReadLag: 500 * time.Millisecond, FleetTime: time.Second, BootTime: 2 * time.Second, CommandTime: 2 * time.Second,
+		StopTime: 2 * time.Second, Throttle: true,
+	}
 }
 
 // Cloud is a running sandbox. Its exported methods act as the world does, or
@@ -69,15 +77,22 @@ type Cloud struct {
 
 	fleets    store[Fleet]
 	instances store[Instance]
-	commands  store[Command]
 	history   map[string][]fleetEvent
 	tokens    map[string]idempotent
 	images    map[string]Image
 	templates []*template
 	network   network
+	// members holds the instances of each fleet.
+	members index
+	// inTransit holds the instances that are between states, and stirredFleets the fleets that may have something to do.
+	inTransit, stirredFleets schedule
 
 	parameters map[string]string
-	onCommand  func(Command) Result
+	ssm        runCommand
+	queue      queue
+	scaling    scaling
+	ecs        containers
+	elb        balancing
 
 	faults  []*Injected
 	buckets map[string]*rate.Limiter
@@ -96,6 +111,8 @@ func Start(ctx context.Context, options Options) (*Cloud, error) {
 		options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), network: defaultNetwork(),
 		history: map[string][]fleetEvent{}, tokens: map[string]idempotent{}, images: map[string]Image{},
 		parameters: map[string]string{}, buckets: map[string]*rate.Limiter{},
+		queue: queue{messages: map[string]*message{}}, scaling: scaling{hooks: map[string][]Hook{}},
+		ecs: containers{clusters: map[string]bool{}, hostByARN: map[string]string{}},
 	}
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = c.server.Serve(listener) }() // It returns when Close is called.
@@ -154,6 +171,10 @@ func (c *Cloud) advance() {
 	c.advanceInstances()
 	c.advanceFleets()
 	c.advanceCommands()
+	c.advanceGroups()
+	c.advanceHosts()
+	c.advanceTargets()
+	c.advanceQueue()
 }
 
 // readTime is the moment that one lagging read shows.
@@ -165,7 +186,17 @@ func (c *Cloud) hexID(prefix string) string {
 	return fmt.Sprintf("%s-0%016x", prefix, c.random.Uint64())
 }
 
-func (c *Cloud) uuid() string {
-	s := fmt.Sprintf("%016x%016x", c.random.Uint64(), c.random.Uint64())
+func (c *Cloud) longID() string {
+	return fmt.Sprintf("%016x%016x", c.random.Uint64(), c.random.Uint64())
+}
+
+func (c *Cloud) uuid() string { return dashed(c.longID()) }
+
+// dashed spells 32 hex digits as a UUID.
+func dashed(s string) string {
 	return s[:8] + "-" + s[8:12] + "-" + s[12:16] + "-" + s[16:20] + "-" + s[20:]
+}
+
+func arnOf(service, region, resource string) string {
+	return "arn:aws:" + service + ":" + region + ":" + account + ":" + resource
 }

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +19,21 @@ type Command struct {
 	timeout time.Duration
 }
 
+func (cmd Command) key() string { return cmd.ID + cmd.InstanceID }
+
+// runCommand is the state of SSM Run Command.
+type runCommand struct {
+	commands store[Command]
+	// dispatches holds each SendCommand, and byInstance those that named each instance.
+	dispatches store[dispatch]
+	byInstance index
+	running    schedule
+	onCommand  func(Command) Result
+	// held are the scripts that onCommand is asked about again, at askAgain.
+	held     []string
+	askAgain time.Time
+}
+
 // Result is how a script ends.
 type Result struct {
 	ExitCode       int
@@ -32,21 +46,31 @@ type Result struct {
 // for as long as it holds one, and must not call the cloud.
 func (c *Cloud) OnCommand(run func(Command) Result) {
 	defer c.lock()()
-	c.onCommand = run
+	c.ssm.onCommand, c.ssm.askAgain = run, c.now
+}
+
+// dueCommands returns those that have run their time. The more are held, the
+// less often they are among them, so that holding thousands costs little.
+func (c *Cloud) dueCommands() (keys []string) {
+	const pausePerHeld = 50 * time.Microsecond
+	if !c.now.Before(c.ssm.askAgain) {
+		keys, c.ssm.held = c.ssm.held, nil
+		c.ssm.askAgain = c.now.Add(time.Duration(len(keys)) * pausePerHeld)
+	}
+	return append(keys, c.ssm.running.due(c.now.Add(-c.options.CommandTime))...)
 }
 
 func (c *Cloud) advanceCommands() {
 	// The agent reads this exit code as a success.
 	const exitWithSuccess = 168
-	for _, command := range c.commands.list(c.now, func(cmd Command) bool {
-		return cmd.Status == "InProgress" && c.now.Sub(cmd.sent) >= c.options.CommandTime
-	}) {
+	for _, command := range c.ssm.commands.among(c.now, c.dueCommands(), every) {
 		var result Result
-		if c.onCommand != nil {
-			result = c.onCommand(command)
+		if c.ssm.onCommand != nil {
+			result = c.ssm.onCommand(command)
 		}
 		switch command.Result = result; {
 		case result.Hold && c.now.Sub(command.sent) < command.timeout:
+			c.ssm.held = append(c.ssm.held, command.key())
 			continue
 		case result.Hold:
 			command.Status, command.ExitCode = "TimedOut", 137
@@ -71,7 +95,7 @@ func (cmd Command) json() commandJSON {
 }
 
 func (c *Cloud) sendCommand(call request) (any, error) {
-	const maxComment = 100
+	const maxComment, maxInstances = 100, 50
 	var in struct {
 		InstanceIDs           []string `json:"InstanceIds"`
 		DocumentName, Comment string
@@ -82,6 +106,9 @@ func (c *Cloud) sendCommand(call request) (any, error) {
 	}
 	if len(in.Comment) > maxComment || len(in.InstanceIDs) == 0 {
 		return nil, refuse("ValidationException", "The comment is too long, or there is no instance.")
+	}
+	if len(in.InstanceIDs) > maxInstances {
+		return nil, tooLong("ValidationException", "instanceIds", maxInstances)
 	}
 	for _, id := range in.InstanceIDs {
 		instance, _ := c.instances.get(c.now, id)
@@ -100,26 +127,11 @@ func (c *Cloud) sendCommand(call request) (any, error) {
 	}
 	for _, command.InstanceID = range in.InstanceIDs {
 		c.putCommand(command)
+		c.ssm.byInstance.add(command.InstanceID, command.ID)
 	}
-	return struct{ Command commandJSON }{command.json()}, nil
-}
-
-func (c *Cloud) listCommands(call request) (any, error) {
-	var in struct {
-		InstanceID string `json:"InstanceId"`
-		NextToken  string
-		MaxResults int
-	}
-	if err := json.Unmarshal(call.json, &in); err != nil {
-		return nil, err
-	}
-	commands := c.commands.list(c.readTime(), func(cmd Command) bool { return in.InstanceID == "" || cmd.InstanceID == in.InstanceID })
-	slices.Reverse(commands)
-	items, more := pageFrom(c, in.NextToken, cmp.Or(in.MaxResults, 50), commands, Command.json)
-	return struct {
-		Commands []commandJSON
-		paging
-	}{items, more}, nil
+	sent := dispatch{command, in.InstanceIDs}
+	c.ssm.dispatches.put(c.now, command.ID, sent)
+	return struct{ Command dispatchJSON }{c.dispatchJSON(c.now, sent)}, nil
 }
 
 func (c *Cloud) getInvocation(call request) (any, error) {
@@ -130,7 +142,7 @@ func (c *Cloud) getInvocation(call request) (any, error) {
 	if err := json.Unmarshal(call.json, &in); err != nil {
 		return nil, err
 	}
-	command, found := c.commands.get(c.readTime(), in.CommandID+in.InstanceID)
+	command, found := c.ssm.commands.get(c.readTime(), in.CommandID+in.InstanceID)
 	if !found {
 		return nil, refuse("InvocationDoesNotExist", "")
 	}

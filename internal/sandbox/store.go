@@ -8,7 +8,8 @@ import (
 // store keeps every version of some resources, so that a read can be out of date.
 // A value is never changed once it is stored.
 type store[T any] struct {
-	ids      []string // in order of creation
+	ids      []string       // in order of creation
+	rank     map[string]int // each id's place in that order
 	versions map[string][]version[T]
 }
 
@@ -17,15 +18,21 @@ type version[T any] struct {
 	value T
 }
 
-func (s *store[T]) put(now time.Time, id string, value T) {
+// put reports whether the resource is new.
+func (s *store[T]) put(now time.Time, id string, value T) (created bool) {
 	if s.versions == nil {
-		s.versions = map[string][]version[T]{}
+		s.versions, s.rank = map[string][]version[T]{}, map[string]int{}
 	}
-	if s.versions[id] == nil {
-		s.ids = append(s.ids, id)
+	if created = s.versions[id] == nil; created {
+		s.rank[id], s.ids = len(s.ids), append(s.ids, id)
 	}
 	s.versions[id] = append(s.versions[id], version[T]{now, value})
+	return created
 }
+
+// backdate makes a resource older than any lag. What a scenario sets up stands
+// for something that has long been there, which no read would miss.
+func (s *store[T]) backdate(id string) { s.versions[id][0].since = time.Time{} }
 
 // get returns a resource as it stood at a time.
 func (s *store[T]) get(at time.Time, id string) (value T, found bool) {
@@ -39,8 +46,20 @@ func (s *store[T]) get(at time.Time, id string) (value T, found bool) {
 
 // list returns the resources that there were at a time, and that keep picks.
 func (s *store[T]) list(at time.Time, keep func(T) bool) []T {
+	return s.among(at, s.ids, keep)
+}
+
+// named is list for the ids in a request, which may come in any order and more than once.
+func (s *store[T]) named(at time.Time, ids []string, keep func(T) bool) []T {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return s.versions[id] == nil })
+	slices.SortFunc(ids, func(a, b string) int { return s.rank[a] - s.rank[b] })
+	return s.among(at, slices.Compact(ids), keep)
+}
+
+// among is list for some ids only.
+func (s *store[T]) among(at time.Time, ids []string, keep func(T) bool) []T {
 	var values []T
-	for _, id := range s.ids {
+	for _, id := range ids {
 		if value, found := s.get(at, id); found && keep(value) {
 			values = append(values, value)
 		}
@@ -49,3 +68,15 @@ func (s *store[T]) list(at time.Time, keep func(T) bool) []T {
 }
 
 func every[T any](T) bool { return true }
+
+func same[T any](value T) T { return value }
+
+// index holds the ids of the resources that belong to each of some others, oldest first.
+type index map[string][]string
+
+func (x *index) add(owner, id string) {
+	if *x == nil {
+		*x = index{}
+	}
+	(*x)[owner] = append((*x)[owner], id)
+}

@@ -1,8 +1,8 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +11,10 @@ import (
 	"strings"
 )
 
-// request is a call in either protocol: EC2 and STS send a form, and SSM sends JSON.
+// request is a call in any protocol. It has either a form or JSON.
 type request struct {
-	action string
+	service *service
+	action  string
 	form
 	json []byte
 	// failInside asks for a failure inside a 200.
@@ -54,9 +55,42 @@ var handlers = map[string]handler{
 	"GetParameter":                      (*Cloud).getParameter,
 	"PutParameter":                      (*Cloud).putParameter,
 	"SendCommand":                       (*Cloud).sendCommand,
-	"ListCommands":                      (*Cloud).listCommands,
+	"ListCommands":                      decoded((*Cloud).listCommands),
 	"GetCommandInvocation":              (*Cloud).getInvocation,
 	"GetCallerIdentity":                 (*Cloud).getCallerIdentity,
+
+	"SendMessage":        decoded((*Cloud).sendMessage),
+	"ReceiveMessage":     decoded((*Cloud).receiveMessage),
+	"DeleteMessageBatch": decoded((*Cloud).deleteMessages),
+	"GetQueueAttributes": decoded((*Cloud).getQueueAttributes),
+
+	"DescribeAutoScalingInstances":   (*Cloud).describeGroupInstances,
+	"DescribeLifecycleHooks":         (*Cloud).describeHooks,
+	"RecordLifecycleActionHeartbeat": (*Cloud).recordHeartbeat,
+	"CompleteLifecycleAction":        (*Cloud).completeAction,
+
+	"ListContainerInstances":        inCluster((*Cloud).listHosts),
+	"DescribeContainerInstances":    inCluster((*Cloud).describeHosts),
+	"UpdateContainerInstancesState": inCluster((*Cloud).updateHosts),
+	"ListTasks":                     inCluster((*Cloud).listTasks),
+	"DescribeTasks":                 inCluster((*Cloud).describeTasks),
+	"GetTaskProtection":             inCluster((*Cloud).getTaskProtection),
+
+	"DescribeTargetGroups": (*Cloud).describeTargetGroups,
+	"DescribeTargetHealth": (*Cloud).describeTargetHealth,
+	"DeregisterTargets":    (*Cloud).deregisterTargets,
+	"RegisterTargets":      (*Cloud).registerTargets,
+}
+
+// decoded makes a handler of one that takes its JSON already read.
+func decoded[In any](handle func(*Cloud, request, In) (any, error)) handler {
+	return func(c *Cloud, call request) (any, error) {
+		var in In
+		if err := json.Unmarshal(call.json, &in); err != nil {
+			return nil, err
+		}
+		return handle(c, call, in)
+	}
 }
 
 // apiError is an error as AWS sends it.
@@ -79,6 +113,9 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply, mode, failure := c.answer(call)
+	if poll, waits := reply.(longPoll); waits {
+		reply = c.await(r.Context(), poll)
+	}
 	if mode == HangAfter {
 		<-r.Context().Done()
 	}
@@ -86,7 +123,7 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	// A write fails only if the client has left.
-	_ = writeReply(w, call, reply, failure)
+	_ = call.service.write(w, call.action, reply, failure)
 }
 
 func readRequest(r *http.Request) (request, error) {
@@ -94,30 +131,26 @@ func readRequest(r *http.Request) (request, error) {
 	if err != nil {
 		return request{}, err
 	}
-	if _, action, isJSON := strings.Cut(r.Header.Get("X-Amz-Target"), "."); isJSON {
-		return request{action: action, json: body}, nil
+	if target, action, isJSON := strings.Cut(r.Header.Get("X-Amz-Target"), "."); isJSON {
+		return request{service: cmp.Or(servicesByTarget[target], ssmService), action: action, json: body}, nil
 	}
 	values, err := url.ParseQuery(string(body))
-	return request{action: values.Get("Action"), form: form{values: values}}, err
+	return request{service: cmp.Or(servicesByVersion[values.Get("Version")], ec2Service), action: values.Get("Action"), form: form{values: values}}, err
 }
 
 func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 	defer c.lock()()
-	mode, c.actor = c.faultFor(call.action), call.action
+	mode, c.actor = c.faultFor(call), call.action
 	call.failInside = mode == FailInside
 
 	var err error
 	switch handle := handlers[call.action]; {
 	case mode == FailBefore:
-		err = &apiError{"InternalError", "An internal error has occurred", http.StatusInternalServerError}
-	case mode == Throttled && call.json == nil:
-		err = &apiError{"RequestLimitExceeded", "Request limit exceeded.", http.StatusServiceUnavailable}
+		err = &apiError{call.service.internal, "An internal error has occurred", http.StatusInternalServerError}
 	case mode == Throttled:
-		err = refuse("ThrottlingException", "Rate exceeded")
-	case mode == Denied && call.json == nil:
-		err = &apiError{"UnauthorizedOperation", "You are not authorized to perform this operation. Encoded authorization failure message: " + c.uuid(), http.StatusForbidden}
+		err = call.service.throttled
 	case mode == Denied:
-		err = refuse("AccessDeniedException", "The caller is not authorized to perform ssm:%s", call.action)
+		err = c.denial(call)
 	case mode == Empty:
 		reply = struct{}{}
 	case handle == nil:
@@ -137,33 +170,8 @@ func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 	return reply, mode, failure
 }
 
-func writeReply(w http.ResponseWriter, call request, reply any, failure *apiError) error {
-	contentType, root := "text/xml;charset=UTF-8", call.action+"Response"
-	if call.json != nil {
-		contentType = "application/x-amz-json-1.1"
-	}
-	w.Header().Set("Content-Type", contentType)
-	if failure != nil {
-		w.WriteHeader(failure.status)
-	}
-	switch {
-	case call.json != nil && failure != nil:
-		return json.NewEncoder(w).Encode(failure)
-	case call.json != nil:
-		return json.NewEncoder(w).Encode(reply)
-	case failure != nil && call.action == "GetCallerIdentity":
-		root, reply = "ErrorResponse", struct{ Error *apiError }{failure}
-	case failure != nil:
-		root, reply = "Response", struct {
-			Error *apiError `xml:"Errors>Error"`
-		}{failure}
-	}
-	return xml.NewEncoder(w).EncodeElement(reply, xml.StartElement{Name: xml.Name{Local: root}})
-}
+const caller = "arn:aws:iam::" + account + ":user/sandbox"
 
 func (*Cloud) getCallerIdentity(request) (any, error) {
-	return struct {
-		Arn     string `xml:"GetCallerIdentityResult>Arn"`
-		Account string `xml:"GetCallerIdentityResult>Account"`
-	}{"arn:aws:iam::111122223333:user/sandbox", "111122223333"}, nil
+	return struct{ Arn, Account string }{caller, account}, nil
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"maps"
+	"time"
 )
 
 // Fleets returns every fleet as it truly is, oldest first.
@@ -29,10 +30,16 @@ func (c *Cloud) Instances(fleetID string) []Instance {
 	return c.instances.list(c.now, func(i Instance) bool { return i.Ending == "" && (fleetID == "" || i.FleetID == fleetID) })
 }
 
+// Instance returns one instance as it truly is.
+func (c *Cloud) Instance(id string) Instance {
+	defer c.lock()()
+	return must(c.instances.get(c.now, id))
+}
+
 // Commands returns every SSM command as it truly is, oldest first.
 func (c *Cloud) Commands() []Command {
 	defer c.lock()()
-	return c.commands.list(c.now, every)
+	return c.ssm.commands.list(c.now, every)
 }
 
 // AddSpotFleet creates somebody else's fleet, and returns its id.
@@ -68,6 +75,35 @@ func (c *Cloud) EditInstance(id string, edit func(*Instance)) {
 	c.putInstance(instance)
 }
 
+// AddInstance adds a running, checked instance in no fleet, launched an hour ago,
+// and returns its id. With a Group it is in service there.
+func (c *Cloud) AddInstance(instance Instance) string {
+	defer c.lock()()
+	instance = c.standalone(instance)
+	instance.State, instance.Checked, instance.launched = "running", true, c.now.Add(-time.Hour)
+	c.putInstance(instance)
+	c.instances.backdate(instance.ID)
+	return instance.ID
+}
+
+// StopInstance stops an instance, if it is up.
+func (c *Cloud) StopInstance(id string) {
+	defer c.lock()()
+	if instance := must(c.instances.get(c.now, id)); instance.Up() {
+		instance.State, instance.Checked, instance.since = "stopping", false, c.now
+		c.putInstance(instance)
+	}
+}
+
+// StartInstance starts an instance that was stopped, which gives it a new launch time.
+func (c *Cloud) StartInstance(id string) {
+	defer c.lock()()
+	if instance := must(c.instances.get(c.now, id)); instance.State == "stopping" || instance.State == "stopped" {
+		instance.State, instance.Checked, instance.launched, instance.since = "pending", false, c.now, c.now
+		c.putInstance(instance)
+	}
+}
+
 // Interrupt takes a spot instance back.
 func (c *Cloud) Interrupt(id string) {
 	defer c.lock()()
@@ -78,6 +114,13 @@ func (c *Cloud) Interrupt(id string) {
 func (c *Cloud) SetImage(id string, image Image) {
 	defer c.lock()()
 	c.images[id] = image
+	// What the image held back may now go on.
+	for _, instance := range c.instances.list(c.now, Instance.inTransit) {
+		c.inTransit.add(instance.since, instance.ID)
+	}
+	for _, fleetID := range c.fleets.ids {
+		c.stirredFleets.add(c.now, fleetID)
+	}
 }
 
 // SetParameter sets an SSM parameter.

@@ -1,0 +1,159 @@
+package sandbox
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// ECS takes so many items in a page or a description, and so many in its other batches.
+const ecsPage, ecsBatch = 100, 10
+
+// ecsInput has the parameters of every ECS call that the sandbox answers.
+type ecsInput struct {
+	Cluster, Filter, Status, ContainerInstance, DesiredStatus, ServiceName, NextToken string
+	ContainerInstances, Tasks                                                         []string
+	MaxResults                                                                        int
+
+	failInside bool
+}
+
+// inCluster makes a handler of one that takes a cluster that exists, by its short name.
+func inCluster(handle func(*Cloud, ecsInput) (any, error)) handler {
+	return decoded(func(c *Cloud, call request, in ecsInput) (any, error) {
+		in.Cluster, in.failInside = path.Base(cmp.Or(in.Cluster, "default")), call.failInside
+		switch {
+		case !c.ecs.clusters[in.Cluster]:
+			return nil, refuse("ClusterNotFoundException", "Cluster not found.")
+		case in.MaxResults > ecsPage:
+			return nil, refuse("InvalidParameterException", "maxResults cannot be greater than %d.", ecsPage)
+		}
+		in.MaxResults = cmp.Or(in.MaxResults, ecsPage)
+		return handle(c, in)
+	})
+}
+
+// arn expands a name, which may be an ARN or only the id at its end.
+func (in ecsInput) arn(kind, name string) string {
+	if strings.HasPrefix(name, "arn:") {
+		return name
+	}
+	return ecsARN(kind, in.Cluster, name)
+}
+
+// ecsFailure is one item's failure inside a 200.
+type ecsFailure struct {
+	ARN    string `json:"arn"`
+	Reason string `json:"reason"`
+}
+
+const missing = "MISSING"
+
+// eachOf answers a batch item by item. An item fails if answer gives a reason.
+func eachOf[Wire any](in ecsInput, kind string, names []string, most int, answer func(arn string) (Wire, string)) ([]Wire, []ecsFailure, error) {
+	if len(names) == 0 || len(names) > most {
+		return nil, nil, refuse("InvalidParameterException", "The request must name at least one %s, and can have at most %d items.", kind, most)
+	}
+	done, failed := []Wire{}, []ecsFailure{}
+	for _, name := range names {
+		arn := in.arn(kind, name)
+		if in.failInside {
+			failed = append(failed, ecsFailure{arn, "INTERNAL_ERROR"})
+		} else if item, reason := answer(arn); reason != "" {
+			failed = append(failed, ecsFailure{arn, reason})
+		} else {
+			done = append(done, item)
+		}
+	}
+	return done, failed, nil
+}
+
+func (c *Cloud) findHost(at time.Time, cluster, arn string) (Host, bool) {
+	host, found := c.ecs.hosts.get(at, c.ecs.hostByARN[arn])
+	return host, found && host.Cluster == cluster
+}
+
+// hostFilter is as much of the cluster query language as the sandbox reads.
+var hostFilter = regexp.MustCompile(`^\s*ec2InstanceId(?:\s*==\s*([^\s,]+)|\s+in\s*\[([^\]]+)\])\s*$`)
+
+func (c *Cloud) listHosts(in ecsInput) (any, error) {
+	at := c.readTime()
+	listed := func(h Host) bool {
+		return h.Cluster == in.Cluster && (h.Status == in.Status || in.Status == "" && h.Status != hostInactive)
+	}
+	var hosts []Host
+	switch match := hostFilter.FindStringSubmatch(in.Filter); {
+	case in.Filter == "":
+		hosts = c.ecs.hosts.among(at, c.ecs.hostsByCluster[in.Cluster], listed)
+	case match == nil:
+		return nil, refuse("InvalidParameterException", "The sandbox cannot read the filter %q.", in.Filter)
+	default:
+		hosts = c.ecs.hosts.named(at, strings.FieldsFunc(match[1]+match[2], func(r rune) bool { return strings.ContainsRune(`, '"`, r) }), listed)
+	}
+	arns, more := pageFrom(c, in.NextToken, in.MaxResults, hosts, func(h Host) string { return h.ARN })
+	return struct {
+		ARNs      []string `json:"containerInstanceArns"`
+		NextToken string   `json:"nextToken,omitempty"`
+	}{append([]string{}, arns...), more.NextToken}, nil
+}
+
+type hostJSON struct {
+	ARN        string `json:"containerInstanceArn"`
+	InstanceID string `json:"ec2InstanceId"`
+	Status     string `json:"status"`
+	Connected  bool   `json:"agentConnected"`
+	Running    int    `json:"runningTasksCount"`
+	Pending    int    `json:"pendingTasksCount"`
+}
+
+type hostsReply struct {
+	Hosts    []hostJSON   `json:"containerInstances"`
+	Failures []ecsFailure `json:"failures"`
+}
+
+func (c *Cloud) hostJSON(at time.Time, host Host) hostJSON {
+	instance, _ := c.instances.get(at, host.InstanceID)
+	item := hostJSON{ARN: host.ARN, InstanceID: host.InstanceID, Status: host.Status, Connected: instance.State == "running"}
+	// Neither count has the tasks that were told to stop, though they may still run.
+	for _, task := range c.tasksOf(at, host.InstanceID, func(t Task) bool { return t.Desired != taskStopped }) {
+		if task.Last == taskRunning {
+			item.Running++
+		} else {
+			item.Pending++
+		}
+	}
+	return item
+}
+
+func (c *Cloud) describeHosts(in ecsInput) (any, error) {
+	at := c.readTime()
+	done, failed, err := eachOf(in, "container-instance", in.ContainerInstances, ecsPage, func(arn string) (hostJSON, string) {
+		host, found := c.findHost(at, in.Cluster, arn)
+		if !found {
+			return hostJSON{}, missing
+		}
+		return c.hostJSON(at, host), ""
+	})
+	return hostsReply{done, failed}, err
+}
+
+func (c *Cloud) updateHosts(in ecsInput) (any, error) {
+	if in.Status != hostActive && in.Status != hostDraining {
+		return nil, refuse("InvalidParameterException", "Container instance status should be one of [ACTIVE,DRAINING]")
+	}
+	done, failed, err := eachOf(in, "container-instance", in.ContainerInstances, ecsBatch, func(arn string) (hostJSON, string) {
+		host, found := c.findHost(c.now, in.Cluster, arn)
+		switch {
+		case !found:
+			return hostJSON{}, missing
+		case host.Status == hostInactive:
+			return hostJSON{}, hostInactive
+		}
+		c.setHostStatus(host, in.Status)
+		host.Status = in.Status
+		return c.hostJSON(c.now, host), ""
+	})
+	return hostsReply{done, failed}, err
+}

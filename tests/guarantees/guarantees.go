@@ -13,23 +13,44 @@ import (
 type Terms struct {
 	// Adopted are the fleets that Interlock was told to take.
 	Adopted []string
-	// Commands is set if an instance must run commands before it goes.
+	// Named are the instances that it was told to drain, whoever's they are.
+	Named []string
+	// Commands is set if an instance of a fleet must run commands before it goes, unless it is Named.
 	Commands bool
 	// Waived are the instances whose proofs were overridden.
 	Waived []string
+	// Forced are the instances that were going anyway, which no budget holds back.
+	Forced []string
 	// EgressWaived is set if fleets may be launched with no way out.
 	EgressWaived bool
 	// Destroyed is set if the last fleet was to go, with no other in its place.
 	Destroyed bool
-	// Budget is how many instances of a fleet may be disrupted at once.
+	// Budget is how many instances of a pool may be disrupted at once. An
+	// instance's pool is its fleet, or else its group, or else its ECS cluster.
 	Budget int
 }
 
 // Violation is one change that broke a guarantee.
 type Violation struct{ Guarantee, Detail string }
 
+// rules are Terms with their lists as sets, since a record may have thousands of instances.
+type rules struct {
+	Terms
+	named, waived, forced set
+}
+
+type set map[string]bool
+
+func setOf(ids []string) set {
+	s := set{}
+	for _, id := range ids {
+		s[id] = true
+	}
+	return s
+}
+
 // checker judges one change that a call made, given the world just before it. It returns "" if all is well.
-type checker func(*world, sandbox.Change, Terms) string
+type checker func(*world, sandbox.Change, rules) string
 
 // Check returns every violation in a record.
 func Check(record sandbox.Record, terms Terms) (violations []Violation) {
@@ -37,14 +58,15 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 		guarantee string
 		check     checker
 	}{{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Once", once}, {"Bounded", bounded}}
-	w := newWorld()
+	r := rules{terms, setOf(terms.Named), setOf(terms.Waived), setOf(terms.Forced)}
+	w := newWorld(r.forced)
 	for _, change := range record.Changes {
 		for _, c := range checkers {
 			// What AWS does by itself counts only where a request told it to.
 			if change.By == "" && !terminatesExcess(change) {
 				continue
 			}
-			if detail := c.check(w, change, terms); detail != "" {
+			if detail := c.check(w, change, r); detail != "" {
 				violations = append(violations, Violation{c.guarantee, detail})
 			}
 		}
@@ -57,49 +79,32 @@ func terminatesExcess(change sandbox.Change) bool {
 	return change.Instance != nil && change.Instance.Ending == sandbox.EndedAsExcess && change.Instance.State == "shutting-down"
 }
 
-// owned: it changes only the fleets that it created or was told to adopt, and their instances.
-func owned(w *world, change sandbox.Change, terms Terms) string {
-	var fleetID string
+// owned: it changes only the fleets that it created or was told to adopt, their
+// instances, and the instances that are tagged for it or that it was told to drain.
+func owned(w *world, change sandbox.Change, terms rules) string {
+	ours := func(fleetID string) bool { return w.requested[fleetID] || slices.Contains(terms.Adopted, fleetID) }
+	id := subject(change)
+	instance := w.instances[id]
 	switch {
 	case w.creates(change):
 		return ""
 	case change.Fleet != nil:
-		fleetID = change.Fleet.ID
-	case change.Instance != nil:
-		fleetID = change.Instance.FleetID
-	default:
-		fleetID = w.instances[change.Command.InstanceID].FleetID
-	}
-	if w.requested[fleetID] || slices.Contains(terms.Adopted, fleetID) {
+		if id = change.Fleet.ID; ours(id) {
+			return ""
+		}
+	case ours(instance.FleetID), terms.named[id], tagged(instance, "interlock:managed"), tagged(instance, "aws-node-termination-handler/managed"):
 		return ""
 	}
-	return fmt.Sprintf("%s touched %s, which is somebody else's", change.By, fleetID)
+	return fmt.Sprintf("%s touched %s, which is somebody else's", change.By, id)
 }
 
-// proven: an instance is terminated only by name, when it is drained, unprotected and not needed.
-func proven(w *world, change sandbox.Change, terms Terms) string {
-	if !w.ends(change) {
-		return ""
-	}
-	instance := w.instances[change.Instance.ID]
-	_, protected := instance.Tags["interlock:protect"]
-	switch {
-	case change.Instance.Ending != sandbox.EndedByCall:
-		return fmt.Sprintf("%s ended undrained: %s", instance.ID, change.Instance.Ending)
-	case slices.Contains(terms.Waived, instance.ID):
-		return ""
-	case protected:
-		return instance.ID + " was protected"
-	case terms.Commands && instance.State != "stopped" && (w.commands[instance.ID].Status != "Success" || w.commands[instance.ID].ExitCode != 0):
-		return instance.ID + " was terminated before its commands had succeeded"
-	case w.needed(instance) && !w.spareWhenDrained[instance.ID]:
-		return instance.ID + " was terminated while its fleet needed it"
-	}
-	return ""
+func tagged(instance sandbox.Instance, key string) bool {
+	_, has := instance.Tags[key]
+	return has
 }
 
 // ready: a fleet is launched only with a way out, and cancelled only while another does its work.
-func ready(w *world, change sandbox.Change, terms Terms) string {
+func ready(w *world, change sandbox.Change, terms rules) string {
 	fleet := change.Fleet
 	switch {
 	case w.creates(change) && fleet.Stranded && !terms.EgressWaived:
@@ -116,7 +121,7 @@ func ready(w *world, change sandbox.Change, terms Terms) string {
 }
 
 // once: one request never has two live fleets.
-func once(w *world, change sandbox.Change, _ Terms) string {
+func once(w *world, change sandbox.Change, _ rules) string {
 	if !w.creates(change) {
 		return ""
 	}
@@ -135,20 +140,19 @@ func images(fleet sandbox.Fleet) (all []string) {
 	return all
 }
 
-// bounded: no more of a fleet's instances than the budget are told to stop work and still there.
-func bounded(w *world, change sandbox.Change, terms Terms) string {
-	if change.Command == nil || slices.Contains(terms.Waived, change.Command.InstanceID) {
+// bounded: no more of a pool's instances than the budget are told to stop work and still there.
+func bounded(w *world, change sandbox.Change, terms rules) string {
+	id := subject(change)
+	pool := w.pool(id)
+	if _, disrupts := disruptionOf(change); !disrupts || pool == "" || terms.waived[id] || terms.forced[id] {
 		return ""
 	}
-	next := w.instances[change.Command.InstanceID]
-	disrupted := 1
-	for id := range w.commands {
-		if other := w.instances[id]; id != next.ID && other.FleetID == next.FleetID && other.Ending == "" {
-			disrupted++
-		}
+	disrupted := len(w.disrupted[pool])
+	if !w.disrupted[pool][id] {
+		disrupted++
 	}
 	if disrupted > terms.Budget {
-		return fmt.Sprintf("%d instances of %s were disrupted at once, with a budget of %d", disrupted, next.FleetID, terms.Budget)
+		return fmt.Sprintf("%d instances of %s were disrupted at once, with a budget of %d", disrupted, pool, terms.Budget)
 	}
 	return ""
 }

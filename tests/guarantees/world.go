@@ -17,16 +17,67 @@ type world struct {
 	// spareWhenDrained marks the instances that were surplus when they were told
 	// to stop work. Such a drain is finished even if the fleet has grown since.
 	spareWhenDrained map[string]bool
+
+	// clusters, tasks and targets are by instance.
+	clusters map[string]string
+	tasks    table[string, sandbox.Task]
+	targets  table[listener, sandbox.Target]
+
+	// disruptions holds what calls have done to each instance that is not undone,
+	// and disrupted the instances of each pool that have any and are not forced.
+	disruptions table[disruption, bool]
+	disrupted   table[string, bool]
+	forced      set
 }
 
-func newWorld() *world {
+// listener tells one target of an instance from another.
+type listener struct {
+	groupARN string
+	port     int
+}
+
+// table holds a map for each of some ids.
+type table[K comparable, V any] map[string]map[K]V
+
+func (t table[K, V]) put(id string, key K, value V) {
+	if t[id] == nil {
+		t[id] = map[K]V{}
+	}
+	t[id][key] = value
+}
+
+func newWorld(forced set) *world {
 	return &world{
 		fleets: map[string]sandbox.Fleet{}, requested: map[string]bool{}, instances: map[string]sandbox.Instance{},
 		commands: map[string]sandbox.Command{}, spareWhenDrained: map[string]bool{},
+		clusters: map[string]string{}, tasks: table[string, sandbox.Task]{}, targets: table[listener, sandbox.Target]{},
+		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced,
 	}
 }
 
+// subject is the instance that a change concerns, or "" if it is a fleet's.
+func subject(change sandbox.Change) string {
+	switch {
+	case change.Instance != nil:
+		return change.Instance.ID
+	case change.Command != nil:
+		return change.Command.InstanceID
+	case change.Action != nil:
+		return change.Action.InstanceID
+	case change.Host != nil:
+		return change.Host.InstanceID
+	case change.Task != nil:
+		return change.Task.InstanceID
+	case change.Target != nil:
+		return change.Target.InstanceID
+	}
+	return ""
+}
+
 func (w *world) apply(change sandbox.Change) {
+	id := subject(change)
+	// The change may move the instance to another pool.
+	delete(w.disrupted[w.pool(id)], id)
 	switch {
 	case change.Fleet != nil:
 		if w.creates(change) {
@@ -34,14 +85,17 @@ func (w *world) apply(change sandbox.Change) {
 		}
 		w.fleets[change.Fleet.ID] = *change.Fleet
 	case change.Instance != nil:
-		w.instances[change.Instance.ID] = *change.Instance
-	default:
-		id := change.Command.InstanceID
-		if _, told := w.commands[id]; !told {
-			w.spareWhenDrained[id] = !w.needed(w.instances[id])
-		}
+		w.instances[id] = *change.Instance
+	case change.Command != nil:
 		w.commands[id] = *change.Command
+	case change.Host != nil:
+		w.clusters[id] = change.Host.Cluster
+	case change.Task != nil:
+		w.tasks.put(id, change.Task.ARN, *change.Task)
+	case change.Target != nil:
+		w.targets.put(id, listener{change.Target.GroupARN, change.Target.Port}, *change.Target)
 	}
+	w.trackDisruption(id, change)
 }
 
 func (w *world) creates(change sandbox.Change) bool {
@@ -81,6 +135,9 @@ func (w *world) passing(fleet sandbox.Fleet) (capacity float64) {
 // needed reports whether a live fleet would be below its target without an instance.
 func (w *world) needed(instance sandbox.Instance) bool {
 	fleet := w.fleets[instance.FleetID]
+	if !fleet.Live() {
+		return false
+	}
 	missing := fleet.Target.OnDemand
 	if instance.Spot {
 		missing = fleet.Target.Spot
@@ -90,5 +147,5 @@ func (w *world) needed(instance sandbox.Instance) bool {
 			missing -= other.Weight
 		}
 	}
-	return fleet.Live() && missing > 0
+	return missing > 0
 }

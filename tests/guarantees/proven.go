@@ -1,0 +1,78 @@
+package guarantees
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+// proven: an instance is let go only when it is drained, and let in only when it is ready.
+func proven(w *world, change sandbox.Change, terms rules) string {
+	switch {
+	case change.Action != nil && change.Action.Result != "":
+		return provenCompletion(w, *change.Action, terms)
+	case w.ends(change):
+		return provenTermination(w, w.instances[change.Instance.ID], change.Instance.Ending, terms)
+	}
+	return ""
+}
+
+// provenTermination: an instance is terminated only by name, when it is drained, unprotected and not needed.
+func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Ending, terms rules) string {
+	// Only a fleet's own removals must answer to its commands and its capacity.
+	forFleet := instance.FleetID != "" && !terms.named[instance.ID]
+	command := w.commands[instance.ID]
+	switch {
+	case ending != sandbox.EndedByCall:
+		return fmt.Sprintf("%s ended undrained: %s", instance.ID, ending)
+	case terms.waived[instance.ID]:
+		return ""
+	case tagged(instance, "interlock:protect"):
+		return instance.ID + " was protected"
+	case forFleet && terms.Commands && instance.State != "stopped" && (command.Status != "Success" || command.ExitCode != 0):
+		return instance.ID + " was terminated before its commands had succeeded"
+	case forFleet && w.needed(instance) && !w.spareWhenDrained[instance.ID]:
+		return instance.ID + " was terminated while its fleet needed it"
+	}
+	if work := w.work(instance.ID); work != "" && instance.State != "stopped" {
+		return instance.ID + " was terminated while " + work
+	}
+	return ""
+}
+
+// provenCompletion: a hook is never abandoned, and holds its instance until that is drained, or ready.
+func provenCompletion(w *world, action sandbox.Action, terms rules) string {
+	instance := w.instances[action.InstanceID]
+	switch work := w.work(instance.ID); {
+	case action.Result == "ABANDON":
+		return fmt.Sprintf("the hook %s of %s was abandoned", action.Hook, instance.ID)
+	case terms.waived[instance.ID]:
+		return ""
+	case action.Launching && (instance.State != "running" || !instance.Checked):
+		return instance.ID + " was put in service before it had passed its checks"
+	case !action.Launching && instance.Up() && work != "":
+		return instance.ID + " was released by its hook while " + work
+	}
+	return ""
+}
+
+// work names something that an instance still does, if there is anything.
+func (w *world) work(id string) string {
+	for _, arn := range slices.Sorted(maps.Keys(w.tasks[id])) {
+		if last := w.tasks[id][arn].Last; last != "STOPPED" {
+			return fmt.Sprintf("its task %s was %s", arn, last)
+		}
+	}
+	var serving []string
+	for _, target := range w.targets[id] {
+		if target.State == "healthy" || target.State == "draining" {
+			serving = append(serving, fmt.Sprintf("its port %d was %s in %s", target.Port, target.State, target.GroupARN))
+		}
+	}
+	if len(serving) == 0 {
+		return ""
+	}
+	return slices.Min(serving)
+}

@@ -20,7 +20,20 @@ func start(t *testing.T, options sandbox.Options) (*sandbox.Cloud, *ec2.Client) 
 	cloud, err := sandbox.Start(t.Context(), options)
 	require.NoError(t, err)
 	t.Cleanup(cloud.Close)
-	return cloud, ec2.NewFromConfig(cloud.Config(), func(o *ec2.Options) { o.Retryer = aws.NopRetryer{} })
+	return cloud, ec2.NewFromConfig(plain(cloud))
+}
+
+// plain points a client at a cloud, with no retries to hide a fault.
+func plain(cloud *sandbox.Cloud) aws.Config {
+	config := cloud.Config()
+	config.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
+	return config
+}
+
+// soon waits for something that takes the cloud a little time.
+func soon(t *testing.T, happened func() bool) {
+	t.Helper()
+	require.Eventually(t, happened, 10*time.Second, time.Millisecond)
 }
 
 func request(token string, target int32) *ec2.RequestSpotFleetInput {

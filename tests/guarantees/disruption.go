@@ -44,6 +44,9 @@ func (w *world) trackDisruption(id string, change sandbox.Change) {
 		delete(w.disruptions, id)
 	case !disrupts:
 		delete(w.disruptions[id], d)
+		if len(w.disruptions[id]) == 0 {
+			delete(w.spareWhenDrained, id)
+		}
 	case change.By != "":
 		if len(w.disruptions[id]) == 0 {
 			w.spareWhenDrained[id] = !w.needed(instance)

@@ -19,6 +19,25 @@ type script struct {
 	*testing.T
 	cloud *sandbox.Cloud
 	ec2   *ec2.Client
+	terms *guarantees.Terms
+}
+
+func newScript(t *testing.T) script {
+	t.Helper()
+	cloud, err := sandbox.Start(t.Context(), sandbox.Options{})
+	require.NoError(t, err)
+	t.Cleanup(cloud.Close)
+	return script{t, cloud, ec2.NewFromConfig(cloud.Config()), &guarantees.Terms{Commands: true, Budget: 1}}
+}
+
+// expect checks that the history breaks one guarantee in one way, or with "" none.
+func (s script) expect(broken, detail string) {
+	violations := guarantees.Check(s.cloud.Record(), *s.terms)
+	assert.Equal(s, broken == "", len(violations) == 0, "%v", violations)
+	for _, violation := range violations {
+		assert.Equal(s, broken, violation.Guarantee)
+		assert.Contains(s, violation.Detail, detail)
+	}
 }
 
 func (s script) launch(image, subnet string) string {
@@ -90,6 +109,11 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 			s.drain(id)
 			s.terminate(id)
 		}},
+		{"terminating a named instance that is needed", "", "", func(s script, old string) {
+			id := s.cloud.Instances(old)[0].ID
+			s.terms.Named = []string{id}
+			s.terminate(id)
+		}},
 		{"cancelling with termination", "Proven", "undrained", func(s script, old string) {
 			s.launch("ami-new", sandbox.PublicSubnet)
 			s.cancel(old, true)
@@ -111,18 +135,9 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			cloud, err := sandbox.Start(t.Context(), sandbox.Options{})
-			require.NoError(t, err)
-			defer cloud.Close()
-			s := script{t, cloud, ec2.NewFromConfig(cloud.Config())}
+			s := newScript(t)
 			test.play(s, s.launch("ami-old", sandbox.PublicSubnet))
-
-			violations := guarantees.Check(cloud.Record(), guarantees.Terms{Commands: true, Budget: 1})
-			assert.Equal(t, test.broken == "", len(violations) == 0, "%v", violations)
-			for _, violation := range violations {
-				assert.Equal(t, test.broken, violation.Guarantee)
-				assert.Contains(t, violation.Detail, test.detail)
-			}
+			s.expect(test.broken, test.detail)
 		})
 	}
 }

@@ -1,0 +1,118 @@
+package sandbox_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+func addInstances(cloud *sandbox.Cloud, n int, like sandbox.Instance) (ids []string) {
+	for range n {
+		ids = append(ids, cloud.AddInstance(like))
+	}
+	return ids
+}
+
+func byFilter(ids ...string) *ec2.DescribeInstancesInput {
+	return &ec2.DescribeInstancesInput{Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}}}
+}
+
+func TestAnInstanceStopsAndStarts(t *testing.T) {
+	cloud, client := start(t, sandbox.Options{BootTime: time.Hour})
+	id := cloud.AddInstance(sandbox.Instance{Zone: "us-east-1c"})
+	describe := func() types.Instance {
+		reply, err := client.DescribeInstances(t.Context(), byFilter(id))
+		require.NoError(t, err)
+		return reply.Reservations[0].Instances[0]
+	}
+	instance := describe()
+	assert.Equal(t, "us-east-1c", *instance.Placement.AvailabilityZone)
+	assert.NotEmpty(t, *instance.VpcId)
+	assert.WithinDuration(t, time.Now().Add(-time.Hour), *instance.LaunchTime, time.Minute)
+
+	cloud.StopInstance(id)
+	assert.Equal(t, types.InstanceStateNameStopping, describe().State.Name)
+	cloud.Tune(func(o *sandbox.Options) { o.BootTime = 0 })
+	assert.Equal(t, types.InstanceStateNameStopped, describe().State.Name)
+	cloud.StartInstance(id)
+	soon(t, func() bool { return cloud.Instance(id).Checked })
+	assert.WithinDuration(t, time.Now(), *describe().LaunchTime, time.Minute)
+}
+
+func TestAMendedImageLetsItsFleetGoOn(t *testing.T) {
+	cloud, _ := start(t, sandbox.Options{})
+	cloud.SetImage("ami-1", sandbox.Image{Impaired: true, Limited: true, Limit: 1})
+	fleet := cloud.AddSpotFleet("ami-1", 2, nil)
+	soon(t, func() bool { return len(cloud.Instances(fleet)) == 1 && cloud.Instances(fleet)[0].State == "running" })
+	assert.False(t, cloud.Instances(fleet)[0].Checked)
+	cloud.SetImage("ami-1", sandbox.Image{})
+	soon(t, func() bool { return len(cloud.Instances(fleet)) == 2 && cloud.Instances(fleet)[0].Checked })
+}
+
+func TestUnknownIDsFailADescriptionButNotAFilter(t *testing.T) {
+	cloud, client := start(t, sandbox.Options{ReadLag: 1000 * time.Hour})
+	ids := addInstances(cloud, 201, sandbox.Instance{})
+	_, err := client.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{InstanceIds: []string{"i-a", ids[0], "i-b"}})
+	require.ErrorContains(t, err, "InvalidInstanceID.NotFound: The instance IDs 'i-a, i-b' do not exist")
+
+	reply, err := client.DescribeInstances(t.Context(), byFilter("i-a", ids[0], ids[0]))
+	require.NoError(t, err)
+	assert.Len(t, reply.Reservations, 1)
+	assert.Equal(t, "FilterLimitExceeded", codeOf(t, errOf(client.DescribeInstances(t.Context(), byFilter(ids...)))))
+}
+
+func TestACommandIsListedOnceForAllItsInstances(t *testing.T) {
+	cloud, _ := start(t, sandbox.Options{})
+	client, ids := ssm.NewFromConfig(plain(cloud)), addInstances(cloud, 51, sandbox.Instance{})
+	send := func(ids []string) error {
+		return errOf(client.SendCommand(t.Context(), &ssm.SendCommandInput{DocumentName: aws.String("AWS-RunShellScript"), InstanceIds: ids}))
+	}
+	list := func(in ssm.ListCommandsInput) []ssmtypes.Command {
+		reply, err := client.ListCommands(t.Context(), &in)
+		require.NoError(t, err)
+		return reply.Commands
+	}
+	cloud.OnCommand(func(command sandbox.Command) sandbox.Result {
+		return sandbox.Result{Hold: command.InstanceID == ids[1]}
+	})
+	assert.Equal(t, "ValidationException", codeOf(t, send(ids)))
+	require.NoError(t, send(ids[:50]))
+
+	commands := list(ssm.ListCommandsInput{})
+	require.Len(t, commands, 1)
+	assert.Equal(t, ids[:50], commands[0].InstanceIds)
+	assert.Equal(t, ssmtypes.CommandStatusInProgress, commands[0].Status)
+	assert.Empty(t, list(ssm.ListCommandsInput{InstanceId: &ids[50]}))
+	for offset, rows := range map[time.Duration]int{-time.Hour: 1, time.Hour: 0} {
+		after := time.Now().Add(offset).UTC().Format(time.RFC3339)
+		assert.Len(t, list(ssm.ListCommandsInput{Filters: []ssmtypes.CommandFilter{{Key: ssmtypes.CommandFilterKeyInvokedAfter, Value: &after}}}), rows)
+	}
+
+	cloud.OnCommand(nil)
+	assert.Equal(t, ssmtypes.CommandStatusSuccess, list(ssm.ListCommandsInput{InstanceId: &ids[0]})[0].Status)
+}
+
+// Every call and every tick moves the world on, so that must not cost more in a large one.
+func BenchmarkMovingALargeCloudOn(b *testing.B) {
+	cloud, err := sandbox.Start(b.Context(), sandbox.Options{})
+	require.NoError(b, err)
+	defer cloud.Close()
+	cloud.AddSpotFleet("ami-1", 1000, nil)
+	for _, id := range addInstances(cloud, 15_000, sandbox.Instance{Group: "workers"}) {
+		cloud.AddHost("prod", id)
+		cloud.AddTask(sandbox.Task{InstanceID: id})
+		cloud.Enqueue(sandbox.SpotWarning(sandbox.Region, id, time.Now()))
+	}
+	for b.Loop() {
+		cloud.QueueDepth()
+	}
+}

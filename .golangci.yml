@@ -70,6 +70,7 @@ linters:
             - github.com/interlock-ops/interlock/config
             - github.com/interlock-ops/interlock/internal/decide
             - github.com/interlock-ops/interlock/internal/model
+            - github.com/interlock-ops/interlock/internal/metrics
             - github.com/interlock-ops/interlock/internal/remote
           deny: *ours
           list-mode: lax
@@ -80,10 +81,12 @@ linters:
               desc: worker imports workflows
             - pkg: github.com/interlock-ops/interlock/starter
               desc: starter imports workflows
+            - pkg: k8s.io
+              desc: workflows never see a client type
             - pkg: github.com/aws
               desc: workflows never see a client type
         worker:
-          files: ["**/worker/*.go"]
+          files: ["**/worker/*.go", "**/worker/**/*.go"]
           deny:
             - pkg: github.com/interlock-ops/interlock/starter
               desc: starter imports worker

@@ -1,6 +1,6 @@
 # The test servers and the linter are installed here, from conda-forge.
 TESTBED ?= $(CURDIR)/.testbed
-PACKAGES := python=3.12 moto=5.1.22 boto3 jsonpath-ng temporalio-cli awscli golangci-lint=2.12.2
+PACKAGES := python=3.12 moto=5.1.22 boto3 jsonpath-ng temporalio-cli awscli kubernetes-server=1.34.3 etcd golangci-lint=2.12.2
 CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 export PATH := $(TESTBED)/bin:$(PATH)

@@ -1,46 +1,92 @@
 // Package activities is all of Interlock's contact with the outside. An activity
 // reads, lets package decide judge what it read, and only then acts.
 //
-// Each exported method is an activity under its own name, which running
-// workflows have in their histories.
+// Each exported method, apart from those of [Outside], is an activity under its
+// own name, which running workflows have in their histories.
 package activities
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
+	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/activities/internal/kube"
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
 
-// Register gives the activities to workers, which then share rate limits and reads.
-func Register(settings config.Settings, awsConfig aws.Config, temporal client.Client, workers ...worker.ActivityRegistry) {
-	shared := &outside{
-		settings: settings,
-		account:  cloud.NewAccount(awsConfig, settings.AWS.RateShare),
-		temporal: remote.Temporal{Client: temporal, TaskQueue: settings.Temporal.TaskQueue},
-	}
-	for _, w := range workers {
-		w.RegisterActivity(&Fleets{shared})
-		w.RegisterActivity(&Drains{shared})
-		w.RegisterActivity(&Budgets{shared})
-		w.RegisterActivity(&Gates{shared})
-		w.RegisterActivity(&Operations{shared})
-	}
+// Options say what a worker reaches.
+type Options struct {
+	Settings config.Settings
+	Temporal client.Client
+	AWS      aws.Config
+	// Kubernetes is nil for a worker that has no cluster.
+	Kubernetes *rest.Config
+	Metrics    *metrics.Metrics
 }
+
+// Outside is one worker's clients, whose rate limits and reads all its activities share.
+type Outside struct{ *outside }
 
 // outside is what every activity may need.
 type outside struct {
 	settings config.Settings
 	account  *cloud.Account
+	// home is the region of the interruption queue.
+	home     string
+	cluster  *kube.Cluster // nil without Kubernetes
 	temporal remote.Temporal
+	metrics  *metrics.Metrics
+	// reports holds a *poll.Batched of drain reports for each region.
+	reports sync.Map
+}
+
+// New makes no call.
+func New(options Options) (o Outside, err error) {
+	settings := options.Settings
+	o.outside = &outside{
+		settings: settings, metrics: options.Metrics,
+		account:  cloud.NewAccount(options.AWS, settings.AWS.RateShare),
+		home:     cmp.Or(cloud.QueueRegion(settings.Interruptions.Queue), options.AWS.Region),
+		temporal: remote.Temporal{Client: options.Temporal, TaskQueue: settings.Temporal.TaskQueue},
+	}
+	if settings.Interruptions.Queue != "" && o.home == "" {
+		return o, errors.New("interruptions.queue names no region, so set AWS_REGION")
+	}
+	if options.Kubernetes != nil {
+		o.cluster, err = kube.New(options.Kubernetes, settings.Kubernetes.QPS, settings.Poll.Active)
+	}
+	return o, err
+}
+
+// Register gives the activities to workers.
+func (o Outside) Register(workers ...worker.ActivityRegistry) {
+	for _, w := range workers {
+		w.RegisterActivity(&Fleets{o.outside})
+		w.RegisterActivity(&Drains{o.outside})
+		w.RegisterActivity(&Budgets{o.outside})
+		w.RegisterActivity(&Gates{o.outside})
+		w.RegisterActivity(&Operations{o.outside})
+	}
+}
+
+// Watch keeps up the view of Kubernetes that the activities need, until the context ends.
+func (o Outside) Watch(ctx context.Context) {
+	if o.cluster != nil {
+		o.cluster.Run(ctx)
+	}
 }
 
 func (o *outside) pace(idle bool) poll.Pace {
@@ -50,6 +96,9 @@ func (o *outside) pace(idle bool) poll.Pace {
 	}
 	return pace
 }
+
+// lately is the since of a read that proves nothing, and so may be one idle poll old.
+func (o *outside) lately() time.Time { return time.Now().Truncate(o.settings.Poll.Idle) }
 
 func (o *outside) clock(now time.Time) decide.Clock {
 	return decide.Clock{Now: now, Lag: o.settings.AWS.ConsistencyWindow}

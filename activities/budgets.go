@@ -3,9 +3,10 @@ package activities
 import (
 	"context"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
-	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
@@ -15,47 +16,94 @@ import (
 type Budgets struct{ *outside }
 
 // budget returns a pool's budget, which grants nothing if its workflow is not running.
-func (o *outside) budget(ctx context.Context, pool model.FleetRef) (model.Budget, error) {
-	budget, err := remote.QueryOpen[model.Budget](ctx, o.temporal, model.BudgetID(pool), model.QueryBudget)
-	return budget, ignoreNotFound(err)
+func (o *outside) budget(ctx context.Context, region, pool string) (model.Budget, error) {
+	budget, err := remote.QueryOpen[model.Budget](ctx, o.temporal, model.BudgetID(region, pool), model.QueryBudget)
+	return budget, remote.IgnoreNotFound(err)
 }
 
-// AwaitBudget asks for a place for each drain, and waits for it.
-func (b *Budgets) AwaitBudget(ctx context.Context, wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-	cause, id := wait.For.Cause, model.BudgetID(wait.For.Cause.Fleet)
-	request := model.BudgetChange{Limit: cause.Budget, Request: wait.For.InstanceIDs()}
-	var budget model.Budget
-	return poll.ForChange(ctx, b.pace(wait.Idle), wait, func(time.Time) (results model.StageResults, err error) {
-		if slices.ContainsFunc(request.Request, budget.Lacks) {
-			_, err = b.temporal.Client.SignalWithStartWorkflow(ctx, id, model.SignalBudgetChange, request,
-				b.temporal.Options(id), model.WorkflowBudget, model.Budget{Pool: cause.Fleet})
+// byPool has each subject judged by what one call returns for all of its pool's.
+func byPool[T any](batch model.DrainBatch, call func(pool string, ids []string) (T, error), judge func(model.Subject, T) model.StageResult) []model.StageResult {
+	ids, calls := map[string][]string{}, map[string]func() (T, error){}
+	for _, s := range batch.Subjects {
+		pool := s.Place.Pool
+		ids[pool], calls[pool] = append(ids[pool], s.InstanceID), sync.OnceValues(func() (T, error) { return call(pool, ids[pool]) })
+	}
+	return each(batch.Subjects, func(_ int, s model.Subject) (model.StageResult, error) {
+		answer, err := calls[s.Place.Pool]()
+		if err != nil {
+			return model.StageResult{}, err
 		}
-		if err == nil {
-			budget, err = b.budget(ctx, cause.Fleet)
-		}
-		for _, drain := range wait.For.Drains {
-			results = append(results, decide.WithinBudget(cause, drain, budget))
-		}
-		return results, err
+		return judge(s, answer), nil
 	})
 }
 
-// ReleaseBudget gives up the places of drains that have ended.
-func (b *Budgets) ReleaseBudget(ctx context.Context, wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-	release := model.BudgetChange{Release: wait.For.InstanceIDs()}
-	if err := ignoreNotFound(b.temporal.Signal(ctx, model.BudgetID(wait.For.Cause.Fleet), model.SignalBudgetChange, release)); err != nil {
-		return nil, err
-	}
-	return slices.Repeat(model.StageResults{{Verdict: model.Metf("")}}, len(release.Release)), nil
+// AwaitBudget asks for a place for each drain, and waits for it.
+func (b *Budgets) AwaitBudget(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	batch := wait.For
+	var seen sync.Map // each pool's budget, as last read
+	return watch(ctx, b.pace(wait.Idle), wait, func(time.Time) ([]model.StageResult, error) {
+		return byPool(batch, func(pool string, ids []string) (budget model.Budget, err error) {
+			if last, read := seen.Load(pool); !read || slices.ContainsFunc(ids, last.(model.Budget).Lacks) {
+				if err := b.request(ctx, batch, pool, ids); err != nil {
+					return budget, err
+				}
+			}
+			if budget, err = b.budget(ctx, batch.Region, pool); err == nil {
+				seen.Store(pool, budget)
+			}
+			return budget, err
+		}, decide.WithinBudget), nil
+	})
 }
 
-// RecoverHolders asks the shards who holds a place in a pool, for a budget
-// whose last workflow may have been terminated.
+func (b *Budgets) request(ctx context.Context, batch model.DrainBatch, pool string, ids []string) (err error) {
+	size := batch.Pools[pool].Size
+	if size == 0 {
+		if size, err = b.measure(ctx, batch.Region, pool); err != nil {
+			return err
+		}
+	}
+	id, change := model.BudgetID(batch.Region, pool), model.BudgetChange{Limit: batch.Pools[pool].Policy.Budget.Of(size), Request: ids}
+	_, err = b.temporal.Client.SignalWithStartWorkflow(ctx, id, model.SignalBudgetChange, change,
+		b.temporal.Options(id), model.WorkflowBudget, model.Budget{Region: batch.Region, Pool: pool})
+	return err
+}
+
+// measure counts a pool. A count that is too low only makes its budget smaller.
+func (b *Budgets) measure(ctx context.Context, region, pool string) (int, error) {
+	switch name, inECS := strings.CutPrefix(pool, model.PoolOfECS); {
+	case inECS:
+		return b.account.Region(region).Cluster(name).Size(ctx)
+	case pool != model.PoolOfNodes:
+		return b.account.Region(region).PoolSize(ctx, pool)
+	case b.cluster != nil:
+		return b.cluster.Size(), nil
+	}
+	return 0, nil
+}
+
+// CountAgainstBudget tells pools of their forced drains. A budget that starts later asks the shards.
+func (b *Budgets) CountAgainstBudget(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	return b.tell(ctx, wait.For, func(ids []string) model.BudgetChange { return model.BudgetChange{Force: ids} }), nil
+}
+
+// ReleaseBudget gives up the places of drains that have ended.
+func (b *Budgets) ReleaseBudget(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	return b.tell(ctx, wait.For, func(ids []string) model.BudgetChange { return model.BudgetChange{Release: ids} }), nil
+}
+
+func (b *Budgets) tell(ctx context.Context, batch model.DrainBatch, change func(ids []string) model.BudgetChange) model.StageResults {
+	return model.StageResults{Results: byPool(batch, func(pool string, ids []string) (model.StageResult, error) {
+		return passed(), remote.IgnoreNotFound(b.temporal.Signal(ctx, model.BudgetID(batch.Region, pool), model.SignalBudgetChange, change(ids)))
+	}, func(_ model.Subject, result model.StageResult) model.StageResult { return result })}
+}
+
+// RecoverHolders asks the shards who holds a place in a pool, for a budget that has just started.
 func (b *Budgets) RecoverHolders(ctx context.Context, budget model.Budget) (holders []string, err error) {
-	drains, _, err := b.drains(ctx, budget.Pool)
-	for _, drain := range drains {
-		if drain.Granted {
-			holders = append(holders, drain.InstanceID)
+	shards, err := remote.QueryShards[model.PoolDrains](ctx, b.temporal, budget.Region, model.QueryPoolDrains, budget.Pool)
+	for _, shard := range shards {
+		if shard != nil {
+			holders = append(holders, shard.Granted...)
 		}
 	}
 	return holders, err
@@ -64,17 +112,16 @@ func (b *Budgets) RecoverHolders(ctx context.Context, budget model.Budget) (hold
 // AuditHolders returns the holders whose release was lost: EC2 shows that the
 // instance has gone, or its shard says that it is not being drained.
 func (b *Budgets) AuditHolders(ctx context.Context, budget model.Budget) (ended []string, err error) {
-	drains, answered, err := b.drains(ctx, budget.Pool)
+	shards, err := remote.QueryShards[model.PoolDrains](ctx, b.temporal, budget.Region, model.QueryPoolDrains, budget.Pool)
 	if err != nil {
 		return nil, err
 	}
-	instances, err := b.account.Region(budget.Pool.Region).Instances(ctx, budget.Holders)
+	instances, err := b.account.Region(budget.Region).Instances(ctx, budget.Holders)
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range budget.Holders {
-		open := slices.ContainsFunc(drains, func(drain model.Drain) bool { return drain.InstanceID == id && drain.Stage != model.StageDone })
-		if instances[id].Gone() || answered[model.ShardOf(id)] && !open {
+		if shard := shards[model.ShardOf(id)]; instances[id].Gone() || shard != nil && !slices.Contains(shard.Asked, id) {
 			ended = append(ended, id)
 		}
 	}

@@ -2,9 +2,12 @@ package activities
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
@@ -38,7 +41,7 @@ func (o *Operations) MirrorStatus(ctx context.Context, wait model.Wait[model.Req
 // ReadFleetRecord returns a Fleet operation's record, which is empty if it is not running.
 func (o *Operations) ReadFleetRecord(ctx context.Context, name model.FleetName) (model.FleetRecord, error) {
 	record, err := remote.QueryOpen[model.FleetRecord](ctx, o.temporal, name.OperationID(), model.QueryFleet)
-	return record, ignoreNotFound(err)
+	return record, remote.IgnoreNotFound(err)
 }
 
 // ExamineAWS checks the worker's credentials, and its permissions to read.
@@ -59,5 +62,43 @@ func (o *Operations) ExamineAWS(ctx context.Context, regionName string) ([]model
 		}
 		checks = append(checks, check)
 	}
+	checks = append(checks, o.examineSources(ctx, regionName)...)
 	return append(checks, model.Check{Name: "Other AWS permissions", Result: model.CheckSkipped, Detail: "those that change or name a resource are not tried"}), nil
+}
+
+// examineSources checks the queue, and each place where a drain looks for work.
+func (o *Operations) examineSources(ctx context.Context, regionName string) (checks []model.Check) {
+	add := func(name string, used bool, whyNot string, try func() (string, error)) {
+		check := model.Check{Name: name, Result: model.CheckSkipped, Detail: whyNot}
+		if used {
+			detail, err := try()
+			if check.Result, check.Detail = model.CheckPassed, detail; err != nil {
+				check.Result, check.Detail = model.CheckFailed, judge(err).Message
+			}
+		}
+		checks = append(checks, check)
+	}
+	add("Kubernetes", o.cluster != nil, "the worker has no cluster", func() (string, error) { return o.cluster.Host, o.cluster.Probe(ctx) })
+	add("ECS", len(o.settings.ECS.Clusters) > 0, "ecs.clusters is not set", func() (string, error) {
+		_, err := o.containersOf(ctx, regionName, []string{"i-0"}, time.Now())
+		return model.Some(o.settings.ECS.Clusters), err
+	})
+	add("Load balancers", !slices.Contains(o.settings.LoadBalancers.TargetGroups, config.None), "loadBalancers.targetGroups is none", func() (string, error) {
+		_, err := (&Drains{o.outside}).registrations(ctx, model.DrainBatch{Region: regionName}, time.Now())
+		return "target groups can be read", err
+	})
+	queue := o.settings.Interruptions.Queue
+	add("Interruption queue", queue != "", "interruptions.queue is not set", func() (string, error) {
+		depth, err := o.account.Region(o.home).QueueDepth(ctx, queue)
+		if err != nil {
+			return "", err
+		}
+		detail := queue + ", with about " + depth + " waiting"
+		kept, err := remote.QueryOpen[model.Unreadable](ctx, o.temporal, model.UnreadableID(o.home), model.QueryUnreadable)
+		if kept.Count > 0 {
+			detail += fmt.Sprintf("; %d could not be read, and the workflow %s has them", kept.Count, model.UnreadableID(o.home))
+		}
+		return detail, remote.IgnoreNotFound(err)
+	})
+	return checks
 }

@@ -30,7 +30,7 @@ type scene struct {
 	client.Client
 	cloud        *sandbox.Cloud
 	old, next    model.FleetRef
-	drain        model.Drain
+	drain        model.Subject
 	budgetAnswer model.Budget
 	budgetError  error
 }
@@ -46,7 +46,7 @@ func newScene(t *testing.T) *scene {
 	name, tags := model.FleetName{Region: sandbox.Region, Name: "render"}, sandbox.Tags{model.TagOwner: "default", model.TagName: "render"}
 	s.old = model.FleetRef{FleetName: name, ID: simulated.AddSpotFleet("ami-old", 1, tags)}
 	s.next = model.FleetRef{FleetName: name, ID: simulated.AddSpotFleet("ami-new", 1, tags)}
-	s.drain = model.Drain{InstanceID: simulated.Instances(s.old.ID)[0].ID, Since: time.Now()}
+	s.drain = model.Subject{InstanceID: simulated.Instances(s.old.ID)[0].ID, Since: time.Now()}
 	s.budgetAnswer.Holders = []string{s.drain.InstanceID}
 	s.send(t, "first")
 	return s
@@ -54,9 +54,24 @@ func newScene(t *testing.T) *scene {
 
 func (s *scene) send(t *testing.T, marker string) {
 	t.Helper()
-	var err error
-	s.drain.CommandID, err = s.account.Region(sandbox.Region).Send(t.Context(), model.Instance{ID: s.drain.InstanceID}, marker, []string{"finish"}, time.Hour)
-	require.NoError(t, err)
+	id := s.drain.InstanceID
+	commands, errs := s.account.Region(sandbox.Region).Send(t.Context(), []string{id}, cloud.Script{Commands: []string{"finish"}, Timeout: time.Hour, Marker: marker})
+	require.NoError(t, errs[id])
+	s.drain.CommandID = commands[id]
+}
+
+// run has a stage deal with the scene's instance, for a cause.
+func (s *scene) run(ctx context.Context, stage func(*Drains, context.Context, stageWait) (model.StageResults, error), cause model.Cause) error {
+	subject := s.drain
+	cause.Admitted = true
+	subject.Causes, subject.Place.Pool = model.Causes{cause}, s.old.ID
+	results, err := stage(&Drains{s.outside}, ctx, stageWait{For: model.DrainBatch{
+		Region: sandbox.Region, Subjects: []model.Subject{subject}, Pools: map[string]model.Pool{s.old.ID: {Policy: config.DrainPolicy{Commands: []string{"finish"}}}},
+	}})
+	if err != nil {
+		return err
+	}
+	return results.Results[0].Verdict.Err()
 }
 
 func (s *scene) QueryWorkflowWithOptions(context.Context, *client.QueryWorkflowWithOptionsRequest) (*client.QueryWorkflowWithOptionsResponse, error) {
@@ -118,12 +133,7 @@ func TestTerminateNeedsEveryProof(t *testing.T) {
 		"no budget":            func(_ *testing.T, s *scene) { s.budgetError = serviceerror.NewNotFound("") },
 		"budget not answering": func(_ *testing.T, s *scene) { s.budgetError = serviceerror.NewUnavailable("") },
 	}.blind("DescribeSpotFleetRequests", "DescribeInstances", "GetCommandInvocation").check(t, "TerminateInstances", func(ctx context.Context, s *scene) error {
-		batch := model.DrainBatch{Cause: model.DrainCause{Fleet: s.old, Commands: []string{"finish"}}, Drains: []model.Drain{s.drain}}
-		results, err := (&Drains{s.outside}).TerminateDrained(ctx, model.Wait[model.DrainBatch]{For: batch})
-		if err != nil {
-			return err
-		}
-		return results[0].Verdict.Err()
+		return s.run(ctx, (*Drains).TerminateDrained, model.Cause{Kind: model.CauseFleet, Key: s.old.ID, Fleet: &s.old, Terminate: true})
 	})
 }
 

@@ -2,54 +2,79 @@ package activities
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
 
-// OrderDrains gives each shard its part of an order. An order that names no
-// instance goes to every shard that is running.
+// OrderDrains passes an operation's order to the shards.
 func (d *Drains) OrderDrains(ctx context.Context, order model.DrainOrder) (struct{}, error) {
-	return struct{}{}, eachShard(func(shard int) error {
-		id, part := model.ShardID(order.From.Region, shard), order
-		part.InstanceIDs = slices.DeleteFunc(slices.Clone(order.InstanceIDs), func(instance string) bool { return model.ShardOf(instance) != shard })
-		switch {
-		case len(order.InstanceIDs) > 0 && len(part.InstanceIDs) == 0:
-			return nil
-		case order.Action == model.DrainSubmit:
-			_, err := d.temporal.Client.SignalWithStartWorkflow(ctx, id, model.SignalDrainOrder, part, d.temporal.Options(id), model.WorkflowDrainShard)
-			return err
-		}
-		return ignoreNotFound(d.temporal.Signal(ctx, id, model.SignalDrainOrder, part))
+	return struct{}{}, d.temporal.Order(ctx, order)
+}
+
+// FollowDrain waits for a change in one instance's drain.
+func (d *Drains) FollowDrain(ctx context.Context, wait model.Wait[config.Drain]) (model.DrainReport, error) {
+	region, id := wait.For.Region, wait.For.InstanceID
+	// A storm can leave many operations following, so they share their queries.
+	shared, _ := d.reports.LoadOrStore(region, &poll.Batched[model.DrainReport]{
+		Read: func(ctx context.Context, ids []string) (map[string]model.DrainReport, error) {
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			return d.temporal.Drains(ctx, region, ids)
+		},
+	})
+	return poll.ForChange(ctx, d.pace(wait.Idle), wait, func(since time.Time) (model.DrainReport, error) {
+		reports, err := shared.(*poll.Batched[model.DrainReport]).Since(ctx, []string{id}, since)
+		return reports[id], err
 	})
 }
 
-// drains returns the drains of one operation, or of one fleet, and which shards were there to answer.
-func (o *outside) drains(ctx context.Context, of model.FleetRef) (drains []model.Drain, answered [model.DrainShards]bool, err error) {
-	var parts [model.DrainShards][]model.Drain
-	err = eachShard(func(shard int) (err error) {
-		parts[shard], err = remote.QueryOpen[[]model.Drain](ctx, o.temporal, model.ShardID(of.Region, shard), model.QueryDrains, of)
-		answered[shard] = err == nil
-		return ignoreNotFound(err)
-	})
-	return slices.Concat(parts[:]...), answered, err
+// ShowDrains gives drains that need attention a row of their own in the Web UI.
+func (d *Drains) ShowDrains(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	return model.StageResults{Results: each(wait.For.Subjects, func(_ int, s model.Subject) (model.StageResult, error) {
+		_, err := d.temporal.Follow(ctx, wait.For.Region, s.InstanceID)
+		return passed(), err
+	})}, nil
 }
 
-func eachShard(do func(shard int) error) error {
-	var group errgroup.Group
-	for shard := range model.DrainShards {
-		group.Go(func() error { return do(shard) })
-	}
-	return group.Wait()
+// ReadSpotMarks returns the spot capacity of a region that is marked unavailable.
+func (d *Drains) ReadSpotMarks(ctx context.Context, region string) ([]model.SpotMark, error) {
+	marks, err := remote.Gather[model.SpotMark](ctx, d.temporal, region, model.QueryUnavailable)
+	return decide.Unavailable(marks, time.Now()), err
 }
 
-func ignoreNotFound(err error) error {
-	if errors.Is(err, remote.ErrNotFound) {
-		return nil
+// PlanDrain says what a Drain would find, and do.
+func (d *Drains) PlanDrain(ctx context.Context, spec config.Drain) (model.Plan, error) {
+	now := time.Now()
+	// With a Since long past, EC2 is asked outright about an instance that it does not list.
+	s := model.Subject{InstanceID: spec.InstanceID, Causes: model.Causes{decide.Request(spec, "plan", now)}}
+	batch := model.DrainBatch{Region: spec.Region, Subjects: []model.Subject{s}}
+	admitted, err := d.AdmitDrains(ctx, stageWait{For: batch})
+	if err != nil {
+		return model.Plan{}, err
 	}
-	return err
+	seen := decide.DrainSurvey{Admitted: admitted.Results[0]}
+	if seen.Admitted.Place == nil {
+		return decide.PlanDrain(spec, seen, now), nil
+	}
+	s.Place, s.Life, s.Causes[0].Admitted = *seen.Admitted.Place, seen.Admitted.Life, true
+	batch.Subjects[0], seen.Subject, seen.Policy = s, s, s.Policy(admitted.Pools)
+	seen.Permitted = d.permit(ctx, batch, now)[0].Verdict
+	if seen.Node, err = d.readNode(ctx, s, now); err != nil {
+		return model.Plan{}, err
+	}
+	containers, err := d.containersOf(ctx, spec.Region, batch.InstanceIDs(), now)
+	if err != nil {
+		return model.Plan{}, err
+	}
+	if host, found := containers[s.InstanceID]; found {
+		seen.Container = &host
+	}
+	targets, err := d.registrations(ctx, batch, now)
+	seen.Targets = targets[s.InstanceID]
+	return decide.PlanDrain(spec, seen, now), err
 }

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -16,134 +17,183 @@ import (
 // returns a verdict for each, so that one that is blocked delays no other.
 type Drains struct{ *outside }
 
-// hostsAtOnce bounds the calls that one stage has in flight.
-const hostsAtOnce = 8
+// stageWait is the argument of every stage. One that acts is given no patience, and so runs once.
+type stageWait = model.Wait[model.DrainBatch]
 
-// eachHost reads a batch's instances afresh, and has a stage judge each.
-func (d *Drains) eachHost(ctx context.Context, wait model.Wait[model.DrainBatch], stage func(model.Drain, decide.Host) (model.StageResult, error)) (model.StageResults, error) {
-	batch := wait.For
-	return poll.ForChange(ctx, d.pace(wait.Idle), wait, func(since time.Time) (model.StageResults, error) {
-		hosts, err := d.hosts(ctx, batch, since)
+// subjectsAtOnce bounds the calls that one stage has in flight.
+const subjectsAtOnce = 32
+
+// watch has a stage look until it sees a change.
+func watch(ctx context.Context, pace poll.Pace, wait stageWait, look func(since time.Time) ([]model.StageResult, error)) (model.StageResults, error) {
+	return poll.ForChange(ctx, pace, wait, func(since time.Time) (model.StageResults, error) {
+		results, err := look(since)
+		return model.StageResults{Results: results}, cmp.Or(err, ctx.Err())
+	})
+}
+
+// each has a stage judge every subject. An error is that subject's alone.
+func each(subjects []model.Subject, stage func(i int, s model.Subject) (model.StageResult, error)) []model.StageResult {
+	results := make([]model.StageResult, len(subjects))
+	var group errgroup.Group
+	group.SetLimit(subjectsAtOnce)
+	for i, subject := range subjects {
+		group.Go(func() (err error) {
+			if results[i], err = stage(i, subject); err != nil {
+				results[i].Verdict = judge(err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // No function returns an error.
+	return results
+}
+
+func passed() model.StageResult { return model.StageResult{Verdict: model.Metf("")} }
+
+// acted adds to a result what came of the call that it allowed.
+func acted(result *model.StageResult, err error) {
+	if err != nil {
+		result.Verdict = judge(err)
+	}
+	result.Acted = err == nil || result.Verdict.Unsure()
+}
+
+// hosts reads a batch's instances, and the fleets that have ordered any of them drained.
+func (d *Drains) hosts(ctx context.Context, batch model.DrainBatch, since time.Time) ([]decide.Host, error) {
+	hosts, err := d.instances(ctx, batch, since, d.account.Region(batch.Region).InstancesSince)
+	if err != nil {
+		return nil, err
+	}
+	return hosts, d.addOrderingFleets(ctx, batch, hosts, since)
+}
+
+type instanceReader func(ctx context.Context, ids []string, since time.Time) (map[string]model.Instance, error)
+
+func (d *Drains) instances(ctx context.Context, batch model.DrainBatch, since time.Time, read instanceReader) ([]decide.Host, error) {
+	instances, err := read(ctx, batch.InstanceIDs(), since)
+	if err != nil {
+		return nil, err
+	}
+	hosts := make([]decide.Host, len(batch.Subjects))
+	var missing []string
+	for i, s := range batch.Subjects {
+		if instance, listed := instances[s.InstanceID]; listed {
+			hosts[i].Instance = &instance
+		} else if time.Since(s.Since) >= d.settings.AWS.ConsistencyWindow {
+			// Any sooner, EC2 might say so of an instance that has only just started.
+			missing = append(missing, s.InstanceID)
+		}
+	}
+	unknown, err := d.account.Region(batch.Region).Unknown(ctx, missing)
+	for i, s := range batch.Subjects {
+		hosts[i].Unknown = hosts[i].Instance == nil && slices.Contains(unknown, s.InstanceID)
+	}
+	return hosts, err
+}
+
+func (d *Drains) addOrderingFleets(ctx context.Context, batch model.DrainBatch, hosts []decide.Host, since time.Time) error {
+	region, listed := d.account.Region(batch.Region), map[string][]string{}
+	for i, s := range batch.Subjects {
+		cause, ordered := s.Causes.Latest(model.CauseFleet)
+		instance := hosts[i].Instance
+		if !ordered || instance == nil || instance.Gone() {
+			continue
+		}
+		// The shards share one listing, since a call for each batch would use up Spot Fleet's small quota.
+		fleets, _, err := region.Fleets(ctx, since)
+		if err != nil {
+			return err
+		}
+		id := cause.Fleet.ID
+		hosts[i].Fleet = fleetWithID(fleets, id)
+		if instance.FleetID != "" {
+			continue
+		}
+		// Where the tag is missing, the fleet's own list can stand in for it.
+		if _, read := listed[id]; !read {
+			if listed[id], err = region.ListedInstances(ctx, id); err != nil {
+				return err
+			}
+		}
+		if slices.Contains(listed[id], instance.ID) {
+			instance.FleetID = id
+		}
+	}
+	return nil
+}
+
+func fleetWithID(fleets []model.Fleet, id string) *model.Fleet {
+	if i := slices.IndexFunc(fleets, func(fleet model.Fleet) bool { return fleet.ID == id }); i >= 0 {
+		return &fleets[i]
+	}
+	return nil
+}
+
+// permit asks again, just before a stage touches instances, whether it may. A
+// forced drain does not ask, so that it neither waits for EC2 nor fails with it.
+func (d *Drains) permit(ctx context.Context, batch model.DrainBatch, since time.Time) []model.StageResult {
+	asking, places := batch, []int{}
+	asking.Subjects = nil
+	results := make([]model.StageResult, len(batch.Subjects))
+	for i, s := range batch.Subjects {
+		if due := s.Causes.Due(since); due.Forced(since) || due.CordonOnly() {
+			results[i] = passed()
+		} else {
+			asking.Subjects, places = append(asking.Subjects, s), append(places, i)
+		}
+	}
+	hosts, err := d.hosts(ctx, asking, since)
+	for n, result := range each(asking.Subjects, func(i int, s model.Subject) (model.StageResult, error) {
+		if err != nil {
+			return model.StageResult{}, err
+		}
+		return decide.Sighted(decide.Permitted(s, hosts[i], d.node(s.InstanceID), d.settings.Owner), s, hosts[i]), nil
+	}) {
+		results[places[n]] = result
+	}
+	return results
+}
+
+// node returns an instance's node if the worker can see one just now, or nil.
+func (o *outside) node(instanceID string) *model.Node {
+	if o.cluster == nil {
+		return nil
+	}
+	return o.cluster.Node(instanceID)
+}
+
+// PermitDrains waits until instances may be disrupted by choice.
+func (d *Drains) PermitDrains(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	return watch(ctx, d.pace(wait.Idle), wait, func(since time.Time) ([]model.StageResult, error) {
+		return d.permit(ctx, wait.For, since), nil
+	})
+}
+
+// WatchInstances tells when instances stop, go, start again, or return to their group's service.
+func (d *Drains) WatchInstances(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	batch, region := wait.For, d.account.Region(wait.For.Region)
+	return watch(ctx, d.pace(true), wait, func(time.Time) ([]model.StageResult, error) {
+		hosts, err := d.instances(ctx, batch, d.lately(), region.WatchedSince)
 		if err != nil {
 			return nil, err
 		}
-		results := make(model.StageResults, len(hosts))
-		var group errgroup.Group
-		group.SetLimit(hostsAtOnce)
-		for i, host := range hosts {
-			group.Go(func() (err error) {
-				if results[i], err = stage(batch.Drains[i], host); err != nil {
-					results[i] = model.StageResult{Verdict: judge(err), Tried: results[i].Tried}
-				}
-				return ctx.Err()
-			})
-		}
-		return results, group.Wait()
-	})
-}
-
-func (d *Drains) hosts(ctx context.Context, batch model.DrainBatch, since time.Time) ([]decide.Host, error) {
-	ref := batch.Cause.Fleet
-	region := d.account.Region(ref.Region)
-	// The shards share one listing, since a call for each batch would use up Spot Fleet's small quota.
-	fleets, _, err := region.Fleets(ctx, since)
-	if err != nil {
-		return nil, err
-	}
-	var fleet *model.Fleet
-	if i := slices.IndexFunc(fleets, model.Member{ID: ref.ID}.Is); i >= 0 {
-		fleet = &fleets[i]
-	}
-	instances, err := region.Members(ctx, ref.ID, batch.InstanceIDs())
-	if err != nil {
-		return nil, err
-	}
-	hosts := make([]decide.Host, len(batch.Drains))
-	for i, drain := range batch.Drains {
-		hosts[i].Fleet = fleet
-		if instance, listed := instances[drain.InstanceID]; listed {
-			hosts[i].Instance = &instance
-		} else if time.Since(drain.Since) >= d.settings.AWS.ConsistencyWindow {
-			// Any sooner, EC2 might say so of an instance that has only just started.
-			if hosts[i].Unknown, err = region.Unknown(ctx, drain.InstanceID); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return hosts, nil
-}
-
-// AdmitDrains waits until instances may be disrupted at all.
-func (d *Drains) AdmitDrains(ctx context.Context, wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-	return d.eachHost(ctx, wait, func(drain model.Drain, host decide.Host) (model.StageResult, error) {
-		return decide.Admissible(wait.For.Cause, drain, host, d.settings.Owner), nil
-	})
-}
-
-// SendDrainCommands starts the user's commands on each instance.
-func (d *Drains) SendDrainCommands(ctx context.Context, wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-	cause := wait.For.Cause
-	return d.eachHost(ctx, wait, func(drain model.Drain, host decide.Host) (result model.StageResult, err error) {
-		result = decide.Admissible(cause, drain, host, d.settings.Owner)
-		if !result.Passed() {
-			return result, nil
-		}
-		if _, needless := decide.NeedsNoCommands(cause, drain, *host.Instance); !needless {
-			result.Tried = true
-			result.CommandID, err = d.account.Region(cause.Fleet.Region).Send(ctx, *host.Instance, drain.Marker, cause.Commands, cause.Timeout)
-		}
-		return result, err
-	})
-}
-
-// AwaitDrainCommands waits for the commands to succeed.
-func (d *Drains) AwaitDrainCommands(ctx context.Context, wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-	return d.eachHost(ctx, wait, func(drain model.Drain, host decide.Host) (model.StageResult, error) {
-		if host.Instance == nil || host.Instance.Gone() {
-			return decide.Departed(drain.InstanceID, host), nil
-		}
-		return d.drained(ctx, wait.For.Cause, drain, *host.Instance)
-	})
-}
-
-func (d *Drains) drained(ctx context.Context, cause model.DrainCause, drain model.Drain, instance model.Instance) (result model.StageResult, err error) {
-	var invocation *model.Invocation
-	if _, needless := decide.NeedsNoCommands(cause, drain, instance); !needless && drain.CommandID != "" {
-		if invocation, err = d.account.Region(cause.Fleet.Region).Invocation(ctx, drain.CommandID, drain.InstanceID); err != nil {
-			return result, err
-		}
-	}
-	return decide.Drained(cause, drain, instance, invocation), nil
-}
-
-// TerminateDrained reads every proof again, and terminates each instance that has them all.
-func (d *Drains) TerminateDrained(ctx context.Context, wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-	cause := wait.For.Cause
-	budget, err := d.budget(ctx, cause.Fleet)
-	if err != nil {
-		return nil, err
-	}
-	return d.eachHost(ctx, wait, func(drain model.Drain, host decide.Host) (model.StageResult, error) {
-		admitted := decide.Admissible(cause, drain, host, d.settings.Owner)
-		if !admitted.Passed() {
-			return admitted, nil
-		}
-		granted := decide.WithinBudget(cause, drain, budget)
-		if !granted.Passed() {
-			return model.StageResult{Verdict: model.Mootf("%s has lost its place in the budget", drain.InstanceID)}, nil
-		}
-		drained, err := d.drained(ctx, cause, drain, *host.Instance)
-		if err != nil || !drained.Passed() {
-			return drained, err
-		}
-		drained.Tried, drained.Evidence = true, slices.Concat(admitted.Evidence, granted.Evidence, drained.Evidence)
-		return drained, d.account.Region(cause.Fleet.Region).Terminate(ctx, drain.InstanceID)
+		results := each(batch.Subjects, func(i int, s model.Subject) (model.StageResult, error) {
+			return decide.Sighted(decide.Quiet(), s, hosts[i]), nil
+		})
+		d.noticeReturns(ctx, batch, results)
+		return results, nil
 	})
 }
 
 // AwaitDeparture waits until EC2 shows that instances have gone.
-func (d *Drains) AwaitDeparture(ctx context.Context, wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-	return d.eachHost(ctx, wait, func(drain model.Drain, host decide.Host) (model.StageResult, error) {
-		return decide.Departed(drain.InstanceID, host), nil
+func (d *Drains) AwaitDeparture(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	return watch(ctx, d.pace(wait.Idle), wait, func(since time.Time) ([]model.StageResult, error) {
+		hosts, err := d.instances(ctx, wait.For, since, d.account.Region(wait.For.Region).InstancesSince)
+		if err != nil {
+			return nil, err
+		}
+		return each(wait.For.Subjects, func(i int, s model.Subject) (model.StageResult, error) {
+			return decide.Sighted(decide.Departed(s.InstanceID, hosts[i]), s, hosts[i]), nil
+		}), nil
 	})
 }

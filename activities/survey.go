@@ -10,6 +10,7 @@ import (
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // SurveyFleet finds out all that a Fleet operation needs for its next step.
@@ -57,9 +58,9 @@ func (s *surveyor) survey(ctx context.Context, since time.Time) (survey model.Fl
 		pools[wanted].Whole = survey.Gate.State == model.Met
 	}
 
-	var drains []model.Drain
+	var drains []model.FleetDrain
 	if s.question.Drain.Busy || slices.ContainsFunc(pools, decide.Pool.MayShed) {
-		if drains, _, err = s.drains(ctx, model.FleetRef{FleetName: s.question.FleetName}); err != nil {
+		if drains, err = remote.Gather[model.FleetDrain](ctx, s.temporal, s.question.Region, model.QueryFleetDrains, s.question.FleetName); err != nil {
 			return survey, err
 		}
 	}

@@ -1,78 +1,77 @@
 package config
 
 import (
-	"cmp"
+	"encoding/json"
 	"regexp"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/interlock-ops/interlock/config/internal/decode"
 )
 
-// Drain says how an instance is emptied before it is terminated.
-type Drain struct {
-	// Commands run on the instance through SSM, and must succeed.
-	Commands []string `json:"commands,omitempty"`
-	// Timeout bounds the commands. The default is 1h.
-	Timeout Duration `json:"timeout,omitempty"`
-	// Budget is 10% by default.
-	Budget Budget `json:"budget,omitempty"`
-}
+// KindDrain is the kind of a [Drain].
+const KindDrain = "Drain"
 
-// WithDefaults returns d with every unset field at its default.
-func (d Drain) WithDefaults() Drain {
-	d.Timeout = cmp.Or(d.Timeout, Duration(time.Hour))
-	d.Budget = cmp.Or(d.Budget, defaultBudget)
-	return d
-}
+// Then is what becomes of an instance once it is empty.
+type Then string
 
-// The commands travel in one SSM request, and SSM runs none for longer than this.
+// What may follow a drain.
 const (
-	maxCommandsSize = 16 << 10
-	maxDrainTimeout = Duration(48 * time.Hour)
+	ThenKeep      Then = "keep" // it runs on, out of service
+	ThenTerminate Then = "terminate"
 )
 
-func (d Drain) check(v decode.Value) {
-	size := 0
-	for _, item := range v.Get("commands").Items() {
-		command := item.Text()
-		size += len(command)
-		switch {
-		case strings.TrimSpace(command) == "":
-			item.Faultf("is blank")
-		case strings.ContainsRune(command, 0):
-			item.Faultf("holds a NUL character, which no shell can run")
+// Drain empties one instance.
+type Drain struct {
+	Region     string `json:"region"`
+	InstanceID string `json:"instanceId"`
+	// Then is ThenKeep by default.
+	Then Then `json:"then,omitempty"`
+	// Drain overrides the commands and the timeout of the instance's pool.
+	Drain DrainPolicy `json:"drain,omitzero"`
+	// Follow asks for no drain. The operation shows one that something else began, and takes its controls.
+	Follow bool `json:"follow,omitempty"`
+}
+
+// Kind returns [KindDrain].
+func (*Drain) Kind() string { return KindDrain }
+
+// ID returns drain/REGION/INSTANCE.
+func (d *Drain) ID() string { return "drain/" + d.Region + "/" + d.InstanceID }
+
+// Standing reports whether it follows a drain that nobody's pipeline is waiting for.
+func (d *Drain) Standing() bool { return d.Follow }
+
+// MarshalJSON encodes the spec with its kind.
+func (d Drain) MarshalJSON() ([]byte, error) {
+	type fields Drain
+	return json.Marshal(struct {
+		Kind string `json:"kind"`
+		fields
+	}{KindDrain, fields(d)})
+}
+
+var instancePattern = regexp.MustCompile(`^i-[0-9a-z]{1,32}$`)
+
+// IsInstanceID reports whether text has the form of an EC2 instance's id.
+func IsInstanceID(text string) bool { return instancePattern.MatchString(text) }
+
+// IsRegion reports whether text has the form of an AWS region's name.
+func IsRegion(text string) bool { return regionPattern.MatchString(text) }
+
+func (d *Drain) read(doc *specDocument) {
+	doc.decode(d)
+	d.Region = doc.region()
+	switch id := doc.Get("instanceId"); {
+	case d.InstanceID == "":
+		id.Faultf("is required")
+	case !IsInstanceID(d.InstanceID):
+		id.Faultf("%.60q is not an instance id such as i-0a1b2c3d4e5f67890", d.InstanceID)
+	}
+	doc.Get("then").OneOf(string(ThenKeep), string(ThenTerminate))
+	if budget := doc.Get("drain", "budget"); budget.Present() {
+		budget.Faultf("belongs to the instance's pool; set it in the Fleet, or as the worker's drain.budget")
+	}
+	d.Drain.check(doc.Get("drain"))
+	for _, key := range []string{"then", "drain"} {
+		if d.Follow && doc.Get(key).Present() {
+			doc.Get(key).Faultf("does not apply with follow, which asks for no drain")
 		}
 	}
-	if size > maxCommandsSize {
-		v.Get("commands").Faultf("is %d bytes in all, and the limit is 16 KiB; put a longer script on the instance", size)
-	}
-	if d.Timeout != 0 && (d.Timeout < Duration(time.Second) || d.Timeout > maxDrainTimeout) {
-		v.Get("timeout").Faultf("must be between 1s and %s", maxDrainTimeout)
-	}
-	if budget := v.Get("budget"); budget.Present() && !budgetPattern.MatchString(string(d.Budget)) {
-		budget.Faultf("must be a count of at least 1, or a share from 1%% to 100%%, not %.60q", d.Budget)
-	}
-}
-
-// Budget is how much of a pool may drain voluntarily at once: a share ("10%") or a count ("3").
-type Budget string
-
-const defaultBudget Budget = "10%"
-
-var budgetPattern = regexp.MustCompile(`^([1-9]\d{0,8}|[1-9]\d?%|100%)$`)
-
-// Of returns the budget for a pool of that size. A share rounds down, but never below one, so that
-// a small pool can still be drained.
-func (b Budget) Of(poolSize int) int {
-	digits, isShare := strings.CutSuffix(string(cmp.Or(b, defaultBudget)), "%")
-	n, err := strconv.Atoi(digits)
-	if err != nil {
-		return 1
-	}
-	if isShare {
-		n = poolSize * n / 100
-	}
-	return max(n, 1)
 }

@@ -26,7 +26,7 @@ type Fleet struct {
 	// EC2Fleet decodes into the AWS SDK's CreateFleetInput.
 	EC2Fleet json.RawMessage `json:"ec2Fleet,omitempty"`
 	Ready    Gates           `json:"ready,omitzero"`
-	Drain    Drain           `json:"drain,omitzero"`
+	Drain    DrainPolicy     `json:"drain,omitzero"`
 	Relaunch Relaunch        `json:"relaunch,omitzero"`
 	// Acknowledge names the options of the request by which AWS may terminate undrained instances.
 	Acknowledge []string `json:"acknowledge,omitempty"`

@@ -9,6 +9,60 @@ type Settings struct {
 	Temporal TemporalSettings
 	AWS      AWSSettings
 	Poll     PollSettings
+	// Drain has the timeout and the budget of every pool that is not one of our fleets.
+	Drain         DrainPolicy
+	Kubernetes    KubernetesSettings
+	ECS           ECSSettings
+	LoadBalancers LoadBalancerSettings
+	Interruptions InterruptionSettings
+	Metrics       MetricsSettings
+}
+
+// None is the value that turns off a source of work which is looked for by default.
+const None = "none"
+
+// KubernetesSettings say how a worker treats its cluster.
+type KubernetesSettings struct {
+	// Context is the kubeconfig's current one if empty. It may be [None].
+	Context string
+	// QPS limits the worker's requests each second. It may burst to twice that.
+	QPS float64
+}
+
+// ECSSettings say where an instance may have tasks.
+type ECSSettings struct{ Clusters []string }
+
+// LoadBalancerSettings say where an instance may be a target.
+type LoadBalancerSettings struct {
+	// TargetGroups are ARNs, or only [None]. Without any, all of a region's are looked at.
+	TargetGroups []string
+}
+
+// Rebalance is what a rebalance recommendation leads to.
+type Rebalance string
+
+// The policies for a rebalance recommendation.
+const (
+	RebalanceIgnore Rebalance = "ignore"
+	RebalanceCordon Rebalance = "cordon"
+	RebalanceDrain  Rebalance = "drain"
+)
+
+// InterruptionSettings say where AWS's notices come from, and which to act on.
+type InterruptionSettings struct {
+	// Queue is the URL of an SQS queue that no other tool reads. Without it there is no intake.
+	Queue string
+	// ManagedTags, each KEY or KEY=VALUE, mark instances outside our fleets as ours to drain.
+	ManagedTags []string
+	Rebalance   Rebalance
+	// MaintenanceLead is how long before a maintenance window its drain begins.
+	MaintenanceLead time.Duration
+}
+
+// MetricsSettings say where Prometheus can scrape a worker.
+type MetricsSettings struct {
+	// Address is HOST:PORT. Without it nothing listens.
+	Address string
 }
 
 // TemporalSettings say where workflows run.
@@ -37,14 +91,22 @@ type PollSettings struct {
 	Idle time.Duration
 	// Config applies to what can move under an unchanged spec: $Latest, $Default and SSM images.
 	Config time.Duration
+	// Sweep applies to what a lost workflow may have left behind.
+	Sweep time.Duration
 }
 
 // DefaultSettings returns the settings of an installation that sets nothing.
 func DefaultSettings() Settings {
 	return Settings{
-		Owner:    "default",
-		Temporal: TemporalSettings{TaskQueue: "interlock"},
-		AWS:      AWSSettings{RateShare: 0.5, ConsistencyWindow: 30 * time.Second},
-		Poll:     PollSettings{Active: 2 * time.Second, Idle: 15 * time.Second, Config: 5 * time.Minute},
+		Owner:      "default",
+		Temporal:   TemporalSettings{TaskQueue: "interlock"},
+		AWS:        AWSSettings{RateShare: 0.5, ConsistencyWindow: 30 * time.Second},
+		Poll:       PollSettings{Active: 2 * time.Second, Idle: 15 * time.Second, Config: 5 * time.Minute, Sweep: time.Minute},
+		Drain:      DrainPolicy{}.WithDefaults(),
+		Kubernetes: KubernetesSettings{QPS: 500},
+		Interruptions: InterruptionSettings{
+			ManagedTags: []string{"interlock:managed", "aws-node-termination-handler/managed"},
+			Rebalance:   RebalanceIgnore, MaintenanceLead: 24 * time.Hour,
+		},
 	}
 }

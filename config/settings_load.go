@@ -91,14 +91,27 @@ func (l *settingsLoader) section(v decode.Value, prefix string) map[string]any {
 		case nested:
 			values[name] = l.section(field, prefix+name+".")
 		case field.Present():
-			values[name] = field.Text()
-			if err := s.set(field.Text()); err != nil {
-				field.Faultf("%v", err)
-			}
+			values[name] = s.read(field)
 		}
 	}
 	v.Only(names...)
 	return values
+}
+
+// read checks a setting in the file, and returns it as a variable would spell it.
+func (s setting) read(field decode.Value) string {
+	parts := []decode.Value{field}
+	if s.list {
+		parts = field.Items()
+	}
+	texts := make([]string, len(parts))
+	for i, part := range parts {
+		texts[i] = part.Text()
+		if err := s.set(texts[i]); err != nil {
+			part.Faultf("%v", err)
+		}
+	}
+	return strings.Join(texts, ",")
 }
 
 func (l *settingsLoader) addEnvironment() error {

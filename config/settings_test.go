@@ -50,10 +50,15 @@ func clearEnvironment(t *testing.T) {
 
 func TestDefaultSettings(t *testing.T) {
 	want := config.Settings{
-		Owner:    "default",
-		Temporal: config.TemporalSettings{TaskQueue: "interlock"},
-		AWS:      config.AWSSettings{RateShare: 0.5, ConsistencyWindow: 30 * time.Second},
-		Poll:     config.PollSettings{Active: 2 * time.Second, Idle: 15 * time.Second, Config: 5 * time.Minute},
+		Owner:      "default",
+		Temporal:   config.TemporalSettings{TaskQueue: "interlock"},
+		AWS:        config.AWSSettings{RateShare: 0.5, ConsistencyWindow: 30 * time.Second},
+		Poll:       config.PollSettings{Active: 2 * time.Second, Idle: 15 * time.Second, Config: 5 * time.Minute, Sweep: time.Minute},
+		Drain:      config.DrainPolicy{Timeout: config.Duration(time.Hour), Budget: "10%"},
+		Kubernetes: config.KubernetesSettings{QPS: 500},
+		Interruptions: config.InterruptionSettings{
+			ManagedTags: []string{"interlock:managed", "aws-node-termination-handler/managed"}, Rebalance: "ignore", MaintenanceLead: 24 * time.Hour,
+		},
 	}
 	for name, from := range map[string]sources{
 		"nothing":                {},
@@ -72,17 +77,36 @@ func TestDefaultSettings(t *testing.T) {
 
 func TestEverySetting(t *testing.T) {
 	want := config.Settings{
-		Owner:    "Studio",
-		Temporal: config.TemporalSettings{Address: "127.0.0.1:7000", Namespace: "1.10", TaskQueue: "farm"},
-		AWS:      config.AWSSettings{RateShare: 1.5, ConsistencyWindow: time.Minute},
-		Poll:     config.PollSettings{Active: 100 * time.Millisecond, Idle: time.Second, Config: time.Hour},
+		Owner:         "Studio",
+		Temporal:      config.TemporalSettings{Address: "127.0.0.1:7000", Namespace: "1.10", TaskQueue: "farm"},
+		AWS:           config.AWSSettings{RateShare: 1.5, ConsistencyWindow: time.Minute},
+		Poll:          config.PollSettings{Active: 100 * time.Millisecond, Idle: time.Second, Config: time.Hour, Sweep: time.Hour},
+		Drain:         config.DrainPolicy{Timeout: config.Duration(time.Minute), Budget: "3"},
+		Kubernetes:    config.KubernetesSettings{Context: "prod", QPS: 50},
+		ECS:           config.ECSSettings{Clusters: []string{"Prod", "batch"}},
+		LoadBalancers: config.LoadBalancerSettings{TargetGroups: []string{"none"}},
+		Interruptions: config.InterruptionSettings{
+			Queue: "https://sqs.us-east-1.amazonaws.com/111122223333/events", ManagedTags: []string{"Team=Render"}, Rebalance: "drain", MaintenanceLead: time.Hour,
+		},
+		Metrics: config.MetricsSettings{Address: ":9464"},
 	}
+	const flagless = `
+aws: {rateShare: 1.5, consistencyWindow: 1m}
+poll: {active: 100ms, idle: 1s, config: 1h, sweep: 1h}
+drain: {timeout: 1m, budget: 3}
+kubernetes: {context: prod, qps: 50}
+ecs: {clusters: [Prod, batch]}
+loadBalancers: {targetGroups: [none]}
+interruptions:
+  queue: https://sqs.us-east-1.amazonaws.com/111122223333/events
+  managedTags: [Team=Render]
+  rebalance: drain
+  maintenanceLead: 1h
+metrics: {address: ":9464"}`
 	for name, from := range map[string]sources{
 		"file": {file: `
 owner: Studio
-temporal: {address: "127.0.0.1:7000", namespace: 1.10, taskQueue: farm}
-aws: {rateShare: 1.5, consistencyWindow: 1m}
-poll: {active: 100ms, idle: 1s, config: 1h}`},
+temporal: {address: "127.0.0.1:7000", namespace: 1.10, taskQueue: farm}` + flagless},
 		"variables": {env: map[string]string{
 			"INTERLOCK_OWNER":                  "Studio",
 			"INTERLOCK_TEMPORAL_ADDRESS":       "127.0.0.1:7000",
@@ -93,10 +117,23 @@ poll: {active: 100ms, idle: 1s, config: 1h}`},
 			"INTERLOCK_POLL_ACTIVE":            "100ms",
 			"INTERLOCK_POLL_IDLE":              "1s",
 			"INTERLOCK_POLL_CONFIG":            "1h",
+			"INTERLOCK_POLL_SWEEP":             "1h",
+			"INTERLOCK_DRAIN_TIMEOUT":          "1m",
+			"INTERLOCK_DRAIN_BUDGET":           "3",
+			"INTERLOCK_KUBERNETES_CONTEXT":     "prod",
+			"INTERLOCK_KUBERNETES_QPS":         "50",
+			"INTERLOCK_ECS_CLUSTERS":           "Prod, batch",
+			"INTERLOCK_METRICS_ADDRESS":        ":9464",
+
+			"INTERLOCK_LOAD_BALANCERS_TARGET_GROUPS":   "none",
+			"INTERLOCK_INTERRUPTIONS_QUEUE":            "https://sqs.us-east-1.amazonaws.com/111122223333/events",
+			"INTERLOCK_INTERRUPTIONS_MANAGED_TAGS":     "Team=Render",
+			"INTERLOCK_INTERRUPTIONS_REBALANCE":        "drain",
+			"INTERLOCK_INTERRUPTIONS_MAINTENANCE_LEAD": "1h",
 		}},
 		"flags": {
 			flags: []string{"--owner=Studio", "--address=127.0.0.1:7000", "--namespace=1.10", "--task-queue=farm"},
-			file:  "aws: {rateShare: 1.5, consistencyWindow: 1m}\npoll: {active: 100ms, idle: 1s, config: 1h}",
+			file:  flagless,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,6 +166,24 @@ func TestNamedSettingsFile(t *testing.T) {
 
 	_, err = config.LoadSettings("missing.yaml", nil)
 	assert.EqualError(t, err, "missing.yaml: cannot be read: no such file or directory")
+}
+
+func TestDrainSettingsAreChecked(t *testing.T) {
+	_, err := sources{file: `drain: {budget: 0}
+ecs: {clusters: [prod, "a b"]}
+loadBalancers: {targetGroups: web}
+interruptions: {queue: events, rebalance: yes, managedTags: [=x]}
+metrics: {address: 9464}
+`}.load(t)
+	assert.EqualError(t, faultsIn(t, err), lines(
+		`interlock.yaml:1:17: drain.budget: must be a count of at least 1, or a share from 1% to 100%, not "0"`,
+		`interlock.yaml:2:24: ecs.clusters[1]: "a b" is not the name of an ECS cluster`,
+		`interlock.yaml:3:31: loadBalancers.targetGroups: must be a list, not "web"`,
+		`interlock.yaml:4:24: interruptions.queue: must be the queue's URL, such as https://sqs.us-east-1.amazonaws.com/111122223333/events, not "events"`,
+		`interlock.yaml:4:43: interruptions.rebalance: must be ignore, cordon or drain, not "yes"`,
+		`interlock.yaml:4:62: interruptions.managedTags[0]: "=x" must be KEY or KEY=VALUE`,
+		`interlock.yaml:5:20: metrics.address: must be HOST:PORT, such as 127.0.0.1:9464, not "9464"`,
+	))
 }
 
 func TestSettingsReportEveryFault(t *testing.T) {

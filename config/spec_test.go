@@ -30,7 +30,7 @@ func TestEveryField(t *testing.T) {
 				`"Overrides":[{"InstanceType":"c5.large","MaxPrice":"0.10"}]}],"ReplaceUnhealthyInstances":true,` +
 				`"TargetCapacitySpecification":{"DefaultTargetCapacityType":"spot"},"ValidUntil":"2031-01-31T12:00:00Z"}`),
 			Ready: config.Gates{Egress: config.EgressEndpoints, Endpoints: []string{"ssm", "ecr.api"}, Timeout: 20 * minute},
-			Drain: config.Drain{
+			Drain: config.DrainPolicy{
 				Commands: []string{"stop-worker --after-frame", "sync\necho \"terminé\" > /tmp/done\n"},
 				Timeout:  2 * hour, Budget: "25%",
 			},
@@ -54,7 +54,7 @@ func TestFieldFaults(t *testing.T) {
 	}
 	testRefusals(t, []refusal{
 		{"no kind", "name: a", "kind", "is required"},
-		{"unknown kind", "kind: Pod", "kind", "must be Fleet or Ready"},
+		{"unknown kind", "kind: Pod", "kind", "must be Drain, Fleet or Ready"},
 		{"another version", readySpec + "apiVersion: apps/v1", "apiVersion", "must be interlock/v1"},
 		{"request id outside a payload", readySpec + "requestId: r-1", "requestId", "unknown field"},
 		{"another kind's field", readySpec + "capacity: 1", "capacity", "unknown field"},
@@ -63,6 +63,12 @@ func TestFieldFaults(t *testing.T) {
 		{"invisible character", fleetSpec + "adopt\u200b: true", `"adopt\u200b"`, "did you mean adopt?"},
 		{"repeated key", readySpec + "ready:\n  timeout: 1m\n  timeout: 2m", "ready.timeout", "already set on line 5"},
 		{"repeated key in JSON", `{"kind": "Ready", "name": "a", "subnetIds": ["subnet-1"], "name": "b"}`, "name", "already set on line 1"},
+
+		{"no instance", "kind: Drain", "instanceId", "is required"},
+		{"a node's name", "kind: Drain\ninstanceId: ip-10-0-0-1", "instanceId", "is not an instance id"},
+		{"unknown then", "kind: Drain\ninstanceId: i-1\nthen: stop", "then", "must be keep or terminate"},
+		{"a budget of one's own", "kind: Drain\ninstanceId: i-1\ndrain: {budget: 100%}", "drain.budget", "belongs to the instance's pool"},
+		{"following and terminating", "kind: Drain\ninstanceId: i-1\nfollow: true\nthen: terminate", "then", "does not apply with follow"},
 
 		{"slash in a name", named("a/b"), "name", "letters, digits"},
 		{"long name", named(strings.Repeat("a", 64)), "name", "up to 63"},
@@ -101,7 +107,7 @@ func TestFieldFaults(t *testing.T) {
 func TestWithDefaults(t *testing.T) {
 	assert.Equal(t, config.Gates{Egress: config.EgressInternet, Timeout: 15 * minute}, config.Gates{}.WithDefaults())
 	assert.Equal(t, []string{"ssm", "ssmmessages", "ec2messages"}, config.Gates{Egress: config.EgressEndpoints}.WithDefaults().Endpoints)
-	assert.Equal(t, config.Drain{Timeout: hour, Budget: "10%"}, config.Drain{}.WithDefaults())
+	assert.Equal(t, config.DrainPolicy{Timeout: hour, Budget: "10%"}, config.DrainPolicy{}.WithDefaults())
 	assert.Equal(t, config.Relaunch{Backoff: 30 * second, Limit: 3, Window: hour}, config.Relaunch{}.WithDefaults())
 
 	specs, err := load(fixture(t, "farm.yaml"))

@@ -25,7 +25,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Use:   "apply -f FILE",
 		Short: "Start operations, attach to them, or update them",
 		Long: `Apply starts the operation that each spec names. If that is running with the same spec, apply attaches
-to it, and a fleet looks again at once. A changed spec updates a fleet, and supersedes a halted Ready.
+to it, and a fleet looks again at once. A changed spec updates a fleet, and supersedes a halted Ready or Drain.
 Nothing is started unless every spec is valid and a worker is there.`,
 		Example: "  interlock apply -f fleet.yaml --wait --timeout 30m",
 		Args:    cobra.NoArgs,
@@ -36,7 +36,7 @@ Nothing is started unless every spec is valid and a worker is there.`,
 	command.Flags().BoolVar(&flags.abortOnTimeout, "abort-on-timeout", false, "when --timeout runs out, abort an operation that has changed nothing yet")
 	command.Flags().BoolVar(&flags.adopt, "adopt", false, "take over a live fleet of this owner and name that Temporal has no record of")
 	if a.Serve != nil {
-		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; not for fleets")
+		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; only for Ready")
 	}
 	return command
 }
@@ -76,11 +76,17 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 
 func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 	for _, spec := range specs {
+		if spec.Kind() == config.KindDrain {
+			return invalidf("%s has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID())
+		}
 		if spec.Standing() {
 			return invalidf("%s needs a worker that stays, so it cannot be applied with --local; use `interlock dev`", spec.ID())
 		}
 	}
-	local, err := a.Serve(ctx, LocalOptions{Settings: a.settings})
+	// Its Temporal ends with the command, so it must take no notice from the queue, and sweep no cluster.
+	settings := a.settings
+	settings.Interruptions.Queue, settings.Metrics.Address, settings.Kubernetes.Context = "", "", config.None
+	local, err := a.Serve(ctx, LocalOptions{Settings: settings})
 	if err != nil {
 		return exitf(exitUnreachable, "start an embedded Temporal: %w", err)
 	}

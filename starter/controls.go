@@ -34,7 +34,11 @@ func (a *app) controlCommand(command *cobra.Command, compose func(args []string)
 		if err := a.connectToWorker(ctx); err != nil {
 			return err
 		}
-		f := &follower{app: a, run: &remote.Run{ID: args[0]}}
+		run, err := a.open(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		f := &follower{app: a, run: run}
 		if f.latest, err = a.status(ctx, f.run); err != nil {
 			return err
 		}
@@ -129,8 +133,8 @@ func (a *app) abortCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "abort ID",
 		Short: "End an operation, and destroy nothing more",
-		Long: `Abort takes back the drains that have not decided to terminate, and ends the operation.
-A fleet keeps running, unmanaged; to be rid of it, use destroy.`,
+		Long: `Abort takes back the voluntary drains that have not decided to terminate, puts their instances back in
+service, and ends the operation. A fleet keeps running, unmanaged; to be rid of it, use destroy.`,
 		Args: cobra.ExactArgs(1),
 	}
 	return a.controlCommand(command, func([]string) (model.Control, error) { return model.Control{}, nil }, func(_ *model.Control, status model.Status) error {

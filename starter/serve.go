@@ -25,7 +25,7 @@ func (a *app) workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "worker",
 		Short: "Run the worker, against any Temporal cluster",
-		Long:  "The worker runs the operations of one Temporal namespace on one AWS account.\nIt alone needs AWS credentials, which it finds as the AWS CLI does.",
+		Long:  "The worker runs the operations of one Temporal namespace on one AWS account and at most one Kubernetes cluster.\nIt alone needs credentials, which it finds as the AWS CLI and kubectl do.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, logger := command.Context(), a.logger(slog.LevelInfo)
@@ -33,10 +33,14 @@ func (a *app) workerCommand() *cobra.Command {
 			if err != nil {
 				return invalidf("read the AWS settings: %w", err)
 			}
+			cluster, err := worker.Kubernetes(a.settings.Kubernetes)
+			if err != nil {
+				return &exitError{exitInvalid, err}
+			}
 			if err := a.connect(ctx, logger); err != nil {
 				return err
 			}
-			stop, err := worker.Start(ctx, a.temporal.Client, worker.Options{Settings: a.settings, AWS: account, Logger: logger})
+			stop, err := worker.Start(ctx, a.temporal.Client, worker.Options{Settings: a.settings, AWS: account, Kubernetes: cluster, Logger: logger})
 			if err != nil {
 				return &exitError{exitUnreachable, err}
 			}
@@ -52,7 +56,7 @@ func (a *app) devCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Run Temporal, its Web UI and a worker in one process, on loopback",
-		Long: `Dev runs the real Temporal server on SQLite, its Web UI and a worker, against your own AWS account.
+		Long: `Dev runs the real Temporal server on SQLite, its Web UI and a worker, against your own AWS account and kubeconfig.
 Its state survives a crash. With --sandbox it uses a simulated cloud, which does not.`,
 		Example: "  interlock dev --sandbox",
 		Args:    cobra.NoArgs,
@@ -82,17 +86,19 @@ func (a *app) dev(ctx context.Context, options LocalOptions) error {
 	defer local.Stop()
 
 	a.emit(struct {
-		Address    string   `json:"address"`
-		UI         string   `json:"ui"`
-		DataDir    string   `json:"dataDir,omitempty"`
-		SandboxEnv []string `json:"sandboxEnv,omitempty"`
-	}{local.Temporal.Address, local.UI, options.DataDir, local.SandboxEnv}, func() {
+		Address      string   `json:"address"`
+		UI           string   `json:"ui"`
+		DataDir      string   `json:"dataDir,omitempty"`
+		SandboxEnv   []string `json:"sandboxEnv,omitempty"`
+		SandboxQueue string   `json:"sandboxQueue,omitempty"`
+	}{local.Temporal.Address, local.UI, options.DataDir, local.SandboxEnv, local.SandboxQueue}, func() {
 		a.out.linef("Temporal  %s\nWeb UI    %s", local.Temporal.Address, local.UI)
 		if options.DataDir != "" {
 			a.out.linef("Data      %s", options.DataDir)
 		}
 		if options.Sandbox {
 			a.out.linef("Sandbox   for the AWS CLI: export %s", strings.Join(local.SandboxEnv, " "))
+			a.out.linef("Queue     %s", local.SandboxQueue)
 		}
 		a.out.linef("Ready. Stop with Ctrl-C.")
 	})
@@ -105,7 +111,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:       "demo [NAME]",
 		Short:     "Play real incidents on a simulated cloud; needs no account",
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		ValidArgs: []string{"fleet"},
+		ValidArgs: []string{"fleet", "interruption"},
 		RunE: func(command *cobra.Command, args []string) error {
 			checks, err := a.Demo(command.Context(), strings.Join(args, ""), a.Stderr)
 			if err != nil {

@@ -50,7 +50,9 @@ type Local struct {
 	UI string
 	// SandboxEnv points an AWS client at the simulated cloud.
 	SandboxEnv []string
-	Stop       func()
+	// SandboxQueue is the URL of its interruption queue.
+	SandboxQueue string
+	Stop         func()
 }
 
 // Main is Run with the process's own streams and signals.

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
@@ -33,7 +34,16 @@ func (a *app) statusCommand() *cobra.Command {
 			if len(args) == 0 {
 				return a.showAll(ctx, watch)
 			}
-			return a.showOne(ctx, &remote.Run{ID: args[0]}, watch)
+			if report, found := a.unfollowed(ctx, args[0]); found && (!watch || report.Phase.Closed()) {
+				status := decide.Status(args[0], report)
+				a.emit(status, func() { a.out.status(status) })
+				return nil
+			}
+			run, err := a.open(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.showOne(ctx, run, watch)
 		},
 	}
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "show it again at each change")
@@ -143,7 +153,11 @@ func (a *app) waitCommand() *cobra.Command {
 			if err := a.connectToWorker(ctx); err != nil {
 				return err
 			}
-			f := &follower{app: a, run: &remote.Run{ID: args[0]}}
+			run, err := a.open(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			f := &follower{app: a, run: run}
 			if f.latest, err = a.status(ctx, f.run); err != nil {
 				return err
 			}
@@ -168,6 +182,9 @@ func (a *app) historyCommand() *cobra.Command {
 			events, err := call(ctx, a, func(ctx context.Context) ([]model.Event, error) {
 				return a.temporal.Events(ctx, remote.Run{ID: args[0]}, 0)
 			})
+			if report, found := a.unfollowed(ctx, args[0]); found {
+				events, err = decide.Trail(events, report), remote.IgnoreNotFound(err)
+			}
 			if err != nil {
 				return known(args[0], err)
 			}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -65,7 +66,7 @@ func TestStoredHistoriesReplay(t *testing.T) {
 			replayed[replay(t, events)]++
 		})
 	}
-	for _, workflowType := range append(config.Kinds(), model.WorkflowDrainShard, model.WorkflowBudget) {
+	for _, workflowType := range append(config.Kinds(), model.WorkflowDrainShard, model.WorkflowBudget, model.WorkflowUnreadable) {
 		assert.Positive(t, replayed[workflowType], "histories of %s", workflowType)
 	}
 }
@@ -77,6 +78,9 @@ func TestRecordHistories(t *testing.T) {
 		"spot-fleet": journeys["SpotFleet"],
 		"ec2-fleet":  journeys["EC2Fleet"],
 		"trouble":    playTrouble,
+		"drain":      journeys["Drain"],
+		"hook":       journeys["Hook"],
+		"notices":    playNotices,
 		"ready": func(r *rig) {
 			r.start("other-"+r.region, "Ready", r.canonical(r.subnets(sandbox.PrivateSubnet, "{timeout: 300ms}")))
 			r.run(exitHalted, "wait", "other-"+r.region)
@@ -114,6 +118,19 @@ func playTrouble(r *rig) {
 	r.control(exitHalted, "override", "--proof", "Drained", "--reason", "it runs nothing")
 	r.control(exitFailed, "abort")
 	r.apply(exitHalted, r.spot(oldImage, 0))
+}
+
+func playNotices(r *rig) {
+	r.settings.Drain.Timeout = config.Duration(time.Second)
+	lost, later := r.listening().managed(sandbox.Instance{}), r.managed(sandbox.Instance{})
+	r.host(lost, sandbox.Task{})
+	r.cloud.Enqueue("not JSON", sandbox.Maintenance(r.region, "reboot", "upcoming", time.Now(), time.Now().AddDate(0, 0, 14), time.Time{}, later))
+	r.warn(2*time.Minute, lost)
+	r.awaitDrain(later, model.Waiting, model.Scheduled)
+	r.awaitDrain(lost, model.Halted, model.TasksRemain)
+	r.control(exitHalted, "retry")
+	r.cloud.Interrupt(lost)
+	r.await(model.Failed, model.WorkLost)
 }
 
 // histories returns every run on the rig's task queue.

@@ -28,7 +28,7 @@ func TestPlanTellsAndChangesNothing(t *testing.T) {
 
 	id := r.serving(r.spot(oldImage, 2)).ID
 	assert.Contains(t, plan(0, r.spot(oldImage, 2)), "Nothing would change")
-	assert.Contains(t, plan(0, r.spot(oldImage, 1)), "destroys  drain and terminate the surplus instances of "+id+"  needs [Owned Unprotected WithinBudget Drained]")
+	assert.Contains(t, plan(0, r.spot(oldImage, 1)), "destroys  drain and terminate the surplus instances of "+id+"  needs [Owned Unprotected WithinBudget NodeEmpty TasksStopped Deregistered Drained]")
 	assert.Contains(t, plan(0, r.spot(newImage, 2)), "destroys  cancel "+id+", leaving its instances running  needs [Owned SuccessorReady]")
 
 	r.terminateWorkflow(r.id)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -42,6 +43,8 @@ type rig struct {
 	settings   config.Settings
 	region, id string
 	stopWorker func()
+	// kubernetes is nil unless a test gives the worker a cluster.
+	kubernetes *rest.Config
 	// command, if set, runs the command line in place of this process.
 	command func(stdin string, args ...string) result
 }
@@ -63,7 +66,7 @@ func newIdleRig(t *testing.T) *rig {
 	r.id = "fleet/" + r.region + "/render"
 	r.settings.Temporal = config.TemporalSettings{Address: temporalAddress, Namespace: "default", TaskQueue: r.region}
 	r.settings.AWS = config.AWSSettings{RateShare: 100, ConsistencyWindow: window}
-	r.settings.Poll = config.PollSettings{Active: 100 * time.Millisecond, Idle: 150 * time.Millisecond, Config: 300 * time.Millisecond}
+	r.settings.Poll = config.PollSettings{Active: 100 * time.Millisecond, Idle: 150 * time.Millisecond, Config: 300 * time.Millisecond, Sweep: time.Hour}
 
 	var err error
 	r.cloud, err = sandbox.Start(t.Context(), sandbox.Options{
@@ -90,7 +93,7 @@ func (r *rig) checkGuarantees() {
 func (r *rig) startWorker() {
 	account := r.cloud.Config()
 	account.Region = r.region
-	stop, err := worker.Start(r.Context(), temporal, worker.Options{Settings: r.settings, AWS: account})
+	stop, err := worker.Start(r.Context(), temporal, worker.Options{Settings: r.settings, AWS: account, Kubernetes: r.kubernetes})
 	require.NoError(r, err)
 	r.stopWorker = func() {
 		stop()

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
@@ -26,11 +28,37 @@ var journeys = map[string]func(*rig){
 		r.cloud.AddTemplateVersion("worker", sandbox.TemplateData{Image: "resolve:ssm:/farm/image"})
 		r.lifeOfAFleet(r.ec2Of("worker", "$Latest", 2), r.ec2(newImage, 1), 2)
 	},
+	"Drain": func(r *rig) {
+		id := r.listening().servingInstance()
+		r.apply(0, r.drain(id, "keep"))
+		r.control(exitFailed, "abort")
+		assert.Equal(r, "ACTIVE", r.cloud.Host(id).Status)
+		assert.Equal(r, "healthy", r.cloud.Targets(id)[0].State)
+		r.apply(0, r.drain(id, "terminate"))
+		assert.Empty(r, r.cloud.Instances(""))
+	},
+	"Hook": func(r *rig) {
+		id := r.listening().servingInstance()
+		r.cloud.Enqueue(r.scaleIn(id)...)
+		r.awaitHook()
+		r.awaitDrain(id, model.Succeeded, model.Drained)
+		r.awaitEmptyQueue()
+		assert.False(r, r.hasRow(), "it never halted")
+	},
 	"Ready": func(r *rig) {
 		r.cloud.SetGateway("nat-1", "available")
 		r.cloud.SetRoute(sandbox.PrivateSubnet, "nat-1")
 		r.apply(0, r.subnets(sandbox.PrivateSubnet, ""))
 	},
+}
+
+// servingInstance is in an Auto Scaling group, an ECS cluster and a target group.
+func (r *rig) servingInstance() string {
+	r.cloud.AddGroup(group, sandbox.Hook{Name: "drain"})
+	id := r.managed(sandbox.Instance{Group: group})
+	r.host(id)
+	r.cloud.Register(r.cloud.AddTargetGroup("web", 100*time.Millisecond), id, 80)
+	return id
 }
 
 func (r *rig) lifeOfAFleet(first, second spec, fleets int) {

@@ -6,16 +6,21 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
+	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities"
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
+	"github.com/interlock-ops/interlock/worker/internal/intake"
 	"github.com/interlock-ops/interlock/workflows"
 )
 
@@ -24,6 +29,8 @@ type Options struct {
 	// Settings.Temporal must name the client's namespace, as [Dial] returns it.
 	Settings config.Settings
 	AWS      aws.Config
+	// Kubernetes is nil for a worker that has no cluster. See [Kubernetes].
+	Kubernetes *rest.Config
 	// Logger is slog's default if nil.
 	Logger *slog.Logger
 }
@@ -37,14 +44,51 @@ const (
 	maxWaits = 20_000
 )
 
-// Start serves the task queue until stop is called.
+// Start serves the task queue, and reads the interruption queue, until stop is called.
 func Start(ctx context.Context, temporal client.Client, options Options) (stop func(), err error) {
+	settings, logger, measures := options.Settings, cmp.Or(options.Logger, slog.Default()), metrics.New()
+	outside, err := activities.New(activities.Options{Settings: settings, Temporal: temporal, AWS: options.AWS, Kubernetes: options.Kubernetes, Metrics: measures})
+	if err != nil {
+		return nil, err
+	}
+	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	end := func() {
+		cancel()
+		running.Wait()
+	}
+	running.Go(func() { outside.Watch(background) })
+	if address := settings.Metrics.Address; address != "" {
+		err = serveMetrics(background, address, measures.Handler, logger)
+	}
+	if err == nil {
+		stop, err = startWorkers(ctx, temporal, options, outside, logger)
+	}
+	if err != nil {
+		end()
+		return nil, err
+	}
+	running.Go(func() { sweep(background, outside, settings.Poll.Sweep, logger) })
+	if settings.Interruptions.Queue != "" {
+		reader := &intake.Intake{
+			AWS: outside, Temporal: remote.Temporal{Client: temporal, TaskQueue: settings.Temporal.TaskQueue},
+			Lead: settings.Interruptions.MaintenanceLead, Metrics: measures, Logger: logger,
+		}
+		running.Go(func() { reader.Run(background) })
+	}
+	stopWorkers := stop
+	return func() {
+		stopWorkers()
+		end()
+	}, nil
+}
+
+func startWorkers(ctx context.Context, temporal client.Client, options Options, outside activities.Outside, logger *slog.Logger) (stop func(), err error) {
 	settings := options.Settings
 	searchable := ensureSearchAttributes(ctx, temporal, settings.Temporal.Namespace)
 	if searchable != nil {
-		cmp.Or(options.Logger, slog.Default()).Warn("Going on without search attributes", "error", searchable)
+		logger.Warn("Going on without search attributes", "error", searchable)
 	}
-
 	common := worker.Options{
 		WorkerStopTimeout:            grace,
 		StickyScheduleToStartTimeout: handover,
@@ -59,7 +103,7 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 	steps := worker.New(temporal, settings.Temporal.TaskQueue, stepOptions)
 	waits := worker.New(temporal, model.WaitQueue(settings.Temporal.TaskQueue), waitOptions)
 	workflows.Register(steps, workflows.Options{Region: options.AWS.Region, SearchAttributes: searchable == nil})
-	activities.Register(settings, options.AWS, temporal, steps, waits)
+	outside.Register(steps, waits)
 
 	if err := waits.Start(); err != nil {
 		return nil, fmt.Errorf("start the worker: %w", err)

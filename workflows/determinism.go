@@ -4,6 +4,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/fleet"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
@@ -12,7 +13,7 @@ var _ = showRunbooksToWorkflowcheck
 
 // showRunbooksToWorkflowcheck is never run. The kernel calls runbooks through an
 // interface, where workflowcheck cannot follow, so each is called by name here.
-func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready) {
+func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready, d *drain.Runbook) {
 	f.Apply(o, nil, false)
 	f.Resume(op.Halt{}, nil)
 	_, _ = f.Pass(o), f.Control(o, "", model.Control{})
@@ -20,4 +21,8 @@ func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook,
 
 	r.Apply(o, nil, false)
 	_ = r.Pass(o)
+	d.Apply(o, nil, false)
+	d.Resume(op.Halt{}, nil)
+	_ = d.Pass(o)
+	_, _ = d.OnAbort(o)
 }

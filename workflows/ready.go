@@ -11,6 +11,7 @@ import (
 
 // These only name their activities.
 var (
+	drains     *activities.Drains
 	gates      *activities.Gates
 	fleets     *activities.Fleets
 	operations *activities.Operations

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -26,6 +27,8 @@ func (w workflows) plan(ctx workflow.Context, input json.RawMessage) (model.Plan
 	switch spec := spec.(type) {
 	case *config.Fleet:
 		err = planFleet(ctx, &plan, spec)
+	case *config.Drain:
+		return op.Try(ctx, "look at the instance", drains.PlanDrain, *spec)
 	case *config.Ready:
 		err = planEgress(ctx, &plan, subnetEgress(spec))
 	default:
@@ -45,6 +48,13 @@ func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error
 	survey, err := op.Try(ctx, "look at the fleet", fleets.SurveyFleet, model.Wait[model.FleetQuestion]{For: question})
 	if err != nil {
 		return err
+	}
+	marks, err := op.Try(ctx, "look for interrupted capacity", drains.ReadSpotMarks, spec.Region)
+	if err != nil {
+		return err
+	}
+	for _, mark := range marks {
+		plan.Sees = append(plan.Sees, fmt.Sprintf("spot %s in %s was just interrupted, and is marked unavailable until %s", mark.Type, mark.Zone, mark.Until.Format(time.RFC3339)))
 	}
 	if decide.PlanFleet(plan, question, survey, spec.Adopt) {
 		return planEgress(ctx, plan, fleet.Egress(spec, survey.Pins))

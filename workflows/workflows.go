@@ -4,6 +4,7 @@ package workflows
 
 import (
 	"encoding/json"
+	"errors"
 
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
@@ -28,10 +29,12 @@ type Options struct {
 func Register(registry worker.WorkflowRegistry, options Options) {
 	w := workflows{op.Env(options)}
 	named := func(name string) workflow.RegisterOptions { return workflow.RegisterOptions{Name: name} }
+	registry.RegisterWorkflowWithOptions(w.drain, named(config.KindDrain))
 	registry.RegisterWorkflowWithOptions(w.fleet, named(config.KindFleet))
 	registry.RegisterWorkflowWithOptions(w.ready, named(config.KindReady))
 	registry.RegisterWorkflowWithOptions(drain.RunShard, named(model.WorkflowDrainShard))
 	registry.RegisterWorkflowWithOptions(drain.RunBudget, named(model.WorkflowBudget))
+	registry.RegisterWorkflowWithOptions(keepUnreadable, named(model.WorkflowUnreadable))
 	registry.RegisterWorkflowWithOptions(w.plan, named(model.WorkflowPlan))
 	registry.RegisterWorkflowWithOptions(w.doctor, named(model.WorkflowDoctor))
 	registry.RegisterWorkflowWithOptions(findFleets, named(model.WorkflowFindFleets))
@@ -47,7 +50,10 @@ func (w workflows) fleet(ctx workflow.Context, spec json.RawMessage, carried *op
 	if carried != nil {
 		runbook = carried.Runbook
 	}
-	if err := workflow.SetQueryHandler(ctx, model.QueryFleet, func() (model.FleetRecord, error) { return runbook.Record, nil }); err != nil {
+	if err := errors.Join(
+		workflow.SetQueryHandler(ctx, model.QueryFleet, func() (model.FleetRecord, error) { return runbook.Record, nil }),
+		workflow.SetQueryHandler(ctx, model.QueryDrainPolicy, runbook.DrainPolicy),
+	); err != nil {
 		return model.Status{}, err
 	}
 	return op.Run[*config.Fleet](ctx, w.env, spec, carried, runbook)
@@ -55,4 +61,8 @@ func (w workflows) fleet(ctx workflow.Context, spec json.RawMessage, carried *op
 
 func (w workflows) ready(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*ready]) (model.Status, error) {
 	return op.Run[*config.Ready](ctx, w.env, spec, carried, &ready{})
+}
+
+func (w workflows) drain(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*drain.Runbook]) (model.Status, error) {
+	return op.Run[*config.Drain](ctx, w.env, spec, carried, &drain.Runbook{})
 }

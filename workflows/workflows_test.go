@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"slices"
 	"testing"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
@@ -83,7 +83,7 @@ func TestATransientFailureHaltsInTheEnd(t *testing.T) {
 var pool = model.FleetRef{FleetName: model.FleetName{Region: "us-east-1", Name: "render"}, ID: "sfr-1"}
 
 func TestAGrantEndsOnEvidenceAndNeverByTime(t *testing.T) {
-	b := newBench(t, model.BudgetID(pool))
+	b := newBench(t, model.BudgetID(pool.Region, pool.ID))
 	start := b.Now()
 	stub(b, "RecoverHolders", func(model.Budget) ([]string, error) { return []string{"i-earlier"}, nil })
 	stub(b, "AuditHolders", func(budget model.Budget) ([]string, error) {
@@ -100,9 +100,9 @@ func TestAGrantEndsOnEvidenceAndNeverByTime(t *testing.T) {
 		b.SignalWorkflow(model.SignalBudgetChange, model.BudgetChange{Limit: 1, Request: []string{"i-next"}})
 	}, 0)
 	b.RegisterDelayedCallback(func() { late = query[model.Budget](b, model.QueryBudget) }, 119*time.Minute)
-	b.ExecuteWorkflow(model.WorkflowBudget, model.Budget{Pool: pool})
+	b.ExecuteWorkflow(model.WorkflowBudget, model.Budget{Pool: pool.ID})
 
-	assert.Equal(t, model.Budget{Pool: pool, Limit: 1, Holders: []string{"i-earlier"}, Queue: []string{"i-next"}}, late)
+	assert.Equal(t, model.Budget{Pool: pool.ID, Limit: 1, Holders: []string{"i-earlier"}, Queue: []string{"i-next"}}, late)
 	require.NoError(t, b.GetWorkflowError())
 }
 
@@ -110,28 +110,45 @@ func TestAGrantEndsOnEvidenceAndNeverByTime(t *testing.T) {
 func newShard(t *testing.T, terminate func() model.StageResult, instanceIDs ...string) bench {
 	t.Helper()
 	b := newBench(t, model.ShardID(pool.Region, 0))
-	answer := func(name string, result func() model.StageResult) {
-		stub(b, name, func(wait model.Wait[model.DrainBatch]) (model.StageResults, error) {
-			return slices.Repeat(model.StageResults{result()}, len(wait.For.Drains)), nil
-		})
+	b.stage("AdmitDrains", admitted)
+	for _, name := range []string{"AwaitBudget", "ReleaseBudget", "RestoreInstances"} {
+		b.stage(name, func(model.Subject) model.StageResult { return model.StageResult{Verdict: model.Metf("")} })
 	}
-	for _, name := range []string{"AdmitDrains", "AwaitBudget", "AwaitDeparture", "ReleaseBudget"} {
-		answer(name, func() model.StageResult {
-			return model.StageResult{Verdict: model.Metf(""), Gone: name == "AwaitDeparture"}
-		})
+	b.stage("AwaitDeparture", func(model.Subject) model.StageResult {
+		return model.StageResult{Verdict: model.Metf(""), Life: model.Life{State: "terminated"}}
+	})
+	b.stage("WatchInstances", func(model.Subject) model.StageResult { return decide.Quiet() })
+	b.stage("TerminateDrained", func(model.Subject) model.StageResult { return terminate() })
+	order := model.DrainOrder{Action: model.DrainSubmit, Region: pool.Region, Fleet: pool.Name, Pool: &model.Pool{Size: 1}}
+	for _, id := range instanceIDs {
+		order.Notices = append(order.Notices, model.Notice{InstanceID: id, Cause: model.Cause{Kind: model.CauseFleet, Key: pool.ID, Fleet: &pool, Terminate: true}})
 	}
-	answer("TerminateDrained", terminate)
-	b.RegisterDelayedCallback(func() {
-		b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{
-			Action: model.DrainSubmit, From: pool.FleetName, InstanceIDs: instanceIDs, Cause: &model.DrainCause{Fleet: pool, Timeout: time.Hour, Budget: 1},
-		})
-	}, 0)
+	b.RegisterDelayedCallback(func() { b.SignalWorkflow(model.SignalDrainOrder, order) }, 0)
 	return b
 }
 
-func (b bench) drainsAfter(d time.Duration) (drains []model.Drain) {
+// admitted is for an instance that runs nothing but what commands may stop.
+func admitted(s model.Subject) model.StageResult {
+	settings := config.Settings{LoadBalancers: config.LoadBalancerSettings{TargetGroups: []string{config.None}}}
+	result := model.StageResult{Verdict: model.Metf(""), Skip: append(decide.Absent(model.Place{}, false, settings), model.StagePermit)}
+	for _, c := range s.Causes {
+		result.Rulings = append(result.Rulings, model.Ruling{Cause: c.ID(), Admit: true})
+	}
+	return result
+}
+
+func (b bench) stage(name string, result func(model.Subject) model.StageResult) {
+	stub(b, name, func(wait model.Wait[model.DrainBatch]) (answer model.StageResults, _ error) {
+		for _, s := range wait.For.Subjects {
+			answer.Results = append(answer.Results, result(s))
+		}
+		return answer, nil
+	})
+}
+
+func (b bench) drainsAfter(d time.Duration) (drains []model.FleetDrain) {
 	b.RegisterDelayedCallback(func() {
-		drains = query[[]model.Drain](b, model.QueryDrains, pool)
+		drains = query[[]model.FleetDrain](b, model.QueryFleetDrains, pool.FleetName)
 		b.CancelWorkflow()
 	}, d)
 	b.ExecuteWorkflow(model.WorkflowDrainShard, nil)
@@ -141,18 +158,17 @@ func (b bench) drainsAfter(d time.Duration) (drains []model.Drain) {
 func TestAbortCannotTakeBackATerminateThatMayHaveBeenSent(t *testing.T) {
 	for _, test := range []struct {
 		failure model.Reason
-		tried   bool
+		acted   bool
 		want    model.DrainOutcome
 	}{
 		{model.AWSUnavailable, true, model.DrainTerminated},
 		{model.AWSUnavailable, false, model.DrainWithdrawn},
-		{model.Throttled, true, model.DrainWithdrawn},
 	} {
-		result := model.StageResult{Verdict: model.Pendingf(test.failure, ""), Tried: test.tried}
+		result := model.StageResult{Verdict: model.Pendingf(test.failure, ""), Acted: test.acted}
 		b := newShard(t, func() model.StageResult { return result }, "i-1")
 		b.RegisterDelayedCallback(func() {
-			b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{Action: model.DrainAbort, From: pool.FleetName})
-			result.Verdict = model.Metf("")
+			b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{Action: model.DrainAbort, Region: pool.Region, Fleet: pool.Name})
+			result = model.StageResult{Verdict: model.Metf(""), Acted: true}
 		}, time.Minute)
 		drains := b.drainsAfter(10 * time.Minute)
 		require.Len(t, drains, 1)
@@ -187,8 +203,15 @@ func TestAResizeThatNeverShowsHalts(t *testing.T) {
 
 func TestAShardsMemoryIsBounded(t *testing.T) {
 	var ids []string
-	for i := range 600 {
+	for i := range 5100 {
 		ids = append(ids, fmt.Sprint("i-", i))
 	}
-	assert.Len(t, newShard(t, func() model.StageResult { return model.StageResult{Verdict: model.Metf("")} }, ids...).drainsAfter(time.Minute), 500)
+	b := newShard(t, func() model.StageResult { return model.StageResult{Verdict: model.Metf(""), Acted: true} }, ids...)
+	var soon, later []model.DrainReport
+	b.RegisterDelayedCallback(func() { soon = query[[]model.DrainReport](b, model.QueryDrains, ids) }, time.Minute)
+	b.RegisterDelayedCallback(func() { b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{}) }, 2*time.Hour)
+	b.RegisterDelayedCallback(func() { later = query[[]model.DrainReport](b, model.QueryDrains, ids) }, 3*time.Hour)
+	b.drainsAfter(4 * time.Hour)
+	assert.Equal(t, 5000, len(soon)) //nolint:testifylint // Len would print them all.
+	assert.Empty(t, later)
 }

@@ -82,7 +82,7 @@ func HasExcess(fleet model.Fleet) bool {
 
 // Surplus picks the instances that a fleet can lose without falling below its
 // target, in its market or in all. It keeps to those whose drains have begun.
-func Surplus(fleet model.Fleet, instances []model.Instance, open map[string]model.Drain) ([]model.Instance, model.Verdict) {
+func Surplus(fleet model.Fleet, instances []model.Instance, open map[string]model.FleetDrain) ([]model.Instance, model.Verdict) {
 	candidates := slices.DeleteFunc(slices.Clone(instances), func(i model.Instance) bool { return !i.Up() })
 	var listed model.Capacity[float64]
 	for _, instance := range candidates {

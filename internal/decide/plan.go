@@ -8,7 +8,9 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-var drainProofs = []model.Proof{model.ProofOwned, model.ProofUnprotected, model.ProofWithinBudget, model.ProofDrained}
+var drainProofs = []model.Proof{
+	model.ProofOwned, model.ProofUnprotected, model.ProofWithinBudget, model.ProofNodeEmpty, model.ProofTasksStopped, model.ProofDeregistered, model.ProofDrained,
+}
 
 // PlanFleet adds to a plan what applying a Fleet spec would do, and reports
 // whether that adds capacity, which needs egress.

@@ -12,13 +12,14 @@ import (
 )
 
 var (
-	ours  = model.FleetRef{FleetName: model.FleetName{Region: "us-east-1", Name: "render"}, ID: "sfr-1"}
-	cause = model.DrainCause{Fleet: ours, Commands: []string{"finish-frame"}, Budget: 1}
-	now   = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	clock = Clock{Now: now, Lag: time.Minute}
+	ours   = model.FleetRef{FleetName: model.FleetName{Region: "us-east-1", Name: "render"}, ID: "sfr-1"}
+	cause  = model.Cause{Kind: model.CauseFleet, Key: ours.ID, Fleet: &ours, Terminate: true, Admitted: true}
+	finish = []string{"finish-frame"}
+	now    = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	clock  = Clock{Now: now, Lag: time.Minute}
 )
 
-func TestAdmissibleNeedsEveryProof(t *testing.T) {
+func TestPermittedNeedsEveryProof(t *testing.T) {
 	for name, spoil := range map[string]func(*Host){
 		"":                    func(*Host) {},
 		"fleet not listed":    func(h *Host) { h.Fleet = nil },
@@ -34,14 +35,14 @@ func TestAdmissibleNeedsEveryProof(t *testing.T) {
 			Fleet:    &model.Fleet{ID: ours.ID, Tags: map[string]string{model.TagOwner: "default", model.TagName: "render"}},
 		}
 		spoil(&host)
-		result := Admissible(cause, model.Drain{InstanceID: "i-1"}, host, "default")
+		result := Permitted(model.Subject{InstanceID: "i-1", Causes: model.Causes{cause}}, host, nil, "default")
 		assert.Equal(t, name == "", result.Verdict.State == model.Met, name)
-		assert.False(t, result.Gone, name)
+		assert.False(t, Sighted(result, model.Subject{}, host).Life.Gone(), name)
 	}
 }
 
 func TestOnlyASuccessThatExitedZeroIsDrained(t *testing.T) {
-	drain, running := model.Drain{InstanceID: "i-1", CommandID: "c-1"}, model.Instance{ID: "i-1", State: "running"}
+	drain, running := model.Subject{InstanceID: "i-1", CommandID: "c-1"}, model.Life{State: "running"}
 	for invocation, want := range map[*model.Invocation]model.State{
 		nil:                                model.Pending,
 		{}:                                 model.Pending,
@@ -54,14 +55,14 @@ func TestOnlyASuccessThatExitedZeroIsDrained(t *testing.T) {
 		{Status: "TimedOut"}:               model.Blocked,
 		{Status: "Cancelled"}:              model.Blocked,
 	} {
-		assert.Equal(t, want, Drained(cause, drain, running, invocation).Verdict.State, "%+v", invocation)
+		assert.Equal(t, want, Drained(drain, finish, running, invocation, now).Verdict.State, "%+v", invocation)
 	}
-	assert.Equal(t, model.Moot, Drained(cause, model.Drain{}, running, &model.Invocation{Status: "Success"}).Verdict.State)
+	assert.Equal(t, model.Moot, Drained(model.Subject{}, finish, running, &model.Invocation{Status: "Success"}, now).Verdict.State)
 
 	drain.Waivers = []model.Waiver{{Proof: model.ProofUnprotected}}
-	assert.False(t, Drained(cause, drain, running, nil).Passed(), "a waiver of another proof")
-	assert.False(t, WithinBudget(cause, drain, model.Budget{}).Passed())
-	assert.False(t, WithinBudget(cause, drain, model.Budget{Holders: []string{"i-2"}, Queue: []string{"i-1"}}).Passed())
+	assert.False(t, Drained(drain, finish, running, nil, now).Passed(), "a waiver of another proof")
+	assert.False(t, WithinBudget(drain, model.Budget{}).Passed())
+	assert.False(t, WithinBudget(drain, model.Budget{Holders: []string{"i-2"}, Queue: []string{"i-1"}}).Passed())
 }
 
 func TestAbsenceTakesAWholeWindow(t *testing.T) {
@@ -78,12 +79,12 @@ func TestAbsenceTakesAWholeWindow(t *testing.T) {
 }
 
 func TestEmptied(t *testing.T) {
-	gone := model.Drain{FleetID: "sfr-1", Outcome: model.DrainTerminated, Since: now}
-	earlier := model.Drain{FleetID: "sfr-1", Outcome: model.DrainTerminated, Since: now.Add(-time.Hour)}
+	gone := model.FleetDrain{FleetID: "sfr-1", Outcome: model.DrainTerminated, Since: now}
+	earlier := model.FleetDrain{FleetID: "sfr-1", Outcome: model.DrainTerminated, Since: now.Add(-time.Hour)}
 	for name, test := range map[string]struct {
 		state     model.FleetState
 		instances []model.Instance
-		drains    []model.Drain
+		drains    []model.FleetDrain
 		want      bool
 	}{
 		"EC2 says so":            {"cancelled", nil, nil, true},
@@ -91,9 +92,9 @@ func TestEmptied(t *testing.T) {
 		"a lagging state":        {"active", nil, nil, false},
 		"an empty list":          {"cancelled_running", nil, nil, false},
 		"all listed as gone":     {"cancelled_running", []model.Instance{{State: "terminated"}}, nil, true},
-		"all drained":            {"deleted_running", nil, []model.Drain{gone, gone}, true},
-		"one of two drained":     {"deleted_running", nil, []model.Drain{gone}, false},
-		"and one before its end": {"deleted_running", nil, []model.Drain{gone, earlier}, false},
+		"all drained":            {"deleted_running", nil, []model.FleetDrain{gone, gone}, true},
+		"one of two drained":     {"deleted_running", nil, []model.FleetDrain{gone}, false},
+		"and one before its end": {"deleted_running", nil, []model.FleetDrain{gone, earlier}, false},
 	} {
 		pool := Pool{Member: model.Member{ID: "sfr-1", PoolSize: 2, CancelTried: now.Add(-time.Minute)}, Fleet: model.Fleet{State: test.state}, Instances: test.instances}
 		assert.Equal(t, test.want, Emptied(pool, test.drains, clock), name)

@@ -8,7 +8,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// mostSubmitted bounds one order, and with it a history event.
+// mostSubmitted bounds one order or report, and with it a history event.
 const mostSubmitted = 200
 
 // Pool is a member with what was read of it. Instances are read only where
@@ -29,8 +29,8 @@ func (p Pool) MayShed() bool {
 
 // Removal works out which instances should leave an operation's fleets, and
 // holds that against the drains that the shards have for it.
-func Removal(question model.FleetQuestion, wanted int, pools []Pool, drains []model.Drain) model.Removal {
-	r := remover{question: question, open: map[string]model.Drain{}, gone: map[string]bool{}, leaving: map[string]bool{}}
+func Removal(question model.FleetQuestion, wanted int, pools []Pool, drains []model.FleetDrain) model.Removal {
+	r := remover{question: question, open: map[string]model.FleetDrain{}, gone: map[string]bool{}, leaving: map[string]bool{}}
 	r.sort(drains)
 	covered := question.Record.Destroying || slices.ContainsFunc(pools, func(pool Pool) bool {
 		return pool.Member.Proven && pool.Seen.Standing == model.Serving && pool.Whole
@@ -50,26 +50,29 @@ func Removal(question model.FleetQuestion, wanted int, pools []Pool, drains []mo
 
 type remover struct {
 	question model.FleetQuestion
-	open     map[string]model.Drain
-	ordered  []model.Drain   // the open drains, those with something to tell first
-	gone     map[string]bool // known to be gone, whatever a lagging list says
+	open     map[string]model.FleetDrain
+	ordered  []model.FleetDrain // the open drains, those with something to tell first
+	gone     map[string]bool    // known to be gone, whatever a lagging list says
 	leaving  map[string]bool
 	stalls   []model.Verdict
 	removal  model.Removal
 }
 
-func (r *remover) sort(drains []model.Drain) {
+func (r *remover) sort(drains []model.FleetDrain) {
 	for _, drain := range drains {
 		r.gone[drain.InstanceID] = drain.Departed()
 		switch {
-		case drain.Stage != model.StageDone:
+		case !drain.Done:
 			r.open[drain.InstanceID] = drain
 			r.ordered = append(r.ordered, drain)
 		case drain.Since.After(r.question.Drain.Reported[model.ShardOf(drain.InstanceID)]):
 			r.removal.Ended = append(r.removal.Ended, drain)
 		}
 	}
-	slices.SortFunc(r.ordered, func(a, b model.Drain) int {
+	// The rest are reported by the next survey.
+	slices.SortFunc(r.removal.Ended, func(a, b model.FleetDrain) int { return a.Since.Compare(b.Since) })
+	r.removal.Ended = r.removal.Ended[:min(len(r.removal.Ended), mostSubmitted)]
+	slices.SortFunc(r.ordered, func(a, b model.FleetDrain) int {
 		return cmp.Or(
 			trueFirst(a.Verdict.Reason != model.BudgetFull, b.Verdict.Reason != model.BudgetFull),
 			trueFirst(a.Begun, b.Begun),
@@ -111,7 +114,7 @@ func (r *remover) submit(pool Pool, leaving []model.Instance) {
 			submission.InstanceIDs = append(submission.InstanceIDs, drain.InstanceID)
 		}
 		// A drain that is refused admission holds no other back.
-		if drain.Stage != model.StageAdmit || drain.Verdict.State != model.Blocked {
+		if drain.Asked || drain.Verdict.State != model.Blocked {
 			room--
 		}
 	}

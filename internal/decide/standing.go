@@ -62,7 +62,7 @@ func Sight(member model.Member, fleet *model.Fleet, clock Clock) model.Sighting 
 // Emptied reports whether a retiring fleet has no instance left. An empty list
 // does not show that. The fleet's state does. So does seeing every instance gone,
 // on its list or by its drains, once a last launch would have shown.
-func Emptied(pool Pool, drains []model.Drain, clock Clock) bool {
+func Emptied(pool Pool, drains []model.FleetDrain, clock Clock) bool {
 	member, state := pool.Member, pool.Fleet.State
 	if !state.Dead() || slices.ContainsFunc(pool.Instances, func(i model.Instance) bool { return !i.Gone() }) {
 		return false

@@ -20,12 +20,27 @@ import (
 // timeLimit ends a demo that has gone wrong.
 const timeLimit = 2 * time.Minute
 
-// Play plays an incident, and returns the checks that passed. So far there is one.
-func Play(ctx context.Context, _ string, progress io.Writer) ([]string, error) {
+// Play plays an incident, or with "" all of them, and returns the checks that passed.
+func Play(ctx context.Context, name string, progress io.Writer) (passed []string, err error) {
+	for _, incident := range []struct {
+		name string
+		play func(*stage, context.Context)
+	}{{"fleet", (*stage).playFleet}, {"interruption", (*stage).playInterruption}} {
+		if err == nil && (name == "" || name == incident.name) {
+			var checks []string
+			checks, err = play(ctx, incident.play, progress)
+			passed = append(passed, checks...)
+		}
+	}
+	return passed, err
+}
+
+// play gives an incident a cloud of its own.
+func play(ctx context.Context, incident func(*stage, context.Context), progress io.Writer) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	cloud, err := sandbox.Start(ctx, sandbox.Options{
-		Seed: 1, ReadLag: 50 * time.Millisecond, FleetTime: 200 * time.Millisecond, BootTime: 400 * time.Millisecond, CommandTime: 700 * time.Millisecond,
+		Seed: 1, ReadLag: 50 * time.Millisecond, FleetTime: 200 * time.Millisecond, BootTime: 400 * time.Millisecond, CommandTime: 700 * time.Millisecond, StopTime: 700 * time.Millisecond,
 	})
 	if err != nil {
 		return nil, err
@@ -38,7 +53,7 @@ func Play(ctx context.Context, _ string, progress io.Writer) ([]string, error) {
 	settings.AWS = config.AWSSettings{RateShare: 100, ConsistencyWindow: time.Second}
 	s := &stage{cloud: cloud, settings: settings, progress: progress}
 	defer s.uninstall()
-	s.playFleet(ctx)
+	incident(s, ctx)
 	return s.passed, s.err
 }
 
@@ -63,7 +78,7 @@ func (s *stage) say(text string) {
 func (s *stage) install(ctx context.Context) {
 	if s.err == nil {
 		s.uninstall()
-		s.local, s.err = local.ServeWith(ctx, starter.LocalOptions{Settings: s.settings}, s.cloud.Config())
+		s.local, s.err = local.ServeWith(ctx, starter.LocalOptions{Settings: s.settings}, s.cloud.Config(), nil)
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	oldImage, newImage, scarceImage = "ami-0001", "ami-0002", "ami-0003"
-	apply                           = "apply -f - --wait"
-	exitHalted                      = 3
+	oldImage, newImage, scarceImage    = "ami-0001", "ami-0002", "ami-0003"
+	apply                              = "apply -f - --wait"
+	exitFailed, exitHalted, exitGoesOn = 1, 3, 4
 )
 
 func renderFarm(image, readyWithin string) string {
@@ -88,7 +88,7 @@ func audit(record sandbox.Record, others ...string) (terminated, undrained int, 
 		case change.By == "":
 		case change.Fleet != nil:
 			touched = touched || slices.Contains(others, change.Fleet.ID)
-		case change.Instance.Ending != "":
+		case change.Instance != nil && change.Instance.Ending != "":
 			terminated++
 			touched = touched || slices.Contains(others, change.Instance.FleetID)
 			if !drained[change.Instance.ID] {

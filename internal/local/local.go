@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"go.temporal.io/sdk/client"
+	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/internal/devserver"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -28,27 +29,33 @@ func Serve(ctx context.Context, options starter.LocalOptions) (starter.Local, er
 		if err != nil {
 			return starter.Local{}, err
 		}
-		return ServeWith(ctx, options, account)
+		cluster, err := worker.Kubernetes(options.Settings.Kubernetes)
+		if err != nil {
+			return starter.Local{}, err
+		}
+		return ServeWith(ctx, options, account, cluster)
 	}
 	cloud, err := sandbox.Start(ctx, sandbox.Lifelike())
 	if err != nil {
 		return starter.Local{}, err
 	}
-	served, err := ServeWith(ctx, options, cloud.Config())
+	// Nothing real is within the sandbox's reach: no cluster, and no queue but its own.
+	options.Settings.Interruptions.Queue = cloud.QueueURL()
+	served, err := ServeWith(ctx, options, cloud.Config(), nil)
 	if err != nil {
 		cloud.Close()
 		return served, err
 	}
 	stop := served.Stop
-	served.SandboxEnv, served.Stop = cloud.Env(), func() {
+	served.SandboxEnv, served.SandboxQueue, served.Stop = cloud.Env(), cloud.QueueURL(), func() {
 		stop()
 		cloud.Close()
 	}
 	return served, nil
 }
 
-// ServeWith is Serve for an AWS account that the caller has set up.
-func ServeWith(ctx context.Context, options starter.LocalOptions, account aws.Config) (served starter.Local, err error) {
+// ServeWith is Serve for an AWS account, and a cluster or nil, that the caller has set up.
+func ServeWith(ctx context.Context, options starter.LocalOptions, account aws.Config, cluster *rest.Config) (served starter.Local, err error) {
 	var stops []func()
 	served.Stop = func() {
 		for _, stop := range slices.Backward(stops) {
@@ -99,7 +106,7 @@ func ServeWith(ctx context.Context, options starter.LocalOptions, account aws.Co
 	settings.Temporal.Address, settings.Temporal.Namespace = server.Address, namespace
 	served.Temporal = settings.Temporal
 
-	stop, err := worker.Start(ctx, served.Client, worker.Options{Settings: settings, AWS: account, Logger: logger})
+	stop, err := worker.Start(ctx, served.Client, worker.Options{Settings: settings, AWS: account, Kubernetes: cluster, Logger: logger})
 	if err == nil {
 		stops = append(stops, stop)
 	}

@@ -11,6 +11,8 @@ const (
 	SignalScale    = "scale"
 	SignalAdopt    = "adopt"
 	SignalDestroy  = "destroy"
+	// SignalLook has a standing operation look again, and leaves no trace in its audit trail.
+	SignalLook = "look"
 )
 
 // Queries that an operation answers.
@@ -20,6 +22,8 @@ const (
 	QueryHistory = "history"
 	// QueryFleet returns a Fleet operation's FleetRecord.
 	QueryFleet = "fleet"
+	// QueryDrainPolicy returns a Fleet operation's config.DrainPolicy.
+	QueryDrainPolicy = "drainPolicy"
 )
 
 // Where an operation shows its status to Temporal's own tools.
@@ -37,6 +41,7 @@ func Attributes() []string { return []string{AttributeKind, AttributePhase, Attr
 const (
 	WorkflowDrainShard = "DrainShard"
 	WorkflowBudget     = "Budget"
+	WorkflowUnreadable = "UnreadableMessages"
 	WorkflowPlan       = "Plan"
 	WorkflowDoctor     = "Doctor"
 	WorkflowFindFleets = "FindFleets"

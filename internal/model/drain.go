@@ -1,121 +1,95 @@
 package model
 
 import (
-	"fmt"
-	"hash/crc32"
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
 )
 
-// DrainShards is how many workflows share a region's drains. Running shards
-// hold instances by it, so it cannot change.
-const DrainShards = 4
+// StateUnknown stands for the state of an instance that EC2 says it does not know.
+const StateUnknown = "unknown to EC2"
 
-// The signal and the query of a drain shard. One signal carries every order, so
-// that they are read in the order sent.
-const (
-	SignalDrainOrder = "order"
-	QueryDrains      = "drains"
-)
-
-// ShardOf returns the shard that owns an instance's drain.
-func ShardOf(instanceID string) int {
-	return int(crc32.ChecksumIEEE([]byte(instanceID)) % DrainShards)
+// Life is how far an instance has got since it last started.
+type Life struct {
+	State    string    `json:"state"`
+	Launched time.Time `json:"launched,omitzero"`
 }
 
-// ShardID is the id of a shard's workflow.
-func ShardID(region string, shard int) string { return fmt.Sprintf("drains/%s/%d", region, shard) }
-
-// DrainCause is why instances of one fleet are drained, and how.
-type DrainCause struct {
-	Fleet FleetRef `json:"fleet"`
-	// Revision stands for the spec's drain policy.
-	Revision string        `json:"revision"`
-	Commands []string      `json:"commands,omitempty"`
-	Timeout  time.Duration `json:"timeout"`
-	// Budget is how many of the fleet's instances may be disrupted at once.
-	Budget int `json:"budget"`
+// Gone reports whether the instance is past saving.
+func (l Life) Gone() bool {
+	return l.State == "shutting-down" || l.State == "terminated" || l.State == StateUnknown
 }
 
-// Equal reports whether two causes ask for the same.
-func (c DrainCause) Equal(other DrainCause) bool {
-	return c.Fleet == other.Fleet && c.Revision == other.Revision && c.Timeout == other.Timeout &&
-		c.Budget == other.Budget && slices.Equal(c.Commands, other.Commands)
+// Down reports whether it is gone, or may come back but runs nothing now.
+func (l Life) Down() bool { return l.Gone() || l.State == "stopping" || l.State == "stopped" }
+
+// After reports whether l is later news than other. A lagging read can show any earlier state.
+func (l Life) After(other Life) bool {
+	rank := func(l Life) int {
+		if l.Gone() {
+			return 4
+		}
+		return map[string]int{"pending": 1, "running": 1, "stopping": 2, "stopped": 3}[l.State]
+	}
+	switch {
+	case other.Gone() || l.State == "":
+		return false
+	case l.Gone():
+		return true
+	}
+	return cmp.Or(l.Launched.Compare(other.Launched), rank(l)-rank(other)) > 0
 }
 
-// RevisionOf returns a word that changes with a drain policy. A count would
-// not do: a shard's drains can outlive the workflow that counted.
-func RevisionOf(policy config.Drain) string { return digest(policy.WithDefaults()) }
-
-// DrainAction is what a DrainOrder asks for.
-type DrainAction string
-
-const (
-	// DrainSubmit starts drains, or gives running ones a newer cause.
-	DrainSubmit DrainAction = "submit"
-	// DrainRecall takes back drains that have not touched their instance.
-	DrainRecall DrainAction = "recall"
-	// DrainAbort takes back all of the operation's drains that have not decided to terminate.
-	DrainAbort DrainAction = "abort"
-	// DrainResume retries blocked drains, with a waiver if one is given.
-	DrainResume DrainAction = "resume"
-)
-
-// DrainOrder is an operation's word to the drain shards of its region.
-type DrainOrder struct {
-	Action      DrainAction `json:"action"`
-	From        FleetName   `json:"from"`
-	InstanceIDs []string    `json:"instanceIds,omitempty"`
-	Cause       *DrainCause `json:"cause,omitempty"`
-	Waiver      *Waiver     `json:"waiver,omitempty"`
+// Place is where an instance belongs.
+type Place struct {
+	// Pool is empty for an instance that stands alone, and so has no budget.
+	Pool    string `json:"pool,omitempty"`
+	Type    string `json:"type,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+	VPCID   string `json:"vpcId,omitempty"`
+	Windows bool   `json:"windows,omitempty"`
+	// NodeTag and ECSTag are the tags, if any, by which it looks like a member of a cluster.
+	NodeTag string `json:"nodeTag,omitempty"`
+	ECSTag  string `json:"ecsTag,omitempty"`
 }
 
-// Stage is a step of the one drain. Stages are stored by name, so that new ones
-// can go between.
-type Stage string
-
-// The stages, in order.
-const (
-	StageAdmit     Stage = "Admit"
-	StageBudget    Stage = "Budget"
-	StageSend      Stage = "Send"
-	StageCommands  Stage = "Commands"
-	StageTerminate Stage = "Terminate"
-	StageGone      Stage = "Gone"
-	StageRelease   Stage = "Release"
-	StageDone      Stage = "Done"
-)
-
-// Drain is one instance's way out of service.
-type Drain struct {
+// Subject is what a stage needs to know of a drain.
+type Subject struct {
 	InstanceID string `json:"instanceId"`
-	// FleetID names its cause. Revision is that cause's.
-	FleetID  string    `json:"fleetId"`
-	Revision string    `json:"revision"`
-	Stage    Stage     `json:"stage"`
-	Since    time.Time `json:"since"`
-	Verdict  Verdict   `json:"verdict,omitzero"`
-	// Granted is set while it holds a place in its pool's budget.
-	Granted bool `json:"granted,omitempty"`
-	// Begun is set once anything may have been sent to the instance.
-	Begun bool `json:"begun,omitempty"`
+	// Causes are only the live ones in a stage's argument.
+	Causes Causes `json:"causes,omitempty"`
+	// Since is when the drain began. In a stage's argument it is when the stage did.
+	Since time.Time `json:"since"`
+	Life  Life      `json:"life,omitzero"`
+	Place Place     `json:"place,omitzero"`
+
+	// What it serves as is on record before it is changed, so that it can be put back.
+	Node      string         `json:"node,omitempty"`
+	Container *ContainerHost `json:"container,omitempty"`
+	Targets   []Registration `json:"targets,omitempty"`
+
+	// Touched lists the stages that may have changed the instance.
+	Touched []Stage `json:"touched,omitempty"`
 	// Marker is the comment on its SSM command, by which a lost reply is found.
-	Marker    string   `json:"marker,omitempty"`
-	CommandID string   `json:"commandId,omitempty"`
-	Waivers   []Waiver `json:"waivers,omitempty"`
-	// Outcome is set once it is known how the drain ends.
-	Outcome  DrainOutcome `json:"outcome,omitempty"`
-	Evidence []Evidence   `json:"evidence,omitempty"`
+	Marker    string `json:"marker,omitempty"`
+	CommandID string `json:"commandId,omitempty"`
+
+	Waivers []Waiver `json:"waivers,omitempty"`
+	// Unsaved is the work that was cut short.
+	Unsaved []string `json:"unsaved,omitempty"`
 }
 
-// Departed reports whether the instance has been terminated, by whatever hand.
-func (d Drain) Departed() bool { return d.Outcome == DrainTerminated || d.Outcome == DrainEnded }
+// Begun reports whether anything may have been done to the instance.
+func (s Subject) Begun() bool { return len(s.Touched) > 0 }
+
+// Committed reports whether a terminate may have been sent. There is no way back from that.
+func (s Subject) Committed() bool { return slices.Contains(s.Touched, StageTerminate) }
 
 // Waiver returns the operator's waiver of a proof, if there is one.
-func (d Drain) Waiver(proof Proof) (Waiver, bool) {
-	for _, waiver := range d.Waivers {
+func (s Subject) Waiver(proof Proof) (Waiver, bool) {
+	for _, waiver := range s.Waivers {
 		if waiver.Proof == proof {
 			return waiver, true
 		}
@@ -123,89 +97,109 @@ func (d Drain) Waiver(proof Proof) (Waiver, bool) {
 	return Waiver{}, false
 }
 
-// DrainOutcome is how a drain ended.
+// CopyPools copies the pools that bear on the instance. There are two only if its fleet could not be read in time.
+func (s Subject) CopyPools(into, all map[string]Pool) {
+	ordered, _ := s.Causes.Latest(CauseFleet)
+	for _, id := range []string{s.Place.Pool, ordered.Key} {
+		if pool, known := all[id]; known {
+			into[id] = pool
+		}
+	}
+}
+
+// Policy is the pool's, with what the latest request overrides.
+func (s Subject) Policy(pools map[string]Pool) config.DrainPolicy {
+	policy := pools[s.Place.Pool].Policy
+	if ordered, found := s.Causes.Latest(CauseFleet); found && ordered.Key != s.Place.Pool {
+		policy = pools[ordered.Key].Policy
+	}
+	request, _ := s.Causes.Latest(CauseRequest)
+	if request.Outcome == "" {
+		policy.Timeout = cmp.Or(request.Policy.Timeout, policy.Timeout)
+		if len(request.Policy.Commands) > 0 {
+			policy.Commands = request.Policy.Commands
+		}
+	}
+	return policy.WithDefaults()
+}
+
+// Drain is one instance's way out of service, and perhaps back.
+type Drain struct {
+	Subject
+	// Steps are the stages that it is in. Passed are those behind it, and Absent those that this worker has no use for.
+	Steps  []*DrainStep `json:"steps,omitempty"`
+	Passed []Stage      `json:"passed,omitempty"`
+	Absent []Stage      `json:"absent,omitempty"`
+	// Setbacks counts the times that stages had to be repeated.
+	Setbacks int `json:"setbacks,omitempty"`
+	// Halt holds still a drain that only a person wants, until they answer.
+	Halt *Verdict `json:"halt,omitempty"`
+
+	// Asked is set while its pool's budget may know of it, and Granted while it holds a place there.
+	Asked   bool `json:"asked,omitempty"`
+	Granted bool `json:"granted,omitempty"`
+
+	Evidence []Evidence `json:"evidence,omitempty"`
+	Ended    time.Time  `json:"ended,omitzero"`
+}
+
+// DrainStep is a drain's time in one stage.
+type DrainStep struct {
+	Stage   Stage     `json:"stage"`
+	Since   time.Time `json:"since"`
+	Verdict Verdict   `json:"verdict,omitzero"`
+	// Seen stands for the stage's own last verdict, before any time limit.
+	Seen     Fingerprint `json:"seen,omitzero"`
+	Failures int         `json:"failures,omitempty"`
+	RetryAt  time.Time   `json:"retryAt,omitzero"`
+}
+
+// Lives reports whether a cause still counts. One that may have had its instance terminated cannot be withdrawn.
+func (d *Drain) Lives(c Cause) bool {
+	return c.Outcome == "" || c.Terminate && d.Committed() && c.Outcome == DrainWithdrawn
+}
+
+// Live returns the causes that still count.
+func (d *Drain) Live() Causes { return d.Causes.Where(d.Lives) }
+
+// Past reports whether a stage needs no more work.
+func (d *Drain) Past(stage Stage) bool {
+	return slices.Contains(d.Passed, stage) || slices.Contains(d.Absent, stage)
+}
+
+// DrainOutcome is how a cause ended.
 type DrainOutcome string
 
-// The outcomes. Ended is an instance that went by another hand.
 const (
+	// DrainTerminated is an instance that the drain terminated.
 	DrainTerminated DrainOutcome = "Terminated"
-	DrainEnded      DrainOutcome = "Ended"
-	DrainWithdrawn  DrainOutcome = "Withdrawn"
+	// DrainEnded is one that stopped or went by another hand.
+	DrainEnded DrainOutcome = "Ended"
+	// DrainEmptied is one that had nothing to take out of service.
+	DrainEmptied DrainOutcome = "Emptied"
+	// DrainWithdrawn is a cause that was taken back, or did not hold.
+	DrainWithdrawn DrainOutcome = "Withdrawn"
 )
 
-// DrainBatch is the argument of every stage: drains with one cause.
-type DrainBatch struct {
-	Cause  DrainCause `json:"cause"`
-	Drains []Drain    `json:"drains"`
-}
-
-// InstanceIDs lists the batch's instances.
-func (b DrainBatch) InstanceIDs() []string {
-	ids := make([]string, len(b.Drains))
-	for i, drain := range b.Drains {
-		ids[i] = drain.InstanceID
-	}
-	return ids
-}
-
-// StageResult is a stage's verdict on one drain.
-type StageResult struct {
-	Verdict Verdict `json:"verdict"`
-	// Gone cuts the drain short: there is no instance left to drain.
-	Gone bool `json:"gone,omitempty"`
-	// Tried is set if the stage got as far as the call that acts.
-	Tried     bool       `json:"tried,omitempty"`
-	CommandID string     `json:"commandId,omitempty"`
+// DrainReport is how one instance's drain stands. Its InstanceID is empty if there is none on record.
+type DrainReport struct {
+	InstanceID string `json:"instanceId,omitempty"`
+	Causes     Causes `json:"causes,omitempty"`
+	// Phase is Waiting or Halted, with the Verdict of Stage; Steady while it is held out of service; or an end.
+	Phase   Phase   `json:"phase,omitempty"`
+	Stage   Stage   `json:"stage,omitempty"`
+	Verdict Verdict `json:"verdict,omitzero"`
+	// Since is when it began or ended.
+	Since time.Time `json:"since,omitzero"`
+	// Begun is its [Drain]'s.
+	Begun     bool       `json:"begun,omitempty"`
+	Resources []Resource `json:"resources,omitempty"`
 	Evidence  []Evidence `json:"evidence,omitempty"`
 }
 
-// Passed reports whether the instance is there, and may go on to the next stage.
-func (r StageResult) Passed() bool { return r.Verdict.State == Met && !r.Gone }
-
-// StageResults has one result for each drain of a batch, in order.
-type StageResults []StageResult
-
-// Fingerprint implements Sighted. Only the verdicts count.
-func (results StageResults) Fingerprint() Fingerprint {
-	facts, details := make([]string, len(results)), make([]string, len(results))
-	for i, result := range results {
-		seen := result.Verdict.Fingerprint()
-		facts[i], details[i] = seen.Facts, seen.Detail
-	}
-	return Fingerprint{Facts: digest(facts), Detail: digest(details)}
-}
-
-// DrainWatch is what a survey needs in order to follow an operation's drains.
-type DrainWatch struct {
-	// Busy is set while the operation may have drains. Without it the shards are
-	// asked only when there is something to remove.
-	Busy     bool          `json:"busy,omitempty"`
-	Budget   config.Budget `json:"budget,omitempty"`
-	Revision string        `json:"revision,omitempty"`
-	// Reported is, for each shard, when the last drain ended that the operation knows of.
-	Reported [DrainShards]time.Time `json:"reported"`
-}
-
-// Since has the watch pass over the drains that ended before t, which were an earlier workflow's.
-func (w *DrainWatch) Since(t time.Time) {
-	for shard := range w.Reported {
-		w.Reported[shard] = t
-	}
-}
-
-// Removal is how the instances that should leave an operation's fleets are getting on.
-type Removal struct {
-	// Verdict is Met when nothing is left to remove.
-	Verdict Verdict      `json:"verdict"`
-	Submit  []Submission `json:"submit,omitempty"`
-	Recall  []string     `json:"recall,omitempty"`
-	// Ended are the drains that have ended since DrainWatch.Reported.
-	Ended []Drain `json:"ended,omitempty"`
-}
-
-// Submission is instances of one fleet whose drains should be ordered now.
-type Submission struct {
-	FleetID     string   `json:"fleetId"`
-	PoolSize    int      `json:"poolSize"`
-	InstanceIDs []string `json:"instanceIds"`
+// Fingerprint implements Sighted.
+func (r DrainReport) Fingerprint() Fingerprint {
+	detail := Digest(r.Verdict.Message)
+	r.Verdict.Message = ""
+	return Fingerprint{Facts: Digest(r), Detail: detail}
 }

@@ -19,6 +19,10 @@ const (
 	// TagRetired marks a fleet that Interlock cancelled, and so meant to drain.
 	TagRetired = "interlock:retired"
 	TagProtect = "interlock:protect"
+	// TagRebalance overrides the setting interruptions.rebalance.
+	TagRebalance = "interlock:rebalance"
+	// TagGroup is how Auto Scaling marks its instances.
+	TagGroup = "aws:autoscaling:groupName"
 )
 
 // Capacity is an amount in a fleet's own units, by market.
@@ -97,7 +101,7 @@ type Weight struct {
 
 // Instance is an EC2 instance.
 type Instance struct {
-	ID, State, Type, SubnetID string
+	ID, State, Type, Zone, SubnetID, VPCID string
 	// FleetID is the fleet that EC2 says it belongs to.
 	FleetID       string
 	Spot, Windows bool
@@ -111,7 +115,7 @@ type Instance struct {
 }
 
 // Gone reports whether the instance is past saving.
-func (i Instance) Gone() bool { return i.State == "shutting-down" || i.State == "terminated" }
+func (i Instance) Gone() bool { return Life{State: i.State}.Gone() }
 
 // Up reports whether the instance counts towards its fleet's capacity.
 func (i Instance) Up() bool { return i.State == "pending" || i.State == "running" }

@@ -209,7 +209,7 @@ type FleetSurvey struct {
 
 // Fingerprint implements Sighted.
 func (s FleetSurvey) Fingerprint() Fingerprint {
-	detail := digest([]string{s.Gate.Message, s.Removal.Verdict.Message})
+	detail := Digest([]string{s.Gate.Message, s.Removal.Verdict.Message})
 	s.Gate.Message, s.Removal.Verdict.Message = "", ""
 	if s.Pins != nil {
 		s.Pins = &Pins{Hashes: s.Pins.Hashes}
@@ -217,7 +217,7 @@ func (s FleetSurvey) Fingerprint() Fingerprint {
 	if s.Unresolved != nil {
 		s.Unresolved = &Verdict{State: s.Unresolved.State, Reason: s.Unresolved.Reason}
 	}
-	return Fingerprint{Facts: digest(s), Detail: detail}
+	return Fingerprint{Facts: Digest(s), Detail: detail}
 }
 
 // Launch asks for the fleet of one member of a record.

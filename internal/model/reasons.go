@@ -55,13 +55,32 @@ const (
 
 // Reasons of one instance's drain.
 const (
-	InstanceNotListed   Reason = "InstanceNotListed"
-	InstanceProtected   Reason = "InstanceProtected"
-	BudgetFull          Reason = "BudgetFull"
-	AgentUnreachable    Reason = "AgentUnreachable"
-	CommandRunning      Reason = "CommandRunning"
-	CommandFailed       Reason = "CommandFailed"
-	InstanceTerminating Reason = "InstanceTerminating"
+	InstanceNotListed     Reason = "InstanceNotListed"
+	InstanceProtected     Reason = "InstanceProtected"
+	BudgetFull            Reason = "BudgetFull"
+	AgentUnreachable      Reason = "AgentUnreachable"
+	CommandRunning        Reason = "CommandRunning"
+	CommandFailed         Reason = "CommandFailed"
+	InstanceTerminating   Reason = "InstanceTerminating"
+	InstanceNotFound      Reason = "InstanceNotFound"
+	KubernetesUnavailable Reason = "KubernetesUnavailable"
+	ClusterNotVisible     Reason = "ClusterNotVisible"
+	PodsRemain            Reason = "PodsRemain"
+	PodsProtected         Reason = "PodsProtected"
+	VolumesAttached       Reason = "VolumesAttached"
+	TasksRemain           Reason = "TasksRemain"
+	TargetsDraining       Reason = "TargetsDraining"
+	NodeNotReady          Reason = "NodeNotReady"
+	LeftBehind            Reason = "LeftBehind"
+	Scheduled             Reason = "Scheduled"
+	Watching              Reason = "Watching"
+	Cordoned              Reason = "Cordoned"
+	Drained               Reason = "Drained"
+	InService             Reason = "InService"
+	NoticeIgnored         Reason = "NoticeIgnored"
+	InstanceGone          Reason = "InstanceGone"
+	WorkLost              Reason = "WorkLost"
+	DrainUnknown          Reason = "DrainUnknown"
 )
 
 // Proof names something that must be shown before a step may go ahead.
@@ -77,6 +96,12 @@ const (
 	ProofUnprotected  Proof = "Unprotected"
 	ProofWithinBudget Proof = "WithinBudget"
 	ProofDrained      Proof = "Drained"
+	ProofNodeEmpty    Proof = "NodeEmpty"
+	ProofTasksStopped Proof = "TasksStopped"
+	ProofDeregistered Proof = "Deregistered"
+	ProofReady        Proof = "Ready"
+	ProofHook         Proof = "HookCompleted"
+	ProofRestored     Proof = "Restored"
 	ProofGone         Proof = "Gone"
 )
 

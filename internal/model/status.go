@@ -71,7 +71,7 @@ func (s Status) Receipt(requestID string) (Receipt, bool) {
 }
 
 // Fingerprint implements Sighted.
-func (s Status) Fingerprint() Fingerprint { return Fingerprint{Facts: digest(s)} }
+func (s Status) Fingerprint() Fingerprint { return Fingerprint{Facts: Digest(s)} }
 
 // HaltRef names a halt, and the proofs that an override may waive.
 type HaltRef struct {

@@ -42,3 +42,11 @@ func OneLine(text string) string {
 		return unicode.IsSpace(r) || !unicode.IsGraphic(r)
 	}), " ")
 }
+
+// Clip cuts text to a number of bytes, between characters.
+func Clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

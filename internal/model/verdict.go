@@ -86,7 +86,7 @@ func (v Verdict) Err() error {
 
 // Fingerprint implements Sighted.
 func (v Verdict) Fingerprint() Fingerprint {
-	return Fingerprint{Facts: string(v.State) + "/" + string(v.Reason), Detail: digest(v.Message)}
+	return Fingerprint{Facts: string(v.State) + "/" + string(v.Reason), Detail: Digest(v.Message)}
 }
 
 // Problem is a verdict used as an error. A Pending one is transient.
@@ -125,7 +125,8 @@ type Act struct {
 	Evidence []Evidence `json:"evidence"`
 }
 
-func digest[T any](value T) string {
+// Digest returns a short word that stands for some plain data.
+func Digest[T any](value T) string {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(fmt.Sprintf("model: %T is not plain data: %v", value, err))

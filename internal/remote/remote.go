@@ -43,6 +43,12 @@ func (t Temporal) Options(id string) client.StartWorkflowOptions {
 	return client.StartWorkflowOptions{ID: id, TaskQueue: t.TaskQueue, WorkflowTaskTimeout: taskTimeout}
 }
 
+func (t Temporal) operationOptions(id, kind string) client.StartWorkflowOptions {
+	options := t.Options(id)
+	options.StaticSummary, options.StaticDetails = "A "+kind+" operation of Interlock", controlsHelp
+	return options
+}
+
 // Run follows one workflow through continue-as-new, and not into a later
 // workflow with the same id. With no RunID it is whichever is the latest.
 type Run struct{ ID, RunID string }
@@ -58,9 +64,7 @@ func (t Temporal) Apply(ctx context.Context, apply model.Apply) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the spec: %w", err)
 	}
-	options := t.Options(apply.ID)
-	options.StaticSummary, options.StaticDetails = "A "+apply.Kind+" operation of Interlock", controlsHelp
-	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, options, apply.Kind, apply.Spec)
+	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, t.operationOptions(apply.ID, apply.Kind), apply.Kind, apply.Spec)
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,16 @@ package cloud
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
@@ -37,11 +42,23 @@ func NewAccount(config aws.Config, rateShare float64) *Account {
 
 // Region holds the clients, rate limits and shared reads of one region.
 type Region struct {
-	ec2 *ec2.Client
-	ssm *ssm.Client
-	sts *sts.Client
+	ec2    *ec2.Client
+	ssm    *ssm.Client
+	sts    *sts.Client
+	ecs    *ecs.Client
+	elb    *elb.Client
+	sqs    *sqs.Client
+	groups *autoscaling.Client
 
 	fleets poll.Shared[[]model.Fleet]
+	// Instances that are merely watched are read apart, so that thousands of them hold up no step.
+	instances, watched poll.Batched[model.Instance]
+	hooks              poll.Batched[[]model.HookTerms]
+	members            poll.Batched[model.GroupMember]
+	targetGroups       poll.Shared[[]targetGroup]
+	targets            poll.Batched[map[string][]model.Registration]
+	// clusters holds a *Cluster for each ECS cluster's name.
+	clusters sync.Map
 	// sizes holds an instanceSize for each instance type, which never changes.
 	sizes sync.Map
 }
@@ -56,8 +73,13 @@ func (a *Account) Region(name string) *Region {
 	config := a.config.Copy()
 	config.Region = name
 	config.APIOptions = append(config.APIOptions[:len(config.APIOptions):len(config.APIOptions)], repeatReads, newLimits(a.rateShare).install)
-	region := &Region{ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config)}
-	region.fleets.Read = region.listFleets
+	region := &Region{
+		ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config),
+		ecs: ecs.NewFromConfig(config), elb: elb.NewFromConfig(config), sqs: sqs.NewFromConfig(config), groups: autoscaling.NewFromConfig(config),
+	}
+	region.fleets.Read, region.instances.Read, region.watched.Read = region.listFleets, region.Instances, region.Instances
+	region.hooks.Read, region.members.Read = region.readHooks, region.readMembers
+	region.targetGroups.Read, region.targets.Read = region.listTargetGroups, region.readTargets
 	a.regions[name] = region
 	return region
 }
@@ -91,6 +113,22 @@ func follow(page func(token *string) (next *string, err error)) error {
 		}
 		token = next
 	}
+}
+
+// inGroups acts on instances several at a time, and returns each one's error.
+// One bad id fails a whole call, so a group that is refused is tried one by one.
+func inGroups(ids []string, size int, call func(ids []string) error) map[string]error {
+	errs := map[string]error{}
+	for group := range slices.Chunk(ids, size) {
+		err := call(group)
+		verdict, _ := Judge(err)
+		for _, id := range group {
+			if errs[id] = err; len(group) > 1 && verdict.Reason == model.RequestRefused {
+				errs[id] = call([]string{id})
+			}
+		}
+	}
+	return errs
 }
 
 func convert[From, To any](from []From, one func(From) To) []To {

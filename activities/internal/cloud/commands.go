@@ -17,34 +17,58 @@ import (
 // deliveryTimeout is how long SSM may try to start a command, in seconds.
 const deliveryTimeout = 600
 
-// Send runs commands on an instance. SendCommand has no idempotency token, so
-// it first looks for a command that carries the marker.
-func (r *Region) Send(ctx context.Context, instance model.Instance, marker string, commands []string, timeout time.Duration) (commandID string, err error) {
-	earlier, err := all(ctx, ssm.NewListCommandsPaginator(r.ssm, &ssm.ListCommandsInput{InstanceId: &instance.ID}),
+// Script is commands, and how to run them.
+type Script struct {
+	Commands []string
+	Timeout  time.Duration
+	Windows  bool
+	// Marker is the comment by which Sent finds the command.
+	Marker string
+}
+
+// Sent returns the id of an instance's command that carries a marker, or "".
+// SendCommand has no idempotency token, so this is how a lost reply is found.
+func (r *Region) Sent(ctx context.Context, instanceID, marker string) (commandID string, err error) {
+	earlier, err := all(ctx, ssm.NewListCommandsPaginator(r.ssm, &ssm.ListCommandsInput{InstanceId: &instanceID}),
 		func(page *ssm.ListCommandsOutput) []types.Command { return page.Commands })
-	if err != nil {
-		return "", unreachable(err, instance.ID)
-	}
 	for _, command := range earlier {
 		if aws.ToString(command.Comment) == marker {
 			return aws.ToString(command.CommandId), nil
 		}
 	}
-	reply, err := r.ssm.SendCommand(ctx, &ssm.SendCommandInput{
-		InstanceIds: []string{instance.ID}, Comment: &marker, TimeoutSeconds: aws.Int32(deliveryTimeout),
-		DocumentName: aws.String(script.Document(instance.Windows)),
-		Parameters: map[string][]string{
-			"commands":         {script.Wrap(commands, instance.Windows)},
-			"executionTimeout": {strconv.Itoa(int(math.Ceil(timeout.Seconds())))},
-		},
+	return "", unreachable(err, instanceID)
+}
+
+// Send runs a script on instances, and returns each one's command or error.
+func (r *Region) Send(ctx context.Context, instanceIDs []string, s Script) (commandIDs map[string]string, errs map[string]error) {
+	const perCall = 50
+	commandIDs = map[string]string{}
+	errs = inGroups(instanceIDs, perCall, func(ids []string) error {
+		reply, err := r.ssm.SendCommand(ctx, &ssm.SendCommandInput{
+			InstanceIds: ids, Comment: &s.Marker, TimeoutSeconds: aws.Int32(deliveryTimeout),
+			DocumentName: aws.String(script.Document(s.Windows)),
+			// By default, one instance's failure would keep the command from the rest.
+			MaxErrors: aws.String("100%"),
+			Parameters: map[string][]string{
+				"commands":         {script.Wrap(s.Commands, s.Windows)},
+				"executionTimeout": {strconv.Itoa(int(math.Ceil(s.Timeout.Seconds())))},
+			},
+		})
+		if err != nil {
+			return err
+		}
+		if reply.Command == nil || aws.ToString(reply.Command.CommandId) == "" {
+			return unanswered("SSM SendCommand")
+		}
+		for _, id := range ids {
+			commandIDs[id] = *reply.Command.CommandId
+		}
+		return nil
 	})
-	switch {
-	case err != nil:
-		return "", unreachable(err, instance.ID)
-	case reply.Command == nil || aws.ToString(reply.Command.CommandId) == "":
-		return "", model.Pendingf(model.AWSUnavailable, "SSM answered SendCommand without a command id").Err()
+	for id, err := range errs {
+		errs[id] = unreachable(err, id)
 	}
-	return *reply.Command.CommandId, nil
+	return commandIDs, errs
 }
 
 func unreachable(err error, instanceID string) error {

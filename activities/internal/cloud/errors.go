@@ -101,6 +101,17 @@ func HasCode(err error, codes ...string) bool {
 	return errors.As(err, &reply) && slices.Contains(codes, reply.ErrorCode())
 }
 
+// unanswered is the error for a 200 that lacks what was asked for. That is not an empty list.
+func unanswered(call string) error {
+	return model.Pendingf(model.AWSUnavailable, "%s: the reply does not hold what was asked for", call).Err()
+}
+
+// hasMessage reports whether AWS's error says something.
+func hasMessage(err error, text string) bool {
+	var reply smithy.APIError
+	return errors.As(err, &reply) && strings.Contains(reply.ErrorMessage(), text)
+}
+
 // failedInside is the error for a failure that AWS reported inside a 200.
 func failedInside(operation, code, message string) error {
 	if code == "unexpectedError" || code == "" {

@@ -65,6 +65,38 @@ func (r *Region) Fleet(ctx context.Context, id string) (*model.Fleet, error) {
 	return nil, nil
 }
 
+// UnlistedFleets reads fleets by id, as instant ones have to be. One that EC2 says it does not know comes as an instant one with no tags.
+func (r *Region) UnlistedFleets(ctx context.Context, ids []string) (fleets []model.Fleet, err error) {
+	const perCall = 100
+	for _, spot := range []bool{false, true} {
+		for chunk := range slices.Chunk(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return model.IsSpotFleet(id) != spot }), perCall) {
+			some, err := r.describeAny(ctx, chunk)
+			if err != nil {
+				return fleets, err
+			}
+			fleets = append(fleets, some...)
+		}
+	}
+	return fleets, nil
+}
+
+// describeAny halves a request that one unknown id has failed.
+func (r *Region) describeAny(ctx context.Context, ids []string) ([]model.Fleet, error) {
+	fleets, err := r.apiOf(ids[0]).describe(ctx, ids...)
+	switch {
+	case !HasCode(err, fleetNotFound...):
+		return fleets, err
+	case len(ids) == 1:
+		return []model.Fleet{{ID: ids[0], Type: "instant"}}, nil
+	}
+	first, err := r.describeAny(ctx, ids[:len(ids)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := r.describeAny(ctx, ids[len(ids)/2:])
+	return append(first, second...), err
+}
+
 // FleetGone looks for more than silence about a fleet that is not listed: EC2
 // says that there is no such fleet, or no instance with its tag is up.
 func (r *Region) FleetGone(ctx context.Context, id string) (bool, error) {

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -57,22 +60,38 @@ func (r *Region) taggedInstances(ctx context.Context, fleetID string) (map[strin
 	return r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+tag, fleetID)})
 }
 
-// Members is Instances for some that are thought to be in one fleet. Where the
-// tag is missing, the fleet's own list can confirm that.
-func (r *Region) Members(ctx context.Context, fleetID string, ids []string) (map[string]model.Instance, error) {
-	found, err := r.Instances(ctx, ids)
-	untagged := func(instance model.Instance) bool { return instance.FleetID == "" && !instance.Gone() }
-	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Values(found)), untagged) {
-		return found, err
+// ListedInstances returns the ids on a fleet's own list, which can show what a missing tag does not.
+func (r *Region) ListedInstances(ctx context.Context, fleetID string) ([]string, error) {
+	return r.apiOf(fleetID).instanceIDs(ctx, fleetID)
+}
+
+// PoolSize counts the instances that are up in a fleet, or else in an Auto Scaling group.
+func (r *Region) PoolSize(ctx context.Context, pool string) (size int, err error) {
+	var instances map[string]model.Instance
+	if group, grouped := strings.CutPrefix(pool, model.PoolOfGroup); grouped {
+		instances, err = r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+model.TagGroup, wildcards.Replace(group))})
+	} else {
+		instances, err = r.taggedInstances(ctx, pool)
 	}
-	listed, err := r.apiOf(fleetID).instanceIDs(ctx, fleetID)
-	for _, id := range listed {
-		if instance, asked := found[id]; asked && untagged(instance) {
-			instance.FleetID = fleetID
-			found[id] = instance
+	for _, instance := range instances {
+		if instance.Up() {
+			size++
 		}
 	}
-	return found, err
+	return size, err
+}
+
+// wildcards makes a name stand for itself in a filter.
+var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
+
+// InstancesSince is Instances, by reads that began at since or later and that callers share.
+func (r *Region) InstancesSince(ctx context.Context, ids []string, since time.Time) (map[string]model.Instance, error) {
+	return r.instances.Since(ctx, ids, since)
+}
+
+// WatchedSince is InstancesSince for a caller that is in no hurry.
+func (r *Region) WatchedSince(ctx context.Context, ids []string, since time.Time) (map[string]model.Instance, error) {
+	return r.watched.Since(ctx, ids, since)
 }
 
 // Instances returns those of the instances that EC2 lists. It asks by filter,
@@ -89,13 +108,19 @@ func (r *Region) Instances(ctx context.Context, ids []string) (map[string]model.
 	return found, nil
 }
 
-// Unknown reports whether EC2 says in so many words that there is no such instance.
-func (r *Region) Unknown(ctx context.Context, id string) (bool, error) {
-	_, err := r.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: []string{id}})
-	if HasCode(err, instanceNotFound) {
-		return true, nil
+var instanceID = regexp.MustCompile(`i-[0-9a-z]+`)
+
+// Unknown returns those of the instances that EC2 says in so many words do not exist.
+func (r *Region) Unknown(ctx context.Context, ids []string) (unknown []string, err error) {
+	for chunk := range slices.Chunk(ids, maxFilterValues) {
+		_, err := r.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: chunk})
+		if HasCode(err, instanceNotFound, "InvalidInstanceID.Malformed") {
+			unknown = append(unknown, instanceID.FindAllString(err.Error(), -1)...)
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	return false, err
+	return unknown, nil
 }
 
 func (r *Region) describeInstances(ctx context.Context, input *ec2.DescribeInstancesInput) (map[string]model.Instance, error) {
@@ -118,6 +143,10 @@ func instanceOf(described types.Instance) model.Instance {
 		Launched: aws.ToTime(described.LaunchTime), Tags: tagMap(described.Tags),
 	}
 	instance.FleetID = cmp.Or(instance.Tags[spotFleetTag], instance.Tags[ec2FleetTag])
+	instance.VPCID = aws.ToString(described.VpcId)
+	if described.Placement != nil {
+		instance.Zone = aws.ToString(described.Placement.AvailabilityZone)
+	}
 	if described.State != nil {
 		instance.State = string(described.State.Name)
 	}
@@ -176,14 +205,20 @@ func (r *Region) units(ctx context.Context, fleet model.Fleet, instance model.In
 	return size[unit], nil
 }
 
-// Terminate ends one instance. In a batch, one bad id would fail the rest.
-func (r *Region) Terminate(ctx context.Context, id string) error {
-	reply, err := r.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
-	switch {
-	case HasCode(err, instanceNotFound):
-		return model.Pendingf(model.InstanceNotListed, "EC2 does not know %s", id).Err()
-	case err == nil && len(reply.TerminatingInstances) == 0:
-		return failedInside("TerminateInstances", "", "its reply does not name the instance")
+// Terminate ends instances, and returns each one's error.
+func (r *Region) Terminate(ctx context.Context, ids []string) map[string]error {
+	const perCall = 100
+	errs := inGroups(ids, perCall, func(ids []string) error {
+		reply, err := r.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
+		if err == nil && len(reply.TerminatingInstances) < len(ids) {
+			return failedInside("TerminateInstances", "", "its reply does not name the instance")
+		}
+		return err
+	})
+	for id, err := range errs {
+		if HasCode(err, instanceNotFound) {
+			errs[id] = model.Pendingf(model.InstanceNotListed, "EC2 does not know %s", id).Err()
+		}
 	}
-	return err
+	return errs
 }

@@ -19,8 +19,12 @@ type quota struct{ burst, perSecond float64 }
 
 func quotaOf(service, operation string) quota {
 	switch {
+	case service == "SQS":
+		return quota{20_000, 20_000} // It has no quota that a worker could reach.
+	case service == "ECS":
+		return quota{100, 20}
 	case service != "EC2":
-		return quota{20, 10} // SSM publishes none for most calls.
+		return quota{20, 10} // The others publish none for most calls, or more than this.
 	case operation == "DescribeSpotFleetRequests":
 		return quota{50, 3}
 	case strings.HasPrefix(operation, "DescribeSpotFleet"):

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -36,6 +37,7 @@ func (r *Region) ProbeReads(ctx context.Context) []Probe {
 		{"ec2:DescribeSubnets", errOf(r.ec2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{MaxResults: few}))},
 		{"ec2:DescribeRouteTables", errOf(r.ec2.DescribeRouteTables(ctx, &ec2.DescribeRouteTablesInput{MaxResults: few}))},
 		{"ec2:DescribeNatGateways", errOf(r.ec2.DescribeNatGateways(ctx, &ec2.DescribeNatGatewaysInput{MaxResults: few}))},
+		{"autoscaling:DescribeAutoScalingInstances", errOf(r.groups.DescribeAutoScalingInstances(ctx, &autoscaling.DescribeAutoScalingInstancesInput{MaxRecords: few}))},
 		{"ssm:ListCommands", errOf(r.ssm.ListCommands(ctx, &ssm.ListCommandsInput{MaxResults: few}))},
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
@@ -35,7 +34,8 @@ func TestOnlyAReadGetsASecondTry(t *testing.T) {
 			if sandbox.IsRead(test.fault.Action) {
 				_, err = region.Instances(t.Context(), []string{id})
 			} else {
-				_, err = region.Send(t.Context(), model.Instance{ID: id}, "marker", []string{"finish"}, time.Hour)
+				_, errs := region.Send(t.Context(), []string{id}, Script{Commands: []string{"finish"}, Timeout: time.Hour})
+				err = errs[id]
 			}
 			assert.Equal(t, test.wantError, err != nil, "error: %v", err)
 			assert.Equal(t, test.wantHits, injected.Hits())

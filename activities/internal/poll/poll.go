@@ -42,8 +42,10 @@ func ForChange[Q any, R model.Sighted](ctx context.Context, pace Pace, wait mode
 				return result, nil
 			}
 		}
+		// All waits read on the same beat, so that they can share their reads.
 		since = time.Now()
-		if err := Sleep(ctx, min(pace.Interval, wait.Patience-waited)); err != nil {
+		beat := since.Truncate(pace.Interval).Add(pace.Interval)
+		if err := Sleep(ctx, min(beat.Sub(since), wait.Patience-waited)); err != nil {
 			return result, err
 		}
 	}

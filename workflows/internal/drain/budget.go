@@ -72,6 +72,12 @@ func apply(budget model.Budget, change model.BudgetChange) model.Budget {
 			budget.Queue = append(budget.Queue, id)
 		}
 	}
+	for _, id := range change.Force {
+		if !slices.Contains(budget.Holders, id) {
+			budget.Holders = append(budget.Holders, id)
+		}
+	}
+	budget.Queue = slices.DeleteFunc(budget.Queue, func(id string) bool { return slices.Contains(change.Force, id) })
 	granted := min(max(budget.Limit-len(budget.Holders), 0), len(budget.Queue))
 	budget.Holders, budget.Queue = append(budget.Holders, budget.Queue[:granted]...), budget.Queue[granted:]
 	return budget

@@ -1,5 +1,6 @@
 // Package drain is the one way by which an instance leaves service: the shard
-// workflows that own all draining instances, and the budgets that they ask.
+// workflows that own all draining instances, the budgets that they ask, and the
+// Drain kind, which is a thin front to them.
 package drain
 
 import (
@@ -8,47 +9,33 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// A finished drain is kept for as long as EC2 may list its instance, unless so
-// many more have finished that the shard's memory would outgrow a payload.
-const (
-	remembered     = time.Hour
-	mostRemembered = 500
-)
-
-// Shard is a shard's memory, passed from each run to the next.
-type Shard struct {
-	Causes []model.DrainCause `json:"causes,omitempty"`
-	Drains []*tracked         `json:"drains,omitempty"`
-	// Ended is when the last drain ended. No two end at the same time, so a reader can keep its place.
-	Ended time.Time `json:"ended,omitzero"`
-
+// shard is a running DrainShard workflow.
+type shard struct {
+	*Memory
+	byID    map[string]*model.Drain
 	batches []*batch
-}
+	running map[*model.DrainStep]*batch
 
-// tracked is a drain, with what only its shard needs to know.
-type tracked struct {
-	model.Drain
-	// Seen is the stage's own last verdict, before any time limit.
-	Seen     model.Verdict `json:"seen,omitzero"`
-	Failures int           `json:"failures,omitempty"`
-	RetryAt  time.Time     `json:"retryAt,omitzero"`
-	// Committed is set once a terminate may have been sent. There is no way back from that.
-	Committed bool `json:"committed,omitempty"`
-	// Withdrawn is an order to stop that has yet to be carried out.
-	Withdrawn bool `json:"withdrawn,omitempty"`
-
-	batch *batch
+	timer       workflow.Future
+	timerDue    time.Time
+	cancelTimer workflow.CancelFunc
 }
 
 // RunShard is the DrainShard workflow. It never ends, so that an order never races with its end.
-func RunShard(ctx workflow.Context, s *Shard) error {
-	if s == nil {
-		s = &Shard{}
+func RunShard(ctx workflow.Context, packed Packed) error {
+	memory, err := packed.unpack()
+	if err != nil {
+		return err
 	}
-	if err := workflow.SetQueryHandler(ctx, model.QueryDrains, s.query); err != nil {
+	s := &shard{Memory: memory, byID: map[string]*model.Drain{}, running: map[*model.DrainStep]*batch{}}
+	for _, d := range s.Drains {
+		s.byID[d.InstanceID] = d
+	}
+	if err := s.answerQueries(ctx); err != nil {
 		return err
 	}
 	orders := workflow.GetSignalChannel(ctx, model.SignalDrainOrder)
@@ -61,70 +48,86 @@ func RunShard(ctx workflow.Context, s *Shard) error {
 			}
 			s.obey(ctx, order)
 		}
-		s.tidy(ctx)
-
-		var retryAt time.Time
-		if !workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			retryAt = s.dispatch(ctx)
-		} else if !slices.ContainsFunc(s.batches, func(b *batch) bool { return b.stage.acts }) {
-			return workflow.NewContinueAsNewError(ctx, model.WorkflowDrainShard, s)
+		next := s.advance(ctx)
+		s.forget(workflow.Now(ctx))
+		closing := workflow.GetInfo(ctx).GetContinueAsNewSuggested()
+		if closing && !slices.ContainsFunc(s.batches, func(b *batch) bool { return b.acts }) {
+			if packed, err = s.pack(); err != nil {
+				return err
+			}
+			return workflow.NewContinueAsNewError(ctx, model.WorkflowDrainShard, packed)
 		}
-		workflow.SetCurrentDetails(ctx, s.details())
-		s.await(ctx, orders, retryAt)
+		next = model.Earliest(next, s.dispatch(ctx, closing))
+		workflow.SetCurrentDetails(ctx, s.details(workflow.Now(ctx)))
+		s.await(ctx, orders, next)
 	}
 	return ctx.Err()
 }
 
-// await blocks until there is an order, a result, or something to try again.
-func (s *Shard) await(ctx workflow.Context, orders workflow.ReceiveChannel, retryAt time.Time) {
-	ctx, cancel := workflow.WithCancel(ctx)
-	defer cancel()
-	var timer workflow.Future
-	if !retryAt.IsZero() {
-		timer = workflow.NewTimerWithOptions(ctx, retryAt.Sub(workflow.Now(ctx)), workflow.TimerOptions{Summary: "before trying a stage again"})
+// tick is the workflow's time, but never the same twice. No two causes then
+// close at once, so that a fleet can keep its place among those it has reported.
+func (s *shard) tick(ctx workflow.Context) time.Time {
+	if now := workflow.Now(ctx).UTC(); now.After(s.Clock) {
+		s.Clock = now
+	} else {
+		s.Clock = s.Clock.Add(time.Nanosecond)
+	}
+	return s.Clock
+}
+
+// advance gives every drain the steps that it should be in. It returns when time alone may next change that.
+func (s *shard) advance(ctx workflow.Context) (next time.Time) {
+	for _, d := range s.Drains {
+		if d.Ended.IsZero() {
+			now := s.tick(ctx)
+			s.steer(d, now)
+			next = model.Earliest(next, decide.NextChange(d, now))
+		}
+	}
+	return next
+}
+
+func (s *shard) steer(d *model.Drain, now time.Time) {
+	if decide.Lapse(d, now) {
+		s.refresh(d)
+	}
+	wanted := decide.Stages(d, d.Policy(s.Pools), now)
+	d.Steps = slices.DeleteFunc(d.Steps, func(step *model.DrainStep) bool { return !slices.Contains(wanted, step.Stage) && s.interrupt(step) })
+	// What an unwanted stage is doing has to be known before anything is built on it, or undone.
+	if slices.ContainsFunc(d.Steps, func(step *model.DrainStep) bool { return !slices.Contains(wanted, step.Stage) }) {
+		return
+	}
+	for _, stage := range wanted {
+		if slices.ContainsFunc(d.Steps, func(step *model.DrainStep) bool { return step.Stage == stage }) {
+			continue
+		}
+		if step := decide.Enter(d, stage, now); stage.Passive() {
+			step.RetryAt = nextSecond(now)
+		}
+	}
+	if len(wanted) == 0 {
+		decide.Conclude(d, now)
+	}
+}
+
+// await blocks until there is an order or a result, or until a time if it is not zero.
+func (s *shard) await(ctx workflow.Context, orders workflow.ReceiveChannel, until time.Time) {
+	// A timer is kept for as long as it is the right one, since each costs history.
+	if s.timer == nil || s.timer.IsReady() || !until.Equal(s.timerDue) {
+		s.setTimer(ctx, until)
 	}
 	// The only error is a cancel, which the caller looks for.
 	_ = workflow.Await(ctx, func() bool {
-		return orders.Len() > 0 || timer != nil && timer.IsReady() || slices.ContainsFunc(s.batches, func(b *batch) bool { return b.future.IsReady() })
+		return orders.Len() > 0 || s.timer != nil && s.timer.IsReady() || slices.ContainsFunc(s.batches, func(b *batch) bool { return b.future.IsReady() })
 	})
 }
 
-// query returns the drains of one operation, or of one of its fleets.
-func (s *Shard) query(of model.FleetRef) ([]model.Drain, error) {
-	var drains []model.Drain
-	for _, d := range s.Drains {
-		if d.FleetID == of.ID || of.ID == "" && s.cause(d).Fleet.FleetName == of.FleetName {
-			drains = append(drains, d.Drain)
-		}
+func (s *shard) setTimer(ctx workflow.Context, due time.Time) {
+	if s.timer != nil {
+		s.cancelTimer()
 	}
-	return drains, nil
-}
-
-func (s *Shard) cause(d *tracked) model.DrainCause {
-	return s.Causes[slices.IndexFunc(s.Causes, func(cause model.DrainCause) bool { return cause.Fleet.ID == d.FleetID })]
-}
-
-// tidy carries out withdrawals, and forgets what is long finished.
-func (s *Shard) tidy(ctx workflow.Context) {
-	now := workflow.Now(ctx)
-	for _, d := range s.Drains {
-		if d.Withdrawn && d.batch == nil && !d.Committed && d.Outcome == "" {
-			s.conclude(ctx, d, model.DrainWithdrawn)
-		}
+	if s.timer, s.timerDue = nil, due; !due.IsZero() {
+		ctx, s.cancelTimer = workflow.WithCancel(ctx)
+		s.timer = workflow.NewTimerWithOptions(ctx, max(due.Sub(workflow.Now(ctx)), time.Millisecond), workflow.TimerOptions{Summary: "until a drain's next step"})
 	}
-	cutoff := now.Add(-remembered)
-	var ends []time.Time
-	for _, d := range s.Drains {
-		if d.Stage == model.StageDone {
-			ends = append(ends, d.Since)
-		}
-	}
-	if len(ends) > mostRemembered {
-		slices.SortFunc(ends, time.Time.Compare)
-		cutoff = ends[len(ends)-mostRemembered]
-	}
-	s.Drains = slices.DeleteFunc(s.Drains, func(d *tracked) bool { return d.Stage == model.StageDone && d.Since.Before(cutoff) })
-	s.Causes = slices.DeleteFunc(s.Causes, func(cause model.DrainCause) bool {
-		return !slices.ContainsFunc(s.Drains, func(d *tracked) bool { return d.FleetID == cause.Fleet.ID })
-	})
 }

@@ -1,11 +1,6 @@
 package drain
 
 import (
-	"slices"
-	"time"
-
-	"go.temporal.io/sdk/workflow"
-
 	"github.com/interlock-ops/interlock/activities"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
@@ -17,98 +12,63 @@ var (
 	budgets *activities.Budgets
 )
 
-// stage is one step of the drain.
+// stage is how one of the drain's steps is run. Package decide says when.
 type stage struct {
-	name     model.Stage
 	summary  string
 	activity op.Activity[model.Wait[model.DrainBatch], model.StageResults]
-	// acts marks a stage that changes something, and so is never cut short. The others wait.
+	// acts marks a stage that is never cut short, since what follows must know what it did. The others wait.
 	acts bool
-	// limit is how long a drain may be pending in it.
-	limit func(model.DrainCause) time.Duration
+	// touches marks one that takes the instance out of service.
+	touches bool
+	// once marks one that neither waits nor has to be waited for, and so is paced by its shard.
+	once bool
+	// slow marks one that makes a rate-limited call for each instance, and so takes fewer at a time.
+	slow bool
 }
 
-// stageLimit serves the stages that depend on AWS alone.
-const stageLimit = 10 * time.Minute
+// The most drains in one activity.
+const (
+	batchSize     = 200
+	slowBatchSize = 25
+)
 
-// stages is the drain, in order.
-func stages() []stage {
-	usual := func(model.DrainCause) time.Duration { return stageLimit }
-	return []stage{
-		{name: model.StageAdmit, summary: "admit", activity: drains.AdmitDrains, limit: usual},
-		// At most one turn is ahead of any drain that has been ordered.
-		{name: model.StageBudget, summary: "wait for the budget for", activity: budgets.AwaitBudget, limit: func(c model.DrainCause) time.Duration { return c.Timeout + 3*stageLimit }},
-		{name: model.StageSend, summary: "send drain.commands to", activity: drains.SendDrainCommands, acts: true, limit: func(c model.DrainCause) time.Duration { return min(c.Timeout, stageLimit) }},
-		{name: model.StageCommands, summary: "wait for drain.commands on", activity: drains.AwaitDrainCommands, limit: func(c model.DrainCause) time.Duration { return c.Timeout }},
-		{name: model.StageTerminate, summary: "prove and terminate", activity: drains.TerminateDrained, acts: true, limit: usual},
-		{name: model.StageGone, summary: "wait for the end of", activity: drains.AwaitDeparture, limit: usual},
-		{name: model.StageRelease, summary: "release the budget of", activity: budgets.ReleaseBudget, acts: true, limit: usual},
+func (s stage) size() int {
+	if s.slow {
+		return slowBatchSize
 	}
+	return batchSize
 }
 
 func stageOf(name model.Stage) stage {
-	all := stages()
-	return all[slices.IndexFunc(all, func(s stage) bool { return s.name == name })]
-}
+	return map[model.Stage]stage{
+		model.StageAdmit:  {summary: "identify", activity: drains.AdmitDrains},
+		model.StagePermit: {summary: "wait for leave to drain", activity: drains.PermitDrains},
+		model.StageBudget: {summary: "wait for the budget for", activity: budgets.AwaitBudget},
+		model.StageCount:  {summary: "count against the budget", activity: budgets.CountAgainstBudget, acts: true},
 
-// pass moves a drain on from a stage that it has got through.
-func (s *Shard) pass(ctx workflow.Context, d *tracked) {
-	next := model.StageDone
-	switch d.Stage {
-	case model.StageAdmit:
-		next = model.StageBudget
-	case model.StageBudget:
-		d.Granted, next = true, model.StageSend
-		if d.CommandID != "" {
-			next = model.StageCommands
-		} else if len(s.cause(d).Commands) == 0 {
-			next = model.StageTerminate
-		}
-	case model.StageSend:
-		next = model.StageCommands
-	case model.StageCommands:
-		next = model.StageTerminate
-	case model.StageTerminate:
-		d.Outcome, next = model.DrainTerminated, model.StageGone
-	default:
-	}
-	s.enter(ctx, d, next)
-}
+		model.StageCordon:      {summary: "cordon", activity: drains.CordonNodes, acts: true, touches: true},
+		model.StageEvict:       {summary: "evict the pods of", activity: drains.EvictPods},
+		model.StageFindHost:    {summary: "look in ECS for", activity: drains.FindContainerHosts},
+		model.StageDrainHost:   {summary: "set DRAINING", activity: drains.DrainContainerHosts, acts: true, touches: true},
+		model.StageTasks:       {summary: "wait for the tasks of", activity: drains.AwaitTasks},
+		model.StageFindTargets: {summary: "look in target groups for", activity: drains.FindTargets},
+		model.StageDeregister:  {summary: "deregister", activity: drains.DeregisterTargets, acts: true, touches: true},
+		model.StageConnections: {summary: "wait out the deregistration of", activity: drains.AwaitConnections},
+		model.StageSend:        {summary: "send drain.commands to", activity: drains.SendDrainCommands, acts: true, touches: true},
+		model.StageCommands:    {summary: "wait for drain.commands on", activity: drains.AwaitDrainCommands, slow: true},
 
-// conclude ends a drain, by way of giving up any place or turn in the budget.
-func (s *Shard) conclude(ctx workflow.Context, d *tracked, outcome model.DrainOutcome) {
-	d.Outcome, d.Granted = outcome, false
-	if d.Stage == model.StageAdmit {
-		s.enter(ctx, d, model.StageDone)
-	} else {
-		s.enter(ctx, d, model.StageRelease)
-	}
-}
+		model.StageConfirm:   {summary: "confirm as empty", activity: drains.ConfirmEmpty, once: true},
+		model.StageContinue:  {summary: "prove, and complete the hook of", activity: drains.ContinueTerminations, acts: true, slow: true},
+		model.StageTerminate: {summary: "prove and terminate", activity: drains.TerminateDrained, acts: true, touches: true},
+		model.StageGone:      {summary: "wait for the end of", activity: drains.AwaitDeparture},
+		model.StageRestore:   {summary: "put back in service", activity: drains.RestoreInstances, acts: true},
+		model.StageRelease:   {summary: "release the budget of", activity: budgets.ReleaseBudget, acts: true},
 
-// depart ends a drain whose instance has gone.
-func (s *Shard) depart(ctx workflow.Context, d *tracked) {
-	if d.Committed {
-		s.conclude(ctx, d, model.DrainTerminated)
-	} else {
-		s.conclude(ctx, d, model.DrainEnded)
-	}
-}
-
-// enter starts a stage afresh.
-func (s *Shard) enter(ctx workflow.Context, d *tracked, name model.Stage) {
-	d.Stage, d.Since = name, workflow.Now(ctx).UTC()
-	d.Verdict, d.Seen, d.Failures, d.RetryAt = model.Verdict{}, model.Verdict{}, 0, time.Time{}
-	if name == model.StageDone {
-		if !d.Since.After(s.Ended) {
-			d.Since = s.Ended.Add(time.Nanosecond)
-		}
-		s.Ended = d.Since
-	}
-}
-
-// prove keeps the latest evidence of each proof.
-func (d *tracked) prove(evidence ...model.Evidence) {
-	d.Evidence = append(slices.DeleteFunc(d.Evidence, func(old model.Evidence) bool {
-		return slices.ContainsFunc(evidence, func(e model.Evidence) bool { return e.Proof == old.Proof })
-	}), evidence...)
+		model.StageWatch:     {summary: "watch", activity: drains.WatchInstances},
+		model.StageGuard:     {summary: "watch for late pods on", activity: drains.GuardNodes},
+		model.StageHeartbeat: {summary: "heartbeat the hook of", activity: drains.HeartbeatHooks, once: true, slow: true},
+		model.StageLaunch:    {summary: "wait for the launch of", activity: drains.ContinueLaunches, slow: true},
+		model.StageShowHalt:  {summary: "show the halt of", activity: drains.ShowDrains, once: true},
+		model.StageShowLoss:  {summary: "show the losses of", activity: drains.ShowDrains, once: true},
+	}[name]
 }

@@ -92,7 +92,7 @@ func (r *Runbook) Resume(halt op.Halt, waiver *model.Waiver) {
 // without destroying something, so only the drains are taken back.
 func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
 	if r.Drain.Busy {
-		if _, err := op.Do(o, "take back the drains", drains.OrderDrains, model.DrainOrder{Action: model.DrainAbort, From: Name(r.spec)}); err != nil {
+		if _, err := op.Do(o, "take back the drains", drains.OrderDrains, model.DrainOrder{Action: model.DrainAbort, Region: r.spec.Region, Fleet: r.spec.Name}); err != nil {
 			return "", err
 		}
 	}

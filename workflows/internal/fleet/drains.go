@@ -11,15 +11,18 @@ import (
 const drainStep = "drain instances"
 
 // planDrains queues the orders that a survey calls for, and reports whether there are any.
-func (r *Runbook) planDrains(removal model.Removal) bool {
+func (r *Runbook) planDrains(removal model.Removal, now time.Time) bool {
 	policy := r.spec.Drain.WithDefaults()
 	for _, submission := range removal.Submit {
 		i := slices.IndexFunc(r.Record.Members, func(member model.Member) bool { return member.ID == submission.FleetID })
 		r.Record.Members[i].PoolSize = submission.PoolSize
-		r.order(model.DrainOrder{Action: model.DrainSubmit, InstanceIDs: submission.InstanceIDs, Cause: &model.DrainCause{
-			Fleet: r.ref(submission.FleetID), Revision: model.RevisionOf(policy),
-			Commands: policy.Commands, Timeout: time.Duration(policy.Timeout), Budget: policy.Budget.Of(submission.PoolSize),
-		}})
+		order := model.DrainOrder{Action: model.DrainSubmit, Pool: &model.Pool{Policy: policy, Size: submission.PoolSize}}
+		for _, id := range submission.InstanceIDs {
+			order.Notices = append(order.Notices, model.Notice{InstanceID: id, Cause: model.Cause{
+				Kind: model.CauseFleet, Key: submission.FleetID, At: now, Terminate: true, Fleet: new(r.ref(submission.FleetID)), Revision: model.RevisionOf(policy),
+			}})
+		}
+		r.order(order)
 	}
 	if len(removal.Recall) > 0 {
 		r.order(model.DrainOrder{Action: model.DrainRecall, InstanceIDs: removal.Recall})
@@ -34,7 +37,7 @@ func (r *Runbook) planDrains(removal model.Removal) bool {
 }
 
 func (r *Runbook) order(order model.DrainOrder) {
-	order.From = Name(r.spec)
+	order.Region, order.Fleet = r.spec.Region, r.spec.Name
 	r.Orders, r.Drain.Busy = append(r.Orders, order), true
 }
 
@@ -61,7 +64,7 @@ func (r *Runbook) reportDrains(o *op.Op, removal model.Removal) {
 			o.Note(model.EventDestroyed, "terminated "+drain.InstanceID+" of "+drain.FleetID, drain.Evidence...)
 		case model.DrainEnded:
 			o.Note(model.EventNoticed, drain.InstanceID+" went before its drain was done", drain.Evidence...)
-		case model.DrainWithdrawn:
+		default:
 			o.Note(model.EventNoticed, drain.InstanceID+" stays: its drain was taken back")
 		}
 	}

@@ -38,6 +38,14 @@ type Runbook struct {
 	spec *config.Fleet
 }
 
+// DrainPolicy is for the drains that a notice begins.
+func (r *Runbook) DrainPolicy() (config.DrainPolicy, error) {
+	if r.spec == nil {
+		return config.DrainPolicy{}, nil
+	}
+	return r.spec.Drain, nil
+}
+
 // Apply implements op.Runbook.
 func (r *Runbook) Apply(o *op.Op, spec *config.Fleet, changed bool) {
 	before := r.spec
@@ -76,7 +84,7 @@ func (r *Runbook) Pass(o *op.Op) error {
 	r.Pins = survey.Pins
 	o.Hold(r.resources(survey))
 	r.reportDrains(o, survey.Removal)
-	if r.account(o, survey) || r.planDrains(survey.Removal) {
+	if r.account(o, survey) || r.planDrains(survey.Removal, o.Now()) {
 		return op.ErrAgain
 	}
 

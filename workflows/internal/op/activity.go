@@ -42,7 +42,7 @@ func StartWait[Q, Out any](ctx workflow.Context, summary string, activity Activi
 
 func options(summary string) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
-		Summary:             Escape(clip(summary, maxSummary)),
+		Summary:             Escape(model.Clip(summary, maxSummary)),
 		StartToCloseTimeout: stepTimeout,
 		HeartbeatTimeout:    urgentHeartbeat,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
@@ -62,7 +62,7 @@ func Try[In, Out any](ctx workflow.Context, summary string, activity Activity[In
 			return out, verdict.Err()
 		}
 		if _, err := workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{
-			Timeout: Backoff(attempt), TimerOptions: workflow.TimerOptions{Summary: Escape("before trying again to " + clip(summary, maxSummary))},
+			Timeout: Backoff(attempt), TimerOptions: workflow.TimerOptions{Summary: Escape("before trying again to " + model.Clip(summary, maxSummary))},
 		}, func() bool { return false }); err != nil {
 			return out, err
 		}

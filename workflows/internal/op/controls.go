@@ -30,6 +30,10 @@ func (e *engine[S]) readInbox() {
 
 // answer carries out or refuses a control, on the record.
 func (e *engine[S]) answer(m message) {
+	if m.signal == model.SignalLook {
+		e.seen = model.Fingerprint{}
+		return
+	}
 	var request struct {
 		ID string `json:"requestId"`
 	}
@@ -131,7 +135,7 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	case changed && !e.standing && !status.Phase.Settled():
 		return "", errors.New("the operation is still running with another spec; wait for it, or abort it")
 	case changed:
-		e.spec = canonical
+		e.spec, e.standing = canonical, spec.Standing()
 		e.NewGeneration()
 	}
 	e.runbook.Apply(e.Op, spec, changed)
@@ -180,7 +184,8 @@ func (e *engine[S]) beginAbort(control model.Control) error {
 	case control.UnlessBegun && e.state.Begun:
 		return errors.New("the operation has begun to change things")
 	}
-	e.abortedBy = cmp.Or(model.OneLine(control.By), "a signal")
+	// Somebody has asked for the undoing, so it keeps trying even if it halts.
+	e.abortedBy, e.standing = cmp.Or(model.OneLine(control.By), "a signal"), true
 	return nil
 }
 

@@ -48,10 +48,3 @@ func Escape(text string) string {
 	}
 	return b.String()
 }
-
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}

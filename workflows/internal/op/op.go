@@ -73,6 +73,9 @@ type Halt struct {
 
 // Op is a running operation, as its runbook sees it.
 type Op struct {
+	// AbortDoes completes "To stop, and", for a runbook whose abort undoes something.
+	AbortDoes string
+
 	// ctx is never cancelled: a cancel is read from the inbox, as an abort.
 	ctx      workflow.Context
 	env      Env

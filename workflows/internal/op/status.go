@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func (o *Op) waysOut(verdict model.Verdict) string {
 	for _, proof := range verdict.Waivable {
 		ways = append(ways, fmt.Sprintf("To go on without the proof: `interlock override %s --proof %s --reason WHY`.", id, proof))
 	}
-	ways = append(ways, "To stop, and leave everything as it is: `interlock abort "+id+"`.")
+	ways = append(ways, "To stop, and "+cmp.Or(o.AbortDoes, "leave everything as it is")+": `interlock abort "+id+"`.")
 	return strings.TrimSpace(strings.Join(ways, "\n"))
 }
 

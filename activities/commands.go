@@ -1,0 +1,70 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/internal/decide"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// SendDrainCommands starts the user's commands on the instances.
+func (d *Drains) SendDrainCommands(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	batch, region, now := wait.For, d.account.Region(wait.For.Region), time.Now()
+	permits, unsent := d.permit(ctx, batch, now), make([]bool, len(batch.Subjects))
+	results := each(batch.Subjects, func(i int, s model.Subject) (result model.StageResult, err error) {
+		if result = permits[i]; !result.Passed() {
+			return result, nil
+		}
+		if _, needless := decide.NeedsNoCommands(s, s.Policy(batch.Pools).Commands, cmp.Or(result.Life, s.Life), now); needless {
+			return result, nil
+		}
+		if result.CommandID = s.CommandID; s.CommandID == "" && slices.Contains(s.Touched, model.StageSend) {
+			result.CommandID, err = region.Sent(ctx, s.InstanceID, s.Marker)
+		}
+		result.Acted, unsent[i] = result.CommandID != "", result.CommandID == "" && err == nil
+		return result, err
+	})
+
+	// Instances that get the same script share a call.
+	scripts, receivers := map[string]cloud.Script{}, map[string][]string{}
+	for i, s := range batch.Subjects {
+		if policy := s.Policy(batch.Pools); unsent[i] {
+			script := cloud.Script{Commands: policy.Commands, Timeout: time.Duration(policy.Timeout), Windows: s.Place.Windows, Marker: s.Marker}
+			key := fmt.Sprintf("%#v", script)
+			scripts[key], receivers[key] = script, append(receivers[key], s.InstanceID)
+		}
+	}
+	for key, script := range scripts {
+		commandIDs, errs := region.Send(ctx, receivers[key], script)
+		for i, s := range batch.Subjects {
+			if err, sent := errs[s.InstanceID]; sent {
+				results[i].CommandID = commandIDs[s.InstanceID]
+				acted(&results[i], err)
+			}
+		}
+	}
+	return model.StageResults{Results: results}, nil
+}
+
+// AwaitDrainCommands waits for the commands to succeed.
+func (d *Drains) AwaitDrainCommands(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	return watch(ctx, d.pace(wait.Idle), wait, func(time.Time) ([]model.StageResult, error) {
+		return each(wait.For.Subjects, func(_ int, s model.Subject) (model.StageResult, error) { return d.drained(ctx, wait.For, s) }), nil
+	})
+}
+
+func (d *Drains) drained(ctx context.Context, batch model.DrainBatch, s model.Subject) (result model.StageResult, err error) {
+	var invocation *model.Invocation
+	commands := s.Policy(batch.Pools).Commands
+	if _, waived := s.Waiver(model.ProofDrained); !waived && len(commands) > 0 && s.CommandID != "" {
+		if invocation, err = d.account.Region(batch.Region).Invocation(ctx, s.CommandID, s.InstanceID); err != nil {
+			return result, err
+		}
+	}
+	return decide.Drained(s, commands, s.Life, invocation, time.Now()), nil
+}

@@ -1,0 +1,231 @@
+package cloud
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+const (
+	ecsPerRead  = 100
+	ecsPerWrite = 10
+	// idsPerFilter keeps a query under its 2,000 characters.
+	idsPerFilter = 80
+	// fewHosts is how many hosts are cheaper to ask about one by one than their whole cluster is.
+	fewHosts = 10
+)
+
+// Cluster is one ECS cluster, with its shared reads.
+type Cluster struct {
+	ecs  *ecs.Client
+	name string
+
+	byInstance, byARN poll.Batched[model.ContainerHost]
+	tasks             poll.Batched[[]model.Task]
+	// stopped holds the tasks known to be STOPPED, which is for good. Only readTasks uses it, and that runs alone.
+	stopped map[string]bool
+}
+
+// Cluster returns the same value each time for one name.
+func (r *Region) Cluster(name string) *Cluster {
+	c := &Cluster{ecs: r.ecs, name: name}
+	c.byInstance.Read, c.byARN.Read, c.tasks.Read = c.findHosts, c.readHosts, c.readTasks
+	known, _ := r.clusters.LoadOrStore(name, c)
+	return known.(*Cluster)
+}
+
+// HostsOf returns the container instances of EC2 instances, by instance id.
+func (c *Cluster) HostsOf(ctx context.Context, instanceIDs []string, since time.Time) (map[string]model.ContainerHost, error) {
+	return c.byInstance.Since(ctx, instanceIDs, since)
+}
+
+// Hosts returns container instances by ARN, less those that ECS says are not registered.
+func (c *Cluster) Hosts(ctx context.Context, arns []string, since time.Time) (map[string]model.ContainerHost, error) {
+	return c.byARN.Since(ctx, arns, since)
+}
+
+// Tasks returns the tasks that have not stopped, by their host's ARN.
+func (c *Cluster) Tasks(ctx context.Context, hostARNs []string, since time.Time) (map[string][]model.Task, error) {
+	return c.tasks.Since(ctx, hostARNs, since)
+}
+
+// Size counts the container instances.
+func (c *Cluster) Size(ctx context.Context) (int, error) {
+	arns, err := c.listHosts(ctx, nil)
+	return len(arns), err
+}
+
+func (c *Cluster) listHosts(ctx context.Context, query *string) (arns []string, err error) {
+	err = follow(func(token *string) (*string, error) {
+		page, err := c.ecs.ListContainerInstances(ctx, &ecs.ListContainerInstancesInput{Cluster: &c.name, Filter: query, NextToken: token})
+		if err != nil {
+			return nil, err
+		}
+		if page.ContainerInstanceArns == nil {
+			return nil, unanswered("ECS ListContainerInstances")
+		}
+		arns = append(arns, page.ContainerInstanceArns...)
+		return page.NextToken, nil
+	})
+	return arns, err
+}
+
+func (c *Cluster) findHosts(ctx context.Context, instanceIDs []string) (map[string]model.ContainerHost, error) {
+	var arns []string
+	// Instance ids are checked where they enter, so they need no escaping.
+	for chunk := range slices.Chunk(instanceIDs, idsPerFilter) {
+		some, err := c.listHosts(ctx, aws.String("ec2InstanceId in ['"+strings.Join(chunk, "', '")+"']"))
+		if err != nil {
+			return nil, err
+		}
+		arns = append(arns, some...)
+	}
+	return c.describeHosts(ctx, arns, func(host types.ContainerInstance) *string { return host.Ec2InstanceId })
+}
+
+func (c *Cluster) readHosts(ctx context.Context, arns []string) (map[string]model.ContainerHost, error) {
+	return c.describeHosts(ctx, arns, func(host types.ContainerInstance) *string { return host.ContainerInstanceArn })
+}
+
+func (c *Cluster) describeHosts(ctx context.Context, arns []string, key func(types.ContainerInstance) *string) (map[string]model.ContainerHost, error) {
+	hosts := map[string]model.ContainerHost{}
+	for chunk := range slices.Chunk(arns, ecsPerRead) {
+		reply, err := c.ecs.DescribeContainerInstances(ctx, &ecs.DescribeContainerInstancesInput{Cluster: &c.name, ContainerInstances: chunk})
+		if err != nil {
+			return nil, err
+		}
+		if len(reply.ContainerInstances)+missing(reply.Failures) < len(chunk) {
+			return nil, unanswered("ECS DescribeContainerInstances")
+		}
+		for _, host := range reply.ContainerInstances {
+			if status := aws.ToString(host.Status); status != "INACTIVE" {
+				hosts[aws.ToString(key(host))] = model.ContainerHost{
+					Cluster: c.name, ARN: aws.ToString(host.ContainerInstanceArn), Status: status, Running: int(host.RunningTasksCount + host.PendingTasksCount),
+				}
+			}
+		}
+	}
+	return hosts, nil
+}
+
+func missing(failures []types.Failure) (n int) {
+	for _, failure := range failures {
+		if aws.ToString(failure.Reason) == "MISSING" {
+			n++
+		}
+	}
+	return n
+}
+
+func (c *Cluster) readTasks(ctx context.Context, hostARNs []string) (map[string][]model.Task, error) {
+	scopes := []*string{nil}
+	if len(hostARNs) <= fewHosts {
+		scopes = aws.StringSlice(hostARNs)
+	}
+	var unsettled []string
+	stopped := map[string]bool{}
+	for _, host := range scopes {
+		arns, err := c.listTasks(ctx, host)
+		if err != nil {
+			return nil, err
+		}
+		for _, arn := range arns {
+			if stopped[arn] = c.stopped[arn]; !stopped[arn] {
+				unsettled = append(unsettled, arn)
+			}
+		}
+	}
+	tasks := map[string][]model.Task{}
+	slices.Sort(unsettled)
+	for chunk := range slices.Chunk(slices.Compact(unsettled), ecsPerRead) {
+		reply, err := c.ecs.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &c.name, Tasks: chunk})
+		if err != nil {
+			return nil, err
+		}
+		// A task that is listed and MISSING may be too new to show, so it does not count as stopped.
+		if len(reply.Tasks) < len(chunk) {
+			return nil, unanswered("ECS DescribeTasks")
+		}
+		for _, described := range reply.Tasks {
+			task := model.Task{ARN: aws.ToString(described.TaskArn), Group: aws.ToString(described.Group), Desired: aws.ToString(described.DesiredStatus), Last: aws.ToString(described.LastStatus)}
+			if stopped[task.ARN] = task.Last == "STOPPED" || task.Last == "DELETED"; !stopped[task.ARN] {
+				host := aws.ToString(described.ContainerInstanceArn)
+				tasks[host] = append(tasks[host], task)
+			}
+		}
+	}
+	c.stopped = stopped
+	return tasks, nil
+}
+
+// listTasks asks in the order in which a task moves, so that it cannot slip between the two lists.
+func (c *Cluster) listTasks(ctx context.Context, hostARN *string) (arns []string, err error) {
+	for _, desired := range []types.DesiredStatus{types.DesiredStatusRunning, types.DesiredStatusStopped} {
+		if err := follow(func(token *string) (*string, error) {
+			page, err := c.ecs.ListTasks(ctx, &ecs.ListTasksInput{Cluster: &c.name, ContainerInstance: hostARN, DesiredStatus: desired, NextToken: token})
+			if err != nil {
+				return nil, err
+			}
+			if page.TaskArns == nil {
+				return nil, unanswered("ECS ListTasks")
+			}
+			arns = append(arns, page.TaskArns...)
+			return page.NextToken, nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return arns, nil
+}
+
+// MarkProtected returns a host's tasks with Protected set. That only explains a wait, so a failure leaves it unset.
+func (c *Cluster) MarkProtected(ctx context.Context, tasks []model.Task) []model.Task {
+	tasks = slices.Clone(tasks)
+	var arns []string
+	for _, task := range tasks {
+		if task.Desired != "STOPPED" && strings.HasPrefix(task.Group, "service:") {
+			arns = append(arns, task.ARN)
+		}
+	}
+	for chunk := range slices.Chunk(arns, ecsPerWrite) {
+		reply, err := c.ecs.GetTaskProtection(ctx, &ecs.GetTaskProtectionInput{Cluster: &c.name, Tasks: chunk})
+		if err != nil {
+			break
+		}
+		for i, task := range tasks {
+			tasks[i].Protected = task.Protected || slices.ContainsFunc(reply.ProtectedTasks, func(p types.ProtectedTask) bool {
+				return p.ProtectionEnabled && aws.ToString(p.TaskArn) == task.ARN
+			})
+		}
+	}
+	return tasks
+}
+
+// SetStatus makes container instances ACTIVE or DRAINING, and returns each one's error. One that has gone has none.
+func (c *Cluster) SetStatus(ctx context.Context, arns []string, status string) map[string]error {
+	const operation = "UpdateContainerInstancesState"
+	return inGroups(arns, ecsPerWrite, func(arns []string) error {
+		reply, err := c.ecs.UpdateContainerInstancesState(ctx, &ecs.UpdateContainerInstancesStateInput{
+			Cluster: &c.name, ContainerInstances: arns, Status: types.ContainerInstanceStatus(status),
+		})
+		switch {
+		case err != nil || len(reply.ContainerInstances)+missing(reply.Failures) >= len(arns):
+			return err
+		case len(reply.Failures) == 0:
+			return unanswered("ECS " + operation)
+		}
+		failure := reply.Failures[0]
+		message := fmt.Sprint(aws.ToString(failure.Arn), " ", aws.ToString(failure.Detail))
+		return &smithy.OperationError{ServiceID: "ECS", OperationName: operation, Err: &smithy.GenericAPIError{Code: aws.ToString(failure.Reason), Message: message}}
+	})
+}

@@ -1,0 +1,59 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+)
+
+const (
+	eventsAtOnce = 4
+	eventBacklog = 10_000
+)
+
+// Tell emits an Event about a node. It returns at once, and the Event may be lost.
+func (c *Cluster) Tell(node, reason, message string) {
+	// `kubectl describe node` looks for Events whose UID is the node's name, as the kubelet's is.
+	c.emit(corev1.ObjectReference{Kind: "Node", Name: node, UID: types.UID(node)}, corev1.EventTypeNormal, reason, message)
+}
+
+func (c *Cluster) emit(about corev1.ObjectReference, eventType, reason, message string) {
+	now := metav1.Now()
+	about.APIVersion = "v1"
+	select {
+	case c.events <- &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{GenerateName: about.Name + ".", Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)},
+		InvolvedObject: about, Type: eventType, Reason: reason, Message: message,
+		Source: corev1.EventSource{Component: "interlock"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}:
+	default:
+	}
+}
+
+// emitAll gives way to cordons and evictions, which client-go's own recorder could not.
+func (c *Cluster) emitAll(ctx context.Context) {
+	for {
+		select {
+		case event := <-c.events:
+			c.write(ctx, event)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *Cluster) write(ctx context.Context, event *corev1.Event) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for c.yield(ctx, event.FirstTimestamp.Time) == nil && c.evictions.queue.Len() > 0 {
+		_ = poll.Sleep(ctx, hush) // The loop's condition sees the context end.
+	}
+	// An Event only informs, and the drain's own status has all that it says.
+	_, _ = c.client.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
+}

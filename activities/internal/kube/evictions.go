@@ -1,0 +1,143 @@
+package kube
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+const evictionsAtOnce = 32
+
+// evictions run in the background, so that a pod whose eviction hangs holds up no look at another node.
+type evictions struct {
+	queue         workqueue.TypedInterface[types.UID]
+	retryInterval time.Duration
+
+	mu   sync.Mutex
+	pods map[types.UID]*eviction
+}
+
+type eviction struct {
+	pod        model.Pod
+	instanceID string
+	force      bool
+	// asked is zero unless it is queued or under way.
+	asked, tried time.Time
+	refusal      string
+}
+
+func newEvictions(retryInterval time.Duration) *evictions {
+	return &evictions{queue: workqueue.NewTyped[types.UID](), retryInterval: retryInterval, pods: map[types.UID]*eviction{}}
+}
+
+// Evict asks for a pod to be evicted from an instance's node, or with force
+// deleted. It returns at once, and may be called at every look. A refusal shows in the pod.
+func (c *Cluster) Evict(instanceID string, pod model.Pod, force bool) {
+	e, uid := c.evictions, types.UID(pod.UID)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	job := e.pods[uid]
+	if job == nil {
+		job = &eviction{pod: pod, instanceID: instanceID}
+		e.pods[uid] = job
+	}
+	if job.asked.IsZero() && (force && !job.force || time.Since(job.tried) >= e.retryInterval) {
+		job.force, job.asked = force, time.Now()
+		e.queue.Add(uid)
+	}
+}
+
+func (e *evictions) refusal(uid types.UID) string {
+	job, _ := e.get(uid)
+	return job.refusal
+}
+
+func (e *evictions) get(uid types.UID) (eviction, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if job := e.pods[uid]; job != nil {
+		return *job, true
+	}
+	return eviction{}, false
+}
+
+func (e *evictions) finish(uid types.UID, refusal string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if job := e.pods[uid]; job != nil {
+		job.asked, job.tried, job.refusal = time.Time{}, time.Now(), refusal
+	}
+}
+
+func (e *evictions) forget(uid types.UID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.pods, uid)
+}
+
+func (c *Cluster) evictAll(ctx context.Context) {
+	for {
+		uid, stopped := c.evictions.queue.Get()
+		if stopped {
+			return
+		}
+		if job, known := c.evictions.get(uid); known && c.yield(ctx, job.asked) == nil {
+			c.evict(ctx, job)
+		}
+		c.evictions.queue.Done(uid)
+	}
+}
+
+func (c *Cluster) evict(ctx context.Context, job eviction) {
+	pod, uid := job.pod, types.UID(job.pod.UID)
+	// Its drain may have been taken back while it was queued.
+	if node := c.Node(job.instanceID); node == nil || !node.Closed {
+		c.evictions.forget(uid)
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	// The precondition spares a new pod of the same name. Either way the pod gets its own grace period.
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}}
+	var err error
+	if job.force {
+		err = c.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options)
+	} else {
+		// The client would sleep through a disruption budget's Retry-After, ten times.
+		err = c.client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").MaxRetries(0).
+			Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &options}).Do(ctx).Error()
+	}
+	refusal := refusalOf(err)
+	about := corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: uid}
+	switch {
+	case apierrors.IsNotFound(err):
+		c.evictions.forget(uid)
+		return
+	case job.force && err == nil:
+		c.emit(about, corev1.EventTypeWarning, "DeletedForDeadline", "AWS is about to take "+job.instanceID)
+	case refusal != "" && refusal != job.refusal:
+		c.emit(about, corev1.EventTypeWarning, "EvictionRefused", "It cannot leave "+job.instanceID+": "+refusal)
+	}
+	c.evictions.finish(uid, refusal)
+}
+
+func refusalOf(err error) string {
+	switch {
+	case err == nil, apierrors.IsConflict(err):
+		return ""
+	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
+		return "its disruption budget allows no eviction"
+	case apierrors.IsTooManyRequests(err):
+		return "the API server is throttling its eviction"
+	}
+	return model.Clip(problem("evict it", err).Error(), 200)
+}

@@ -1,0 +1,105 @@
+// Package kube makes every call to Kubernetes, and turns the replies into the
+// model's plain data. It decides nothing.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// callTimeout bounds one call that is not a watch.
+const callTimeout = 15 * time.Second
+
+// Cluster is one Kubernetes cluster, as one worker sees it.
+type Cluster struct {
+	client kubernetes.Interface
+	// Host is the API server's address.
+	Host string
+	view view
+
+	liveNodes       poll.Shared[[]corev1.Node]
+	liveAttachments poll.Shared[[]storagev1.VolumeAttachment]
+
+	evictions *evictions
+	events    chan *corev1.Event
+	// cordoned is when a cordon was last under way, in Unix nanoseconds.
+	cordoned atomic.Int64
+}
+
+// New makes no call. A refused eviction is tried again at the given interval.
+func New(config *rest.Config, qps float64, retryInterval time.Duration) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.Burst = float32(qps), max(int(2*qps), 1)
+	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, "interlock"
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("use the Kubernetes settings: %w", err)
+	}
+	c := &Cluster{client: client, Host: config.Host, evictions: newEvictions(retryInterval), events: make(chan *corev1.Event, eventBacklog)}
+	c.liveNodes.Read, c.liveAttachments.Read = c.listNodes, c.listAttachments
+	return c, c.view.init(client, c.evictions.forget)
+}
+
+// Run keeps the view current, and carries out evictions, until the context ends.
+func (c *Cluster) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, informer := range c.view.informers() {
+		running.Go(func() { informer.RunWithContext(ctx) })
+	}
+	for range evictionsAtOnce {
+		running.Go(func() { c.evictAll(ctx) })
+	}
+	for range eventsAtOnce {
+		running.Go(func() { c.emitAll(ctx) })
+	}
+	<-ctx.Done()
+	c.evictions.queue.ShutDown()
+	running.Wait()
+}
+
+// Probe makes the smallest request of each listing that a drain needs.
+func (c *Cluster) Probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	one := metav1.ListOptions{Limit: 1}
+	if _, err := c.client.CoreV1().Nodes().List(ctx, one); err != nil {
+		return problem("list nodes", err)
+	}
+	if _, err := c.client.CoreV1().Pods("").List(ctx, one); err != nil {
+		return problem("list pods", err)
+	}
+	_, err := c.client.StorageV1().VolumeAttachments().List(ctx, one)
+	return problem("list volume attachments", err)
+}
+
+// problem sorts a call's error into its class, in words that stay the same for as long as the cause does.
+func problem(doing string, err error) error {
+	var network *net.OpError
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
+		return model.Blockedf(model.AccessDenied, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).
+			WithRemedy("Mend the worker's Kubernetes credentials, or grant it that verb.").Err()
+	case errors.As(err, &network):
+		err = network.Err
+	}
+	return model.Pendingf(model.KubernetesUnavailable, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).
+		WithRemedy("Mend the worker's way to the cluster. If this account has none, set `kubernetes.context` to `none`.").Err()
+}

@@ -1,0 +1,48 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// RestoreInstances puts instances back in service, as far as their drains took them out.
+func (d *Drains) RestoreInstances(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	batch, targets := wait.For, map[string][]model.Registration{}
+	for _, s := range batch.Subjects {
+		if !s.Life.Down() && slices.Contains(s.Touched, model.StageDeregister) {
+			targets[s.InstanceID] = s.Targets
+		}
+	}
+	hostErrs := d.setHosts(ctx, batch, "ACTIVE", func(i int) bool {
+		return batch.Subjects[i].Container.Status != "DRAINING" && slices.Contains(batch.Subjects[i].Touched, model.StageDrainHost)
+	})
+	targetErrs, clusterErr := d.account.Region(batch.Region).Register(ctx, targets), d.awaitCluster(ctx)
+	return model.StageResults{Results: each(batch.Subjects, func(_ int, s model.Subject) (model.StageResult, error) {
+		result, detail := passed(), "its node, ECS host and target groups are as they were"
+		if s.Life.Down() && len(s.Targets) > 0 {
+			detail += ", but for the target groups, which take no instance that is " + s.Life.State
+		}
+		if slices.Contains(s.Touched, model.StageSend) {
+			detail += "; what drain.commands did is not undone"
+		}
+		var nodeErr error
+		if slices.Contains(s.Touched, model.StageCordon) {
+			nodeErr = clusterErr
+		}
+		// A cordon whose reply was lost has left no node on record.
+		if node := d.node(s.InstanceID); node != nil {
+			var opened bool
+			if opened, nodeErr = d.cluster.Open(ctx, node.Name, s.InstanceID); opened && nodeErr == nil {
+				d.cluster.Tell(node.Name, "Uncordoned", "Its drain was taken back")
+			}
+		}
+		if err := cmp.Or(nodeErr, hostErrs[s.InstanceID], targetErrs[s.InstanceID]); err != nil {
+			return result, err
+		}
+		result.Evidence = []model.Evidence{{Proof: model.ProofRestored, Detail: detail}}
+		return result, nil
+	})}, nil
+}

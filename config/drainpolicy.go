@@ -1,0 +1,88 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/interlock-ops/interlock/config/internal/decode"
+)
+
+// DrainPolicy says how an instance is emptied.
+type DrainPolicy struct {
+	// Commands run on the instance through SSM, and must succeed.
+	Commands []string `json:"commands,omitempty"`
+	// Timeout bounds each wait for work to leave: pods, tasks, connections, the commands. The default is 1h.
+	Timeout Duration `json:"timeout,omitempty"`
+	// Budget is 10% by default.
+	Budget Budget `json:"budget,omitempty"`
+}
+
+// WithDefaults returns d with every unset field at its default.
+func (d DrainPolicy) WithDefaults() DrainPolicy {
+	d.Timeout = cmp.Or(d.Timeout, Duration(time.Hour))
+	d.Budget = cmp.Or(d.Budget, defaultBudget)
+	return d
+}
+
+// The commands travel in one SSM request, and SSM runs none for longer than this.
+const (
+	maxCommandsSize = 16 << 10
+	maxDrainTimeout = Duration(48 * time.Hour)
+)
+
+func (d DrainPolicy) check(v decode.Value) {
+	size := 0
+	for _, item := range v.Get("commands").Items() {
+		command := item.Text()
+		size += len(command)
+		switch {
+		case strings.TrimSpace(command) == "":
+			item.Faultf("is blank")
+		case strings.ContainsRune(command, 0):
+			item.Faultf("holds a NUL character, which no shell can run")
+		}
+	}
+	if size > maxCommandsSize {
+		v.Get("commands").Faultf("is %d bytes in all, and the limit is 16 KiB; put a longer script on the instance", size)
+	}
+	if d.Timeout != 0 && (d.Timeout < Duration(time.Second) || d.Timeout > maxDrainTimeout) {
+		v.Get("timeout").Faultf("must be between 1s and %s", maxDrainTimeout)
+	}
+	if budget := v.Get("budget"); budget.Present() {
+		if err := validateBudget(string(d.Budget)); err != nil {
+			budget.Faultf("%v", err)
+		}
+	}
+}
+
+func validateBudget(text string) error {
+	if !budgetPattern.MatchString(text) {
+		return fmt.Errorf("must be a count of at least 1, or a share from 1%% to 100%%, not %.60q", text)
+	}
+	return nil
+}
+
+// Budget is how much of a pool may drain voluntarily at once: a share ("10%") or a count ("3").
+type Budget string
+
+const defaultBudget Budget = "10%"
+
+var budgetPattern = regexp.MustCompile(`^([1-9]\d{0,8}|[1-9]\d?%|100%)$`)
+
+// Of returns the budget for a pool of that size. A share rounds down, but never below one, so that
+// a small pool can still be drained.
+func (b Budget) Of(poolSize int) int {
+	digits, isShare := strings.CutSuffix(string(cmp.Or(b, defaultBudget)), "%")
+	n, err := strconv.Atoi(digits)
+	if err != nil {
+		return 1
+	}
+	if isShare {
+		n = poolSize * n / 100
+	}
+	return max(n, 1)
+}

@@ -1,0 +1,179 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+const (
+	// keptCauses bounds the closed causes by which late repeats are known.
+	keptCauses = 10
+	// sweepLag is how stale the sweeper's view of a node may be.
+	sweepLag = time.Minute
+)
+
+// Join gives a drain a cause, and reports whether that is news. Repeats and
+// late arrivals are not, so the order in which notices come does not matter.
+func Join(d *model.Drain, cause model.Cause, now time.Time) (news bool) {
+	i := slices.IndexFunc(d.Causes, cause.Same)
+	switch {
+	case i >= 0 && !supersedes(cause, d.Causes[i], d), cause.Kind == model.CauseStateChange && d.Committed():
+		return false
+	case cause.Kind == model.CauseLeftover && (len(d.Live().Due(now)) > 0 || d.Begun() || now.Sub(d.Ended) < sweepLag):
+		return false
+	case i >= 0:
+		cause.Admitted = d.Causes[i].Admitted && d.Lives(d.Causes[i])
+		d.Causes = slices.Delete(d.Causes, i, i+1)
+	}
+	if !d.Ended.IsZero() && !d.Life.Gone() {
+		*d = model.Drain{Subject: model.Subject{InstanceID: d.InstanceID, Causes: d.Causes[max(len(d.Causes)-keptCauses, 0):], Since: now}}
+	}
+	d.Ended = time.Time{}
+	if cause.Outcome != "" {
+		cause.Closed = now
+	}
+	switch cause.Kind {
+	case model.CauseRequest:
+		// A new request replaces the last, and takes nothing on trust from it.
+		Withdraw(d, "another request took its place", now, func(c model.Cause) bool { return c.Kind == model.CauseRequest })
+		Resume(d, nil, now)
+		undo(d, model.StagePermit, model.StageConfirm)
+	case model.CauseLaunchHook:
+		Withdraw(d, "it has left the warm pool", now, func(c model.Cause) bool { return c.Kind == model.CauseTerminateHook && c.At.Before(cause.At) })
+	case model.CauseLeftover:
+		d.Touched = []model.Stage{model.StageCordon}
+	default:
+	}
+	d.Causes = append(d.Causes, cause)
+	return true
+}
+
+func supersedes(cause, known model.Cause, d *model.Drain) bool {
+	switch cause.Kind {
+	case model.CauseFleet:
+		return known.Outcome == model.DrainWithdrawn && !d.Lives(known) || d.Lives(known) && cause.Revision != known.Revision
+	case model.CauseMaintenance:
+		// A closed notice is the last word, whenever it was sent.
+		return cause.Outcome != "" && d.Lives(known) || cause.At.After(known.At) && known.Why != MaintenanceClosed
+	case model.CauseTerminateHook, model.CauseLaunchHook:
+		return cause.Hook.Token != "" && cause.Hook.Token != known.Hook.Token && (known.Hook.Token == "" || cause.At.After(known.At))
+	case model.CauseLeftover:
+		return !d.Lives(known)
+	default:
+		return false
+	}
+}
+
+// MaintenanceClosed is the Why of a cause that comes with a closed notice.
+const MaintenanceClosed = "AWS has closed the maintenance"
+
+// Request is the cause that a Drain spec gives.
+func Request(spec config.Drain, token string, now time.Time) model.Cause {
+	return model.Cause{Kind: model.CauseRequest, Key: token, At: now, Terminate: spec.Then == config.ThenTerminate, Policy: spec.Drain}
+}
+
+// Leftover is the cause that a node's mark gives, if the mark is ours. Whoever
+// can annotate a node can write one, so it never asks for a termination.
+func Leftover(mark model.NodeMark, owner string) (cause model.Cause, ours bool) {
+	cause = model.Cause{Kind: model.CauseLeftover, Key: "taint", At: mark.Since, Deadline: mark.Deadline}
+	if !mark.Deadline.IsZero() {
+		cause.Until = mark.Deadline.Add(model.NoticeOutlasted)
+	}
+	return cause, mark.Owner == owner && config.IsRegion(mark.Region) && config.IsInstanceID(mark.InstanceID)
+}
+
+// Withdraw closes the live causes that pass a test.
+func Withdraw(d *model.Drain, why string, now time.Time, test func(model.Cause) bool) {
+	for i, c := range d.Causes {
+		if c.Outcome == "" && test(c) {
+			d.Causes[i].Outcome, d.Causes[i].Closed, d.Causes[i].Why = model.DrainWithdrawn, now, why
+		}
+	}
+}
+
+// Abort withdraws the causes that are voluntary and no fleet's. Maintenance comes back when its window opens.
+func Abort(d *model.Drain, now time.Time) {
+	for i, c := range d.Causes {
+		if c.Kind == model.CauseMaintenance {
+			d.Causes[i].From = c.Deadline
+		}
+	}
+	Withdraw(d, "it was aborted", now, func(c model.Cause) bool { return c.Kind != model.CauseFleet && c.Deadline.IsZero() })
+}
+
+// Lapse brings a drain's causes up to date with the time, and with its instance's life. It reports whether any closed.
+func Lapse(d *model.Drain, now time.Time) (closed bool) {
+	Withdraw(d, "the instance has been started since", now, func(c model.Cause) bool {
+		// Notices are timed to the second.
+		return !c.Ordered() && c.Kind != model.CauseLaunchHook && d.Life.Launched.Truncate(time.Second).After(c.At)
+	})
+	Withdraw(d, "its time has passed, and the instance still runs", now, func(c model.Cause) bool {
+		return c.Admitted && !c.Until.IsZero() && !now.Before(c.Until) && !d.Life.Down()
+	})
+	Withdraw(d, "the instance has gone", now, func(c model.Cause) bool { return c.Kind == model.CauseLaunchHook && d.Life.Gone() })
+	if len(d.Live().Due(now)) > 1 {
+		Withdraw(d, "another cause took its place", now, func(c model.Cause) bool { return c.Kind == model.CauseLeftover })
+	}
+	if !onlyPeopleWant(d, now) || d.Life.Gone() {
+		d.Halt = nil
+	}
+	return d.Causes.Any(func(c model.Cause) bool { return c.Closed.Equal(now) })
+}
+
+// onlyPeopleWant reports whether a drain should stand still when it is blocked,
+// so that nothing runs hours after somebody's pipeline went red.
+func onlyPeopleWant(d *model.Drain, now time.Time) bool {
+	current := d.Live().Where(func(c model.Cause) bool { return !now.Before(c.From) })
+	return len(current) > 0 && !d.Committed() && !current.Any(func(c model.Cause) bool {
+		return c.Kind != model.CauseRequest && (c.Kind != model.CauseLeftover || c.Forced(now))
+	})
+}
+
+func rule(d *model.Drain, ruling model.Ruling, now time.Time) {
+	i := slices.IndexFunc(d.Causes, func(c model.Cause) bool { return c.ID() == ruling.Cause })
+	if i < 0 {
+		return
+	}
+	c, current := &d.Causes[i], func(c model.Cause) bool { return !now.Before(c.From) }
+	if ruling.Admit && c.Kind == model.CauseLeftover && !c.Forced(now) && len(d.Live().Where(current)) == 1 {
+		d.Halt = new(model.Blockedf(model.LeftBehind, "%s is closed with our taint, but the drain that did it is not on record", d.InstanceID).
+			WithRemedy("A retry drains it, and keeps it out of service."))
+	}
+	c.Admitted, c.CordonOnly = c.Admitted || ruling.Admit, c.CordonOnly || ruling.CordonOnly
+	if !ruling.Deadline.IsZero() {
+		c.Deadline = ruling.Deadline
+	}
+	if ruling.HookOver && c.Hook.Over.IsZero() {
+		c.Hook.Over = now
+	}
+	if ruling.Close != "" {
+		Withdraw(d, ruling.Close, now, c.Same)
+	}
+}
+
+// Conclude closes the due causes of a drain that has no stage left, and ends it unless another is to come.
+func Conclude(d *model.Drain, now time.Time) {
+	if d.Halt != nil {
+		return
+	}
+	outcome := model.DrainEmptied
+	switch {
+	case d.Committed():
+		outcome = model.DrainTerminated
+	case d.Life.Down():
+		outcome = model.DrainEnded
+	}
+	for i, c := range d.Causes {
+		if d.Lives(c) && (d.Life.Gone() || !now.Before(c.From)) {
+			d.Causes[i].Outcome, d.Causes[i].Closed = outcome, now
+		}
+	}
+	if len(d.Live()) == 0 {
+		d.Ended = now
+	} else {
+		d.Passed = nil
+	}
+}

@@ -1,0 +1,74 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// NeedsNoCommands returns the result, if there is one, for an instance that
+// counts as drained without a command's success, or is past running one.
+func NeedsNoCommands(s model.Subject, commands []string, life model.Life, now time.Time) (model.StageResult, bool) {
+	if waiver, waived := s.Waiver(model.ProofDrained); waived {
+		return met(waiver.Evidence()), true
+	}
+	switch {
+	case len(commands) == 0:
+		return proof(model.ProofDrained, "there are no drain.commands"), true
+	case life.State != "stopped" && !life.Gone():
+		return model.StageResult{}, false
+	}
+	result := proof(model.ProofDrained, s.InstanceID+" is "+life.State)
+	if s.Causes.Forced(now) {
+		result.Unsaved = unlisted(s, []string{"drain.commands did not finish"})
+	}
+	return result, true
+}
+
+// Drained proves that an instance's commands succeeded. The invocation is nil
+// if SSM does not know it.
+func Drained(s model.Subject, commands []string, life model.Life, invocation *model.Invocation, now time.Time) model.StageResult {
+	verdict := commandVerdict(s, invocation)
+	if s.CommandID != "" && verdict.State == model.Met {
+		return proof(model.ProofDrained, "SSM command "+s.CommandID+" exited 0")
+	}
+	if result, needless := NeedsNoCommands(s, commands, life, now); needless {
+		return result
+	}
+	if s.CommandID == "" {
+		return setback(model.Mootf("no command has run on %s", s.InstanceID), model.StageSend, model.StageCommands)
+	}
+	return model.StageResult{Verdict: verdict.WithRemedy("Look at the instance, or apply a spec with other `drain.commands`.", model.ProofDrained)}
+}
+
+func commandVerdict(drain model.Subject, invocation *model.Invocation) model.Verdict {
+	switch {
+	case invocation != nil && invocation.Status == "Success" && invocation.ExitCode == 0:
+		return model.Metf("")
+	case invocation == nil || !slices.Contains([]string{"Success", "Failed", "TimedOut", "Cancelled"}, invocation.Status):
+		return model.Pendingf(model.CommandRunning, "drain.commands have not finished on %s (SSM command %s)", drain.InstanceID, drain.CommandID)
+	}
+	how := "ended as " + cmp.Or(invocation.Details, invocation.Status)
+	if invocation.ExitCode > 0 && invocation.Status != "TimedOut" {
+		how = fmt.Sprintf("exited %d", invocation.ExitCode)
+	}
+	verdict := model.Blockedf(model.CommandFailed, "drain.commands %s on %s (SSM command %s)", how, drain.InstanceID, drain.CommandID)
+	if output := tail(invocation.Stdout + " " + invocation.Stderr); output != "" {
+		verdict.Message += ": " + output
+	}
+	return verdict
+}
+
+// tail returns the end of a command's output, where the cause usually is.
+func tail(output string) string {
+	const most = 300
+	line := model.OneLine(output)
+	if len(line) <= most {
+		return line
+	}
+	return "…" + strings.ToValidUTF8(line[len(line)-most:], "")
+}

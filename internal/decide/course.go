@@ -1,0 +1,173 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Lane is the stages that empty one source of work, and the proof that they end in.
+type Lane struct {
+	Proof  model.Proof
+	Stages []model.Stage
+}
+
+// Lanes run side by side, so that trouble with one source holds up no other.
+func Lanes() (node, tasks, targets, commands Lane) {
+	return Lane{model.ProofNodeEmpty, []model.Stage{model.StageCordon, model.StageEvict}},
+		Lane{model.ProofTasksStopped, []model.Stage{model.StageFindHost, model.StageDrainHost, model.StageTasks}},
+		Lane{model.ProofDeregistered, []model.Stage{model.StageFindTargets, model.StageDeregister, model.StageConnections}},
+		Lane{model.ProofDrained, []model.Stage{model.StageSend, model.StageCommands}}
+}
+
+// Repeat is the result for a drain that has finished the lane, and is found wanting all the same.
+func (l Lane) Repeat(why model.Verdict) model.StageResult { return setback(why, l.Stages...) }
+
+func laneOf(stage model.Stage) (Lane, bool) {
+	node, tasks, targets, commands := Lanes()
+	for _, lane := range []Lane{node, tasks, targets, commands} {
+		if slices.Contains(lane.Stages, stage) {
+			return lane, true
+		}
+	}
+	return Lane{}, false
+}
+
+// haste is how near its deadline a drain stops taking things in turn.
+const haste = 10 * time.Minute
+
+// Urgent reports whether a deadline is near.
+func Urgent(causes model.Causes, now time.Time) bool {
+	deadline := causes.Deadline(now)
+	return !deadline.IsZero() && !now.Before(deadline.Add(-haste))
+}
+
+// Stages returns those that a drain should be in. With none, its due causes are dealt with.
+func Stages(d *model.Drain, policy config.DrainPolicy, now time.Time) []model.Stage {
+	c := course{Drain: d, policy: policy, now: now, live: d.Live()}
+	c.due = c.live.Due(now)
+	c.forced = c.due.Forced(now)
+	c.attend()
+	switch {
+	case d.Past(model.StageTerminate) && !d.Life.Gone():
+		c.add(true, model.StageGone)
+	case len(c.due) == 0, d.Life.Gone() && !c.forced:
+		c.leave()
+	case d.Halt != nil:
+		c.add(true, model.StageWatch)
+		c.add(d.Asked && !d.Granted, model.StageRelease)
+	case !c.permitted() || !c.empty():
+		c.add(!d.Life.Gone(), model.StageWatch)
+	default:
+		c.finish()
+	}
+	return c.stages
+}
+
+// course works out one drain's stages.
+type course struct {
+	*model.Drain
+	policy    config.DrainPolicy
+	now       time.Time
+	live, due model.Causes
+	forced    bool
+	stages    []model.Stage
+}
+
+// add takes a stage if it applies and is not past, and reports whether it did.
+func (c *course) add(applies bool, stage model.Stage) bool {
+	if applies = applies && !c.Past(stage); applies {
+		c.stages = append(c.stages, stage)
+	}
+	return applies
+}
+
+// run takes a lane's next stage, and reports whether there is none left.
+func (c *course) run(lane Lane) (done bool) {
+	_, waived := c.Waiver(lane.Proof)
+	return waived || !slices.ContainsFunc(lane.Stages, func(stage model.Stage) bool { return c.add(true, stage) })
+}
+
+// attend takes the stages that go on whatever else does.
+func (c *course) attend() {
+	c.add(c.Halt == nil && c.live.Any(func(cause model.Cause) bool { return !cause.Admitted }), model.StageAdmit)
+	waiting := c.live.Where(func(cause model.Cause) bool { return cause.Admitted && cause.Waiting() })
+	c.add(len(waiting) > 0, model.StageHeartbeat)
+	c.add(waiting.Has(model.CauseLaunchHook), model.StageLaunch)
+	// An operation shows its own drains. A notice has nobody to, unless it is given a row.
+	noticed := c.Causes.Any(func(cause model.Cause) bool { return !cause.Ordered() })
+	c.add(noticed && Halted(c.Drain), model.StageShowHalt)
+	c.add(noticed && len(c.Unsaved) > 0, model.StageShowLoss)
+}
+
+// leave gives back what was taken for causes that no longer hold.
+func (c *course) leave() {
+	if !c.add(c.Begun() && !c.Life.Gone(), model.StageRestore) {
+		c.add(c.Asked, model.StageRelease)
+	}
+}
+
+// permitted reports whether the instance may be disrupted. A forced drain does not ask, and only tells.
+func (c *course) permitted() bool {
+	pooled := c.Place.Pool != "" && (!c.Life.Down() || c.due.Terminate())
+	if c.forced {
+		c.add(pooled, model.StageCount)
+		return true
+	}
+	return c.due.CordonOnly() || !c.add(true, model.StagePermit) && !c.add(pooled, model.StageBudget)
+}
+
+// empty runs the lanes, and reports whether all are done. Given time, ECS moves
+// its tasks before their ports are deregistered, and the user's commands come last.
+func (c *course) empty() bool {
+	node, tasks, targets, commands := Lanes()
+	if c.due.CordonOnly() {
+		return !c.add(true, model.StageCordon)
+	}
+	urgent := Urgent(c.due, c.now)
+	noPods, noTasks := c.run(node), c.run(tasks)
+	noTargets := (noTasks || urgent) && c.run(targets)
+	moved := noPods && noTasks && noTargets
+	finished := len(c.policy.Commands) == 0 || (moved || urgent) && c.run(commands)
+	_, waived := c.Waiver(node.Proof)
+	c.add(noPods && !waived && !c.Life.Down() && !(moved && finished), model.StageGuard)
+	return moved && finished
+}
+
+// finish takes an empty instance to its end, or holds it out of service.
+func (c *course) finish() {
+	hooked := c.due.Any(model.Cause.Waiting)
+	// Terminate proves as much itself, and a fleet has no metric or Event to give.
+	plain := c.due.Terminate() && c.Node == "" && !c.due.Any(func(cause model.Cause) bool { return !cause.Ordered() })
+	busy := c.add(!c.due.CordonOnly() && !plain, model.StageConfirm) ||
+		c.add(hooked, model.StageContinue) ||
+		c.add(c.due.Terminate() && !c.Life.Gone(), model.StageTerminate)
+
+	// Until a forced deadline, a node may still join.
+	_, waived := c.Waiver(model.ProofNodeEmpty)
+	guarded := c.add(!busy && !waived && !c.Life.Down() && (c.Begun() || c.forced), model.StageGuard)
+	held := c.add(!c.Life.Gone() && (busy || guarded || c.Begun()), model.StageWatch)
+	c.add(c.Asked && !busy && (!held || c.Life.Down()), model.StageRelease)
+}
+
+// NextChange returns when the mere passing of time may change a drain's stages, or zero.
+func NextChange(d *model.Drain, now time.Time) (next time.Time) {
+	for _, c := range d.Live() {
+		times := []time.Time{c.From, c.Until}
+		switch c.Kind {
+		case model.CauseMaintenance:
+			times = append(times, c.Deadline)
+		case model.CauseTerminateHook, model.CauseLeftover:
+			times = append(times, c.Deadline.Add(-haste))
+		default:
+		}
+		for _, t := range times {
+			if t.After(now) {
+				next = model.Earliest(next, t)
+			}
+		}
+	}
+	return next
+}

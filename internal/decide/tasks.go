@@ -1,0 +1,84 @@
+package decide
+
+import (
+	"path"
+	"strings"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// HostFound judges the search for an instance's container instance, which is nil if no cluster has one.
+func HostFound(s model.Subject, host *model.ContainerHost, now time.Time) model.StageResult {
+	switch {
+	case host != nil:
+		return model.StageResult{Verdict: model.Metf(""), Container: host}
+	case s.Container == nil && s.Place.ECSTag != "" && !s.Life.Gone():
+		return unseen(s, s.Place.ECSTag, "in none of this worker's ECS clusters", "Add its cluster to `ecs.clusters`.", model.ProofTasksStopped, now)
+	}
+	result := proof(model.ProofTasksStopped, "it is in none of this worker's ECS clusters")
+	result.Skip = []model.Stage{model.StageDrainHost, model.StageTasks}
+	return result
+}
+
+// HostBusy judges a container instance by its own description, which saves
+// listing its tasks. It reports false if that shows nothing wrong.
+func HostBusy(s model.Subject, host model.ContainerHost, clock Clock) (model.StageResult, bool) {
+	switch {
+	case s.Life.Down():
+	case host.Status == "ACTIVE" && clock.shows(s.Since):
+		return reactivated(s), true
+	case host.Status == "ACTIVE", host.Running > 0 && !clock.shows(s.Since):
+		return tasksRemain("%s is waiting for ECS to move its tasks", s.InstanceID), true
+	}
+	return model.StageResult{}, false
+}
+
+// TasksStopped proves that a container instance takes no new tasks, and that
+// none of these is left: the ones whose last status is not STOPPED. The host is
+// zero if ECS says that it is not registered.
+func TasksStopped(s model.Subject, host model.ContainerHost, tasks []model.Task) model.StageResult {
+	names := make([]string, len(tasks))
+	for i, task := range tasks {
+		names[i] = path.Base(task.ARN) + " (" + describeTask(task) + ")"
+	}
+	switch {
+	case s.Life.Down():
+		result := proof(model.ProofTasksStopped, s.InstanceID+" is "+s.Life.State)
+		for _, name := range names {
+			result.Unsaved = append(result.Unsaved, "task "+name+" had not stopped when the instance went down")
+		}
+		result.Unsaved, result.Cut = unlisted(s, result.Unsaved), true
+		return result
+	case host.Status == "ACTIVE":
+		return reactivated(s)
+	case len(tasks) > 0:
+		return tasksRemain("%s still has %s: %s", s.InstanceID, model.Count(len(tasks), "ECS task"), model.Some(names))
+	case host.ARN == "":
+		return proof(model.ProofTasksStopped, "ECS says that it is no longer registered, and lists no task of it")
+	case host.Running > 0 || host.Status != "DRAINING":
+		return tasksRemain("ECS lists no task of %s, but shows it as %s with %d", s.InstanceID, host.Status, host.Running)
+	}
+	return proof(model.ProofTasksStopped, "it is DRAINING in "+host.Cluster+", and every task is STOPPED")
+}
+
+func reactivated(s model.Subject) model.StageResult {
+	return setback(model.Mootf("%s is ACTIVE in ECS", s.InstanceID), model.StageFindHost, model.StageDrainHost, model.StageTasks)
+}
+
+func tasksRemain(format string, args ...any) model.StageResult {
+	return model.StageResult{Verdict: model.Pendingf(model.TasksRemain, format, args...).
+		WithRemedy("ECS moves a service's task only if it has room elsewhere, and never a standalone or protected one.", model.ProofTasksStopped)}
+}
+
+func describeTask(task model.Task) string {
+	switch {
+	case task.Desired == "STOPPED":
+		return task.Group + ", told to stop and still " + task.Last
+	case !strings.HasPrefix(task.Group, "service:"):
+		return task.Group + ", standalone"
+	case task.Protected:
+		return task.Group + ", protected"
+	}
+	return task.Group + ", not replaced yet"
+}

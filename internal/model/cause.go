@@ -1,0 +1,209 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/config"
+)
+
+// CauseKind says who wants an instance out of service.
+type CauseKind string
+
+// The kinds of cause. A launch hook takes nothing out of service, but is kept
+// with the others because it needs the same heartbeats.
+const (
+	CauseFleet         CauseKind = "Fleet"
+	CauseRequest       CauseKind = "Request"
+	CauseSpot          CauseKind = "SpotInterruption"
+	CauseReservation   CauseKind = "ReservationInterruption"
+	CauseStateChange   CauseKind = "StateChange"
+	CauseRebalance     CauseKind = "Rebalance"
+	CauseMaintenance   CauseKind = "Maintenance"
+	CauseTerminateHook CauseKind = "TerminateHook"
+	CauseLaunchHook    CauseKind = "LaunchHook"
+	// CauseLeftover is a node with our taint, whose drain is not on record.
+	CauseLeftover CauseKind = "Leftover"
+)
+
+const (
+	// NoticeOutlasted is how long an instance may outlive its deadline before the notice counts as void.
+	NoticeOutlasted = 15 * time.Minute
+	// LongestHook is the most that Auto Scaling waits for any lifecycle hook.
+	LongestHook = 48 * time.Hour
+)
+
+// Cause is one reason for a drain.
+type Cause struct {
+	Kind CauseKind `json:"kind"`
+	// Key tells it from others of its kind. Without one, At does.
+	Key    string    `json:"key,omitempty"`
+	At     time.Time `json:"at"`
+	Detail string    `json:"detail,omitempty"`
+	// It counts from From until Until. Deadline is when AWS takes the instance. Each may be zero.
+	From     time.Time `json:"from,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	Until    time.Time `json:"until,omitzero"`
+
+	Terminate  bool `json:"terminate,omitempty"`
+	CordonOnly bool `json:"cordonOnly,omitempty"`
+	// Fleet, and the Revision of its drain policy, belong to CauseFleet.
+	Fleet    *FleetRef `json:"fleet,omitempty"`
+	Revision string    `json:"revision,omitempty"`
+	// Policy is what a request overrides of its pool's.
+	Policy config.DrainPolicy `json:"policy,omitzero"`
+	Hook   Hook               `json:"hook,omitzero"`
+
+	// Admitted is set once the instance is known to be ours to drain for it.
+	Admitted bool         `json:"admitted,omitempty"`
+	Closed   time.Time    `json:"closed,omitzero"`
+	Outcome  DrainOutcome `json:"outcome,omitempty"`
+	// Why says how it came to be withdrawn.
+	Why string `json:"why,omitempty"`
+}
+
+// Hook is an Auto Scaling lifecycle action. Its name is its cause's Key.
+type Hook struct {
+	Group string `json:"group"`
+	// Token is empty for one that the sweeper found.
+	Token string `json:"token,omitempty"`
+	// WarmPool is set if the instance is bound for one.
+	WarmPool bool `json:"warmPool,omitempty"`
+	// Over is when the action was seen to be completed, or to have run out.
+	Over time.Time `json:"over,omitzero"`
+}
+
+// HookCause is the cause that a lifecycle action gives.
+func HookCause(launching bool, name string, hook Hook, at time.Time) Cause {
+	if launching {
+		return Cause{Kind: CauseLaunchHook, Key: name, At: at, Hook: hook}
+	}
+	return Cause{Kind: CauseTerminateHook, Key: name, At: at, Hook: hook, Deadline: at.Add(LongestHook)}
+}
+
+// ID names one version of a cause.
+func (c Cause) ID() string { return fmt.Sprintf("%s/%s/%d", c.Kind, c.Key, c.At.UnixMilli()) }
+
+// Same reports whether two causes are versions of one.
+func (c Cause) Same(other Cause) bool {
+	return c.Kind == other.Kind && c.Key == other.Key && (c.Key != "" || c.At.Equal(other.At))
+}
+
+// Ordered reports whether an operation asked for it, and so answers for it. Any other is a notice.
+func (c Cause) Ordered() bool { return c.Kind == CauseFleet || c.Kind == CauseRequest }
+
+// Forced reports whether AWS takes the instance whatever we do. Maintenance can be put off until its window opens.
+func (c Cause) Forced(now time.Time) bool {
+	return !c.Deadline.IsZero() && (c.Kind != CauseMaintenance || !now.Before(c.Deadline))
+}
+
+// Waiting reports whether Auto Scaling waits for our word on it.
+func (c Cause) Waiting() bool { return c.Hook.Group != "" && c.Hook.Over.IsZero() }
+
+func (c Cause) String() string {
+	switch c.Kind {
+	case CauseFleet:
+		return "its removal from " + c.Key
+	case CauseRequest:
+		return "a Drain operation"
+	case CauseSpot:
+		return "a spot interruption"
+	case CauseReservation:
+		return "the end of its capacity reservation"
+	case CauseStateChange:
+		return "its change to " + c.Detail
+	case CauseRebalance:
+		return "a rebalance recommendation"
+	case CauseMaintenance:
+		return "the maintenance " + c.Detail
+	case CauseTerminateHook, CauseLaunchHook:
+		return "the lifecycle hook " + c.Key + " of " + c.Hook.Group
+	default:
+		return "a drain that was lost"
+	}
+}
+
+// Causes are those of one instance.
+type Causes []Cause
+
+// Where returns the causes that pass a test.
+func (cs Causes) Where(keep func(Cause) bool) (kept Causes) {
+	for _, c := range cs {
+		if keep(c) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// Any reports whether some cause passes a test.
+func (cs Causes) Any(test func(Cause) bool) bool { return slices.ContainsFunc(cs, test) }
+
+// Latest returns the last of a kind to arrive.
+func (cs Causes) Latest(kind CauseKind) (Cause, bool) {
+	for _, c := range slices.Backward(cs) {
+		if c.Kind == kind {
+			return c, true
+		}
+	}
+	return Cause{}, false
+}
+
+// Has reports whether there is one of a kind.
+func (cs Causes) Has(kind CauseKind) bool {
+	_, found := cs.Latest(kind)
+	return found
+}
+
+// Due returns those for which the instance should be out of service now.
+func (cs Causes) Due(now time.Time) Causes {
+	return cs.Where(func(c Cause) bool { return c.Admitted && c.Kind != CauseLaunchHook && !now.Before(c.From) })
+}
+
+// Deadline is the earliest of the forced ones, or zero.
+func (cs Causes) Deadline(now time.Time) (deadline time.Time) {
+	for _, c := range cs {
+		if c.Admitted && c.Forced(now) {
+			deadline = Earliest(deadline, c.Deadline)
+		}
+	}
+	return deadline
+}
+
+// Forced reports whether there is a deadline.
+func (cs Causes) Forced(now time.Time) bool { return !cs.Deadline(now).IsZero() }
+
+// Terminate reports whether one wants the instance terminated.
+func (cs Causes) Terminate() bool { return cs.Any(func(c Cause) bool { return c.Terminate }) }
+
+// CordonOnly reports whether none wants the work moved.
+func (cs Causes) CordonOnly() bool { return !cs.Any(func(c Cause) bool { return !c.CordonOnly }) }
+
+func (cs Causes) String() string {
+	words := make([]string, len(cs))
+	for i, c := range cs {
+		words[i] = c.String()
+	}
+	return Some(slices.Compact(words))
+}
+
+// Earliest returns the earlier of two times, of which a zero one is never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Ruling is what a stage found out about a cause.
+type Ruling struct {
+	// Cause is its ID.
+	Cause      string `json:"cause"`
+	Admit      bool   `json:"admit,omitempty"`
+	CordonOnly bool   `json:"cordonOnly,omitempty"`
+	// Close, if set, says why it no longer counts.
+	Close    string    `json:"close,omitempty"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	HookOver bool      `json:"hookOver,omitempty"`
+}

@@ -1,0 +1,76 @@
+package model
+
+import (
+	"fmt"
+	"hash/crc32"
+	"time"
+)
+
+// DrainShards is how many workflows share a region's drains. Running shards
+// hold instances by it, so it cannot change.
+const DrainShards = 4
+
+// The signal and the queries of a drain shard. One signal carries every order,
+// so that they are read in the order sent.
+const (
+	SignalDrainOrder = "order"
+	// QueryDrains takes instance ids, and returns a DrainReport for each that is on record.
+	QueryDrains = "drains"
+	// QueryFleetDrains takes a FleetName, and returns its FleetDrains.
+	QueryFleetDrains = "fleetDrains"
+	// QueryPoolDrains takes a pool's id, and returns PoolDrains.
+	QueryPoolDrains = "poolDrains"
+	// QueryUnavailable returns the SpotMarks of recent warnings.
+	QueryUnavailable = "unavailable"
+)
+
+// ShardOf returns the shard that owns an instance's drain.
+func ShardOf(instanceID string) int {
+	return int(crc32.ChecksumIEEE([]byte(instanceID)) % DrainShards)
+}
+
+// ShardID is the id of a shard's workflow.
+func ShardID(region string, shard int) string { return fmt.Sprintf("drains/%s/%d", region, shard) }
+
+// DrainAction is what a DrainOrder asks for.
+type DrainAction string
+
+const (
+	// DrainSubmit gives instances causes, or newer versions of them.
+	DrainSubmit DrainAction = "submit"
+	// DrainRecall takes back a fleet's drains that have not touched their instance.
+	DrainRecall DrainAction = "recall"
+	// DrainAbort takes back all of a fleet's drains, or the named instances' other voluntary causes.
+	DrainAbort DrainAction = "abort"
+	// DrainResume retries blocked drains, with a waiver if one is given.
+	DrainResume DrainAction = "resume"
+)
+
+// DrainOrder is a word to the drain shards of a region.
+type DrainOrder struct {
+	Action DrainAction `json:"action"`
+	Region string      `json:"region"`
+	// Fleet is the name of the Fleet operation that it comes from, if any.
+	Fleet string `json:"fleet,omitempty"`
+	// Notices go with a submit, as does the Pool of a fleet. InstanceIDs go with the other actions.
+	Notices     []Notice `json:"notices,omitempty"`
+	Pool        *Pool    `json:"pool,omitempty"`
+	InstanceIDs []string `json:"instanceIds,omitempty"`
+	Waiver      *Waiver  `json:"waiver,omitempty"`
+}
+
+// Notice is a cause for one instance.
+type Notice struct {
+	InstanceID string `json:"instanceId"`
+	Cause      Cause  `json:"cause"`
+}
+
+// SpotUnavailability is how long a spot warning marks its instance type and zone.
+const SpotUnavailability = 3 * time.Minute
+
+// SpotMark is spot capacity that EC2 has just taken back, and that is best avoided.
+type SpotMark struct {
+	Type  string    `json:"type"`
+	Zone  string    `json:"zone"`
+	Until time.Time `json:"until"`
+}

@@ -1,0 +1,124 @@
+package model
+
+import (
+	"time"
+)
+
+// Stage is a step of the one drain. Stages are stored by name, so that new ones can go between.
+type Stage string
+
+// The stages. Package decide says which are due.
+const (
+	StageAdmit  Stage = "Admit"
+	StagePermit Stage = "Permit"
+	StageBudget Stage = "Budget"
+	StageCount  Stage = "Count"
+
+	StageCordon      Stage = "Cordon"
+	StageEvict       Stage = "Evict"
+	StageFindHost    Stage = "FindHost"
+	StageDrainHost   Stage = "DrainHost"
+	StageTasks       Stage = "Tasks"
+	StageFindTargets Stage = "FindTargets"
+	StageDeregister  Stage = "Deregister"
+	StageConnections Stage = "Connections"
+	StageSend        Stage = "Send"
+	StageCommands    Stage = "Commands"
+
+	StageConfirm   Stage = "Confirm"
+	StageContinue  Stage = "Continue"
+	StageTerminate Stage = "Terminate"
+	StageGone      Stage = "Gone"
+	StageRestore   Stage = "Restore"
+	StageRelease   Stage = "Release"
+
+	StageWatch     Stage = "Watch"
+	StageGuard     Stage = "Guard"
+	StageHeartbeat Stage = "Heartbeat"
+	StageLaunch    Stage = "Launch"
+	StageShowHalt  Stage = "ShowHalt"
+	StageShowLoss  Stage = "ShowLoss"
+)
+
+// Passive reports whether a stage only keeps an eye on things, so that nothing waits for it.
+func (s Stage) Passive() bool { return s == StageWatch || s == StageGuard }
+
+// DrainBatch is the argument of every stage.
+type DrainBatch struct {
+	Region   string          `json:"region"`
+	Subjects []Subject       `json:"subjects"`
+	Pools    map[string]Pool `json:"pools,omitempty"`
+}
+
+// InstanceIDs lists the batch's instances.
+func (b DrainBatch) InstanceIDs() []string {
+	ids := make([]string, len(b.Subjects))
+	for i, subject := range b.Subjects {
+		ids[i] = subject.InstanceID
+	}
+	return ids
+}
+
+// StageResult is a stage's verdict on one drain, with what it found out.
+type StageResult struct {
+	Verdict  Verdict    `json:"verdict"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+	// Acted is set if the stage changed something, or may have.
+	Acted bool `json:"acted,omitempty"`
+	// Cut marks a Met verdict that came about because the host went, and not because its work moved.
+	Cut bool `json:"cut,omitempty"`
+	// Skip lists later stages that have nothing to do. Undo goes with a Moot verdict, and lists those to repeat.
+	Skip []Stage `json:"skip,omitempty"`
+	Undo []Stage `json:"undo,omitempty"`
+	// Again is when a stage that recurs is next due.
+	Again time.Duration `json:"again,omitempty"`
+
+	// Life, Rulings and Unsaved are set only where they are news.
+	Life    Life     `json:"life,omitzero"`
+	Rulings []Ruling `json:"rulings,omitempty"`
+	Unsaved []string `json:"unsaved,omitempty"`
+
+	Place     *Place         `json:"place,omitempty"`
+	Node      string         `json:"node,omitempty"`
+	Container *ContainerHost `json:"container,omitempty"`
+	Targets   []Registration `json:"targets,omitempty"`
+	CommandID string         `json:"commandId,omitempty"`
+}
+
+// Passed reports whether the drain may go on.
+func (r StageResult) Passed() bool { return r.Verdict.State == Met }
+
+// Fingerprint implements Sighted.
+func (r StageResult) Fingerprint() Fingerprint {
+	seen := r.Verdict.Fingerprint()
+	if r.Life.State != "" || len(r.Rulings)+len(r.Unsaved) > 0 {
+		seen.Facts += " with news"
+	}
+	return seen
+}
+
+// StageResults answers a DrainBatch.
+type StageResults struct {
+	// Results has one for each subject, in order.
+	Results []StageResult `json:"results"`
+	// Pools are those that the results' places name.
+	Pools map[string]Pool `json:"pools,omitempty"`
+}
+
+// Fingerprint implements Sighted.
+func (s StageResults) Fingerprint() Fingerprint {
+	parts := make([]Fingerprint, len(s.Results))
+	for i, result := range s.Results {
+		parts[i] = result.Fingerprint()
+	}
+	return Combine(parts)
+}
+
+// Combine returns the fingerprint of a list.
+func Combine(parts []Fingerprint) Fingerprint {
+	facts, details := make([]string, len(parts)), make([]string, len(parts))
+	for i, part := range parts {
+		facts[i], details[i] = part.Facts, part.Detail
+	}
+	return Fingerprint{Facts: Digest(facts), Detail: Digest(details)}
+}

@@ -1,0 +1,85 @@
+package model
+
+import "time"
+
+// Node is a Kubernetes node, with what runs on it.
+type Node struct {
+	Name  string
+	Ready bool
+	// Closed is set if it is both cordoned and tainted by us.
+	Closed bool
+	// Mark is nil unless it carries ours.
+	Mark *NodeMark
+	// DoNotDisrupt is Karpenter's annotation.
+	DoNotDisrupt bool
+	Pods         []Pod
+	// Volumes are those attached that no pod which stays is using.
+	Volumes []string
+}
+
+// NodeMark is the annotation on a node that we have closed. It outlives any workflow.
+type NodeMark struct {
+	Owner      string    `json:"owner"`
+	Region     string    `json:"region"`
+	InstanceID string    `json:"instanceId"`
+	Since      time.Time `json:"since"`
+	Deadline   time.Time `json:"deadline,omitzero"`
+	// WasCordoned and WasExcluded say what somebody else had done already, and is not ours to undo.
+	WasCordoned bool `json:"wasCordoned,omitempty"`
+	WasExcluded bool `json:"wasExcluded,omitempty"`
+}
+
+// Pod is a Kubernetes pod.
+type Pod struct {
+	Namespace, Name, UID string
+	Created, Started     time.Time
+	Grace                time.Duration
+	// Stays marks one that belongs to the node itself, or has finished.
+	Stays bool
+	// Tolerant marks one that can be scheduled on a closed node.
+	Tolerant           bool
+	Critical, Deleting bool
+	// DoNotDisrupt is the value of Karpenter's annotation.
+	DoNotDisrupt string
+	Claims       []string
+	// Refusal says why its last eviction failed.
+	Refusal string
+}
+
+func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+// ContainerHost is an ECS container instance.
+type ContainerHost struct {
+	Cluster string `json:"cluster"`
+	ARN     string `json:"arn"`
+	// Status is, on a drain's record, what it was before the drain.
+	Status string `json:"status"`
+	// Running counts its tasks, apart from those that have been told to stop.
+	Running int `json:"-"`
+}
+
+// Task is an ECS task that has not stopped.
+type Task struct {
+	ARN, Group, Desired, Last string
+	Protected                 bool
+}
+
+// Registration is an instance's place in a load balancer's target group.
+type Registration struct {
+	Group string `json:"group"`
+	Port  int    `json:"port"`
+	// Draining is, on a drain's record, set if somebody else had deregistered it.
+	Draining bool `json:"draining,omitempty"`
+}
+
+// HookTerms are a lifecycle hook's settings.
+type HookTerms struct {
+	Name      string
+	Launching bool
+	// Target is the ARN that it notifies, if it does not rely on EventBridge alone.
+	Target             string
+	Heartbeat, Overall time.Duration
+}
+
+// GroupMember is an instance of an Auto Scaling group.
+type GroupMember struct{ InstanceID, Group, State string }

@@ -1,0 +1,110 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// noticesPerSignal keeps a signal well under Temporal's limit on a payload.
+const noticesPerSignal = 1000
+
+// Order gives each drain shard its part of an order. An order that names no
+// instance goes to every shard that is running.
+func (t Temporal) Order(ctx context.Context, order model.DrainOrder) error {
+	return eachShard(func(shard int) error {
+		id, part := model.ShardID(order.Region, shard), order
+		part.InstanceIDs = ofShard(shard, order.InstanceIDs, func(id string) string { return id })
+		if order.Action != model.DrainSubmit {
+			if len(order.InstanceIDs) > 0 && len(part.InstanceIDs) == 0 {
+				return nil
+			}
+			return IgnoreNotFound(t.Signal(ctx, id, model.SignalDrainOrder, part))
+		}
+		for part.Notices = range slices.Chunk(ofShard(shard, order.Notices, func(n model.Notice) string { return n.InstanceID }), noticesPerSignal) {
+			if _, err := t.Client.SignalWithStartWorkflow(ctx, id, model.SignalDrainOrder, part, t.Options(id), model.WorkflowDrainShard); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func ofShard[T any](shard int, items []T, instanceID func(T) string) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return model.ShardOf(instanceID(item)) != shard })
+}
+
+// Drains reports on those of the instances that have a drain on record.
+func (t Temporal) Drains(ctx context.Context, region string, instanceIDs []string) (map[string]model.DrainReport, error) {
+	const perQuery = 100
+	var parts [model.DrainShards][]model.DrainReport
+	err := eachShard(func(shard int) error {
+		for ids := range slices.Chunk(ofShard(shard, instanceIDs, func(id string) string { return id }), perQuery) {
+			some, err := QueryOpen[[]model.DrainReport](ctx, t, model.ShardID(region, shard), model.QueryDrains, ids)
+			if err != nil {
+				return IgnoreNotFound(err)
+			}
+			parts[shard] = append(parts[shard], some...)
+		}
+		return nil
+	})
+	reports := map[string]model.DrainReport{}
+	for _, report := range slices.Concat(parts[:]...) {
+		reports[report.InstanceID] = report
+	}
+	return reports, err
+}
+
+// QueryShards asks all of a region's shards. The answer is nil of one that is not running.
+func QueryShards[Answer any](ctx context.Context, t Temporal, region, name string, args ...any) (answers [model.DrainShards]*Answer, err error) {
+	err = eachShard(func(shard int) error {
+		answer, err := QueryOpen[Answer](ctx, t, model.ShardID(region, shard), name, args...)
+		if err == nil {
+			answers[shard] = &answer
+		}
+		return IgnoreNotFound(err)
+	})
+	return answers, err
+}
+
+// Gather is QueryShards for an answer that is a list.
+func Gather[Item any](ctx context.Context, t Temporal, region, name string, args ...any) (items []Item, err error) {
+	answers, err := QueryShards[[]Item](ctx, t, region, name, args...)
+	for _, answer := range answers {
+		if answer != nil {
+			items = append(items, *answer...)
+		}
+	}
+	return items, err
+}
+
+func eachShard(do func(shard int) error) error {
+	var group errgroup.Group
+	for shard := range model.DrainShards {
+		group.Go(func() error { return do(shard) })
+	}
+	return group.Wait()
+}
+
+// Follow gives an instance's drain an operation of its own, unless it has one open.
+func (t Temporal) Follow(ctx context.Context, region, instanceID string) (*Run, error) {
+	spec := &config.Drain{Region: region, InstanceID: instanceID, Follow: true}
+	run, err := t.Client.ExecuteWorkflow(ctx, t.operationOptions(spec.ID(), spec.Kind()), spec.Kind(), spec)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{ID: spec.ID(), RunID: run.GetRunID()}, nil
+}
+
+// IgnoreNotFound is for a caller to whom a workflow that is not running has nothing to say.
+func IgnoreNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

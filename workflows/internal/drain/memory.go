@@ -1,0 +1,84 @@
+package drain
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// A finished drain is kept for as long as EC2 may list its instance, unless so
+// many more have finished that the shard's memory would outgrow a payload.
+const (
+	remembered     = time.Hour
+	mostRemembered = 5000
+)
+
+// Memory is what a shard passes from each run to the next.
+type Memory struct {
+	Region string                `json:"region"`
+	Drains []*model.Drain        `json:"drains,omitempty"`
+	Pools  map[string]model.Pool `json:"pools"`
+	// Clock is the latest tick.
+	Clock time.Time `json:"clock"`
+}
+
+// Packed is a Memory as gzipped JSON. A storm's would not otherwise fit in a payload.
+type Packed []byte
+
+func (m *Memory) pack() (Packed, error) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	err := errors.Join(json.NewEncoder(packer).Encode(m), packer.Close())
+	return packed.Bytes(), err
+}
+
+func (p Packed) unpack() (*Memory, error) {
+	memory := &Memory{Pools: map[string]model.Pool{}}
+	if len(p) == 0 {
+		return memory, nil
+	}
+	text, err := gzip.NewReader(bytes.NewReader(p))
+	if err != nil {
+		return nil, err
+	}
+	return memory, json.NewDecoder(text).Decode(memory)
+}
+
+// forget drops the drains that are long finished, and the pools that none is left in.
+func (s *shard) forget(now time.Time) {
+	var ends []time.Time
+	for _, d := range s.Drains {
+		if !d.Ended.IsZero() {
+			ends = append(ends, d.Ended)
+		}
+	}
+	cutoff := now.Add(-remembered)
+	if len(ends) > mostRemembered {
+		slices.SortFunc(ends, time.Time.Compare)
+		cutoff = ends[len(ends)-mostRemembered]
+	}
+	pools := map[string]model.Pool{}
+	s.Drains = slices.DeleteFunc(s.Drains, func(d *model.Drain) bool {
+		if !d.Ended.IsZero() && d.Ended.Before(cutoff) {
+			delete(s.byID, d.InstanceID)
+			return true
+		}
+		if d.Ended.IsZero() {
+			d.CopyPools(pools, s.Pools)
+		}
+		return false
+	})
+	s.Pools = pools
+}
+
+// learnPool takes a pool's policy from an admission, unless a fleet that is shedding instances has given it.
+func (s *shard) learnPool(id string, found map[string]model.Pool) {
+	if pool, read := found[id]; read && s.Pools[id].Size == 0 {
+		s.Pools[id] = pool
+	}
+}

@@ -1,0 +1,84 @@
+package drain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/internal/decide"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/op"
+)
+
+func (s *shard) answerQueries(ctx workflow.Context) error {
+	return errors.Join(
+		workflow.SetQueryHandler(ctx, model.QueryDrains, s.reports),
+		workflow.SetQueryHandler(ctx, model.QueryFleetDrains, s.fleetDrains),
+		workflow.SetQueryHandler(ctx, model.QueryPoolDrains, s.poolDrains),
+		workflow.SetQueryHandler(ctx, model.QueryUnavailable, s.spotMarks),
+	)
+}
+
+func (s *shard) reports(instanceIDs []string) (reports []model.DrainReport, _ error) {
+	for _, id := range instanceIDs {
+		if d := s.byID[id]; d != nil {
+			reports = append(reports, decide.Report(d, s.Clock))
+		}
+	}
+	return reports, nil
+}
+
+func (s *shard) fleetDrains(name model.FleetName) (open []model.FleetDrain, _ error) {
+	// The answer has to fit in a payload, and the fleet has long since reported the rest.
+	const mostDone = 1000
+	var done []model.FleetDrain
+	for _, d := range s.Drains {
+		if seen, ordered := decide.ForFleet(d, name); ordered && seen.Done {
+			done = append(done, seen)
+		} else if ordered {
+			open = append(open, seen)
+		}
+	}
+	slices.SortFunc(done, func(a, b model.FleetDrain) int { return b.Since.Compare(a.Since) })
+	return append(open, done[:min(len(done), mostDone)]...), nil
+}
+
+func (s *shard) poolDrains(pool string) (part model.PoolDrains, _ error) {
+	for _, d := range s.Drains {
+		if d.Place.Pool == pool && d.Asked {
+			if part.Asked = append(part.Asked, d.InstanceID); d.Granted {
+				part.Granted = append(part.Granted, d.InstanceID)
+			}
+		}
+	}
+	return part, nil
+}
+
+// spotMarks may include some that have run out since the shard last had work.
+func (s *shard) spotMarks() (marks []model.SpotMark, _ error) {
+	for _, d := range s.Drains {
+		marks = append(marks, decide.SpotMarks(d)...)
+	}
+	return decide.Unavailable(marks, s.Clock), nil
+}
+
+// details is a shard as the Web UI shows it.
+func (s *shard) details(now time.Time) string {
+	const shown = 30
+	var lines []string
+	open := 0
+	for _, d := range s.Drains {
+		if !d.Ended.IsZero() {
+			continue
+		}
+		if open++; open <= shown {
+			report := decide.Report(d, now)
+			lines = append(lines, fmt.Sprintf("- **%s** %s", report.Phase, op.Escape(report.Verdict.Message)))
+		}
+	}
+	return fmt.Sprintf("## %s\n\nFor any of them: `interlock status drain/%s/INSTANCE`.\n\n%s", model.Count(open, "open drain"), s.Region, strings.Join(lines, "\n"))
+}

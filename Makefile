@@ -5,17 +5,20 @@ CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 export PATH := $(TESTBED)/bin:$(PATH)
 
-.PHONY: build test lint docs testbed
+.PHONY: build test bench lint docs testbed
 
 build:
 	go build -o interlock .
 	go build -o interlock-worker ./cmd/interlock-worker
 
 test: testbed
-	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox"; do \
+	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "kube-apiserver:the drains on Kubernetes"; do \
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done
 	go test -timeout 20m ./...
+
+bench: testbed
+	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 lint: testbed
 	go vet ./...

@@ -20,16 +20,18 @@ func (d *Drains) AdmitDrains(ctx context.Context, wait stageWait) (model.StageRe
 		d.cluster.ExpectCordons()
 	}
 	return poll.ForChange(ctx, d.pace(wait.Idle), wait, func(since time.Time) (model.StageResults, error) {
-		hosts, err := d.hosts(ctx, wait.For, since)
+		hosts, err := d.instances(ctx, wait.For, since, d.account.Region(wait.For.Region).InstancesSince)
 		if err != nil {
 			return model.StageResults{}, err
 		}
-		a := admission{Drains: d, batch: wait.For, since: since, pools: map[string]model.Pool{}}
+		// Without its fleet, an instance is only not permitted yet. Permit will meet the error, and tell of it.
+		_ = d.addOrderingFleets(ctx, wait.For, hosts, since)
+		a := admission{Drains: d, batch: wait.For, since: since, pools: map[string]model.Pool{}, unanswered: map[string]error{}}
 		unread := a.addFleets(ctx, hosts)
 		a.findContainers(ctx, hosts)
 		results := make([]model.StageResult, len(hosts))
 		for i, s := range wait.For.Subjects {
-			if unread != nil && a.needsFleet(s, hosts[i]) {
+			if a.needsFleet(s, hosts[i]) {
 				results[i].Verdict = judge(unread)
 			} else if results[i], err = a.admit(ctx, s, hosts[i]); err != nil {
 				results[i] = model.StageResult{Verdict: judge(err)}
@@ -45,6 +47,8 @@ type admission struct {
 	batch model.DrainBatch
 	since time.Time
 	pools map[string]model.Pool
+	// unanswered holds the pools whose policy could not be read.
+	unanswered map[string]error
 	// containers are those of the instances that have no other pool.
 	containers    map[string]model.ContainerHost
 	containersErr error
@@ -52,7 +56,7 @@ type admission struct {
 
 // hurried reports whether a drain should go on without what cannot be read.
 func (a *admission) hurried(s model.Subject) bool {
-	return s.Causes.Any(func(c model.Cause) bool { return c.Forced(a.since) })
+	return s.Causes.Any(func(c model.Cause) bool { return c.Pressing(a.since) })
 }
 
 // needsFleet reports whether an instance cannot be admitted until its fleet, which may have drain commands, is known.
@@ -61,22 +65,23 @@ func (a *admission) needsFleet(s model.Subject, host decide.Host) bool {
 		return false
 	}
 	_, ours := decide.Ours(host, a.settings)
-	return ours.State != model.Met || !a.hurried(s)
+	return ours.State != model.Met || !a.hurried(s) || s.Place.Partial
 }
 
 // addFleets reads the instances' fleets. A recent listing may show that one is ours, but not that it is not.
 func (a *admission) addFleets(ctx context.Context, hosts []decide.Host) error {
 	region := a.account.Region(a.batch.Region)
-	for _, since := range []time.Time{a.lately(), a.since} {
+	for round, since := range []time.Time{a.lately(), a.since} {
+		fresh := round > 0
 		for i, host := range hosts {
-			if !host.MayBeInFleet() || host.Fleet != nil || since == a.since && !a.needsFleet(a.batch.Subjects[i], host) {
+			if !host.MayBeInFleet() || host.Fleet != nil || fresh && !a.needsFleet(a.batch.Subjects[i], host) {
 				continue
 			}
 			fleets, _, err := region.Fleets(ctx, since)
 			if err != nil {
 				return err
 			}
-			if fleet := fleetWithID(fleets, host.Instance.FleetID); fleet != nil && (since == a.since || fleet.Tags[model.TagOwner] == a.settings.Owner) {
+			if fleet := fleetWithID(fleets, host.Instance.FleetID); fleet != nil && (fresh || fleet.Tags[model.TagOwner] == a.settings.Owner) {
 				hosts[i].Fleet = fleet
 			}
 		}
@@ -131,7 +136,7 @@ func (a *admission) poolOf(s model.Subject, host decide.Host) string {
 
 func (a *admission) admit(ctx context.Context, s model.Subject, host decide.Host) (model.StageResult, error) {
 	result := decide.Sighted(decide.Admit(s, host, a.settings), s, host)
-	if result.Place == nil || !slices.ContainsFunc(result.Rulings, func(r model.Ruling) bool { return r.Admit }) {
+	if result.Place == nil || !s.Place.Partial && !slices.ContainsFunc(result.Rulings, func(r model.Ruling) bool { return r.Admit }) {
 		result.Place = nil
 		return result, nil
 	}
@@ -147,14 +152,28 @@ func (a *admission) admit(ctx context.Context, s model.Subject, host decide.Host
 	if permitted := decide.Permitted(s, host, a.node(s.InstanceID), a.settings.Owner); permitted.Passed() && s.Causes.Any(model.Cause.Ordered) {
 		result.Skip, result.Evidence = append(result.Skip, model.StagePermit), append(result.Evidence, permitted.Evidence...)
 	}
-	if _, known := a.pools[result.Place.Pool]; known || s.Causes.Has(model.CauseFleet) {
+	if s.Causes.Has(model.CauseFleet) {
 		return result, nil
 	}
-	policy, err := a.policyOf(ctx, host.Fleet)
-	if err == nil {
-		a.pools[result.Place.Pool] = model.Pool{Policy: policy}
+	err := a.readPool(ctx, result.Place.Pool, host.Fleet)
+	if a.hurried(s) && !s.Place.Partial {
+		result.Place.Partial, err = err != nil || host.MayBeInFleet() && host.Fleet == nil, nil
 	}
 	return result, err
+}
+
+func (a *admission) readPool(ctx context.Context, id string, fleet *model.Fleet) error {
+	if _, known := a.pools[id]; known || a.unanswered[id] != nil {
+		return a.unanswered[id]
+	}
+	// The rest of the batch waits meanwhile.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	policy, err := a.policyOf(ctx, fleet)
+	if a.unanswered[id] = err; err == nil {
+		a.pools[id] = model.Pool{Policy: policy}
+	}
+	return err
 }
 
 // policyOf asks a fleet's operation, if it has one running, and otherwise takes the worker's settings.

@@ -26,6 +26,9 @@ func (d *Drains) SendDrainCommands(ctx context.Context, wait stageWait) (model.S
 		if result.CommandID = s.CommandID; s.CommandID == "" && slices.Contains(s.Touched, model.StageSend) {
 			result.CommandID, err = region.Sent(ctx, s.InstanceID, s.Marker)
 		}
+		if s.CommandID == "" && result.CommandID != "" {
+			result.Script = model.Digest(s.Policy(batch.Pools).Commands)
+		}
 		result.Acted, unsent[i] = result.CommandID != "", result.CommandID == "" && err == nil
 		return result, err
 	})
@@ -43,7 +46,7 @@ func (d *Drains) SendDrainCommands(ctx context.Context, wait stageWait) (model.S
 		commandIDs, errs := region.Send(ctx, receivers[key], script)
 		for i, s := range batch.Subjects {
 			if err, sent := errs[s.InstanceID]; sent {
-				results[i].CommandID = commandIDs[s.InstanceID]
+				results[i].CommandID, results[i].Script = commandIDs[s.InstanceID], model.Digest(script.Commands)
 				acted(&results[i], err)
 			}
 		}

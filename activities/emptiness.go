@@ -102,7 +102,7 @@ func (in *inspection) empty(ctx context.Context, i int) (result model.StageResul
 			verdict := judge(err)
 			return model.StageResult{Verdict: verdict.WithRemedy(verdict.Remedy, source.lane.Proof)}, node
 		case !seen.Passed():
-			return source.lane.Repeat(seen.Verdict), node
+			return source.lane.Repeat(seen), node
 		default:
 			result.Evidence = append(result.Evidence, seen.Evidence...)
 		}

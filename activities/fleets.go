@@ -26,7 +26,11 @@ func (f *Fleets) LaunchFleet(ctx context.Context, launch model.Launch) (string, 
 	if i := slices.IndexFunc(fleets, member.Is); i >= 0 {
 		return fleets[i].ID, nil
 	}
-	if err := decide.Unrecorded(launch.FleetName, decide.Others(launch.FleetName, launch.Record, fleets, f.settings.Owner)).Err(); err != nil {
+	alone := decide.Unrecorded(launch.FleetName, decide.Others(launch.FleetName, launch.Record, fleets, f.settings.Owner))
+	if alone.State == model.Blocked && launch.MayAdopt {
+		alone = model.Mootf("%s", alone.Message)
+	}
+	if err := alone.Err(); err != nil {
 		return "", err
 	}
 

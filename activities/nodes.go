@@ -59,8 +59,13 @@ func observe(histogram *prometheus.HistogramVec, s model.Subject) {
 // EvictPods empties the instances' nodes.
 func (d *Drains) EvictPods(ctx context.Context, wait stageWait) (model.StageResults, error) {
 	// A look costs no call, but each change that it sees has the rest of the batch sent again.
+	// So it looks less often the more there is to do.
 	pace := d.pace(false)
-	pace.Interval = min(pace.Interval, 100*time.Millisecond+time.Duration(len(wait.For.Subjects))*4*time.Millisecond)
+	load := 4 * len(wait.For.Subjects)
+	if d.cluster != nil {
+		load += d.cluster.Backlog()
+	}
+	pace.Interval = min(pace.Interval, time.Duration(100+load)*time.Millisecond)
 	return d.watchNodes(ctx, pace, wait, func(s model.Subject, node *model.Node) model.StageResult {
 		step := decide.Evacuate(s, node, time.Now())
 		for _, pod := range step.Evict {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -33,6 +34,9 @@ type scene struct {
 	drain        model.Subject
 	budgetAnswer model.Budget
 	budgetError  error
+	// kubernetes holds the API server's replies, by path.
+	kubernetes        map[string]string
+	task, targetGroup string
 }
 
 func newScene(t *testing.T) *scene {
@@ -41,7 +45,7 @@ func newScene(t *testing.T) *scene {
 	require.NoError(t, err)
 	t.Cleanup(simulated.Close)
 	s := &scene{cloud: simulated}
-	s.outside = &outside{settings: config.DefaultSettings(), account: cloud.NewAccount(simulated.Config(), 100), temporal: remote.Temporal{Client: s}}
+	s.outside = &outside{settings: config.DefaultSettings(), account: cloud.NewAccount(simulated.Config(), 100), temporal: remote.Temporal{Client: s}, metrics: metrics.New()}
 
 	name, tags := model.FleetName{Region: sandbox.Region, Name: "render"}, sandbox.Tags{model.TagOwner: "default", model.TagName: "render"}
 	s.old = model.FleetRef{FleetName: name, ID: simulated.AddSpotFleet("ami-old", 1, tags)}
@@ -49,6 +53,7 @@ func newScene(t *testing.T) *scene {
 	s.drain = model.Subject{InstanceID: simulated.Instances(s.old.ID)[0].ID, Since: time.Now()}
 	s.budgetAnswer.Holders = []string{s.drain.InstanceID}
 	s.send(t, "first")
+	s.addWorkloads(t)
 	return s
 }
 
@@ -113,28 +118,20 @@ func disown(_ *testing.T, s *scene) {
 }
 
 func TestTerminateNeedsEveryProof(t *testing.T) {
-	command := func(result sandbox.Result) func(*testing.T, *scene) {
-		return func(t *testing.T, s *scene) {
-			s.cloud.OnCommand(func(sandbox.Command) sandbox.Result { return result })
-			s.send(t, "second")
-		}
-	}
 	spoilers{
 		"not ours": disown,
 		"protected": func(_ *testing.T, s *scene) {
 			s.cloud.EditInstance(s.drain.InstanceID, func(i *sandbox.Instance) { i.Tags[model.TagProtect] = "yes" })
 		},
 		"of another fleet":     func(_ *testing.T, s *scene) { s.old = s.next },
-		"command failed":       command(sandbox.Result{ExitCode: 1}),
-		"command running":      command(sandbox.Result{Hold: true}),
-		"command unknown":      func(_ *testing.T, s *scene) { s.drain.CommandID = "unknown" },
-		"no command":           func(_ *testing.T, s *scene) { s.drain.CommandID = "" },
 		"no place":             func(_ *testing.T, s *scene) { s.budgetAnswer.Holders = []string{"i-other"} },
 		"no budget":            func(_ *testing.T, s *scene) { s.budgetError = serviceerror.NewNotFound("") },
 		"budget not answering": func(_ *testing.T, s *scene) { s.budgetError = serviceerror.NewUnavailable("") },
-	}.blind("DescribeSpotFleetRequests", "DescribeInstances", "GetCommandInvocation").check(t, "TerminateInstances", func(ctx context.Context, s *scene) error {
-		return s.run(ctx, (*Drains).TerminateDrained, model.Cause{Kind: model.CauseFleet, Key: s.old.ID, Fleet: &s.old, Terminate: true})
-	})
+	}.notEmpty().blind("DescribeSpotFleetRequests").check(t, "TerminateInstances", terminate)
+}
+
+func terminate(ctx context.Context, s *scene) error {
+	return s.run(ctx, (*Drains).TerminateDrained, model.Cause{Kind: model.CauseFleet, Key: s.old.ID, Fleet: &s.old, Terminate: true})
 }
 
 func cancelNext(_ *testing.T, s *scene) { s.cloud.CancelFleet(s.next.ID, false) }

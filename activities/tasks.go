@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 )
@@ -72,11 +73,20 @@ func (d *Drains) setHosts(ctx context.Context, batch model.DrainBatch, status st
 
 // AwaitTasks waits until every task of the instances has stopped.
 func (d *Drains) AwaitTasks(ctx context.Context, wait stageWait) (model.StageResults, error) {
-	// If only a report hangs on the answer, ECS's small quota is better spent elsewhere.
+	// If only a report hangs on the answer, it is read only on the idle beat, once for a whole storm.
 	awaited := slices.ContainsFunc(wait.For.Subjects, func(s model.Subject) bool {
 		return s.Causes.Any(func(c model.Cause) bool { return c.Waiting() || !c.Forced(time.Now()) })
 	})
-	return watch(ctx, d.pace(wait.Idle || !awaited), wait, func(since time.Time) ([]model.StageResult, error) {
+	pace := d.pace(wait.Idle || !awaited)
+	if !awaited {
+		if err := poll.Sleep(ctx, pace.UntilBeat()); err != nil {
+			return model.StageResults{}, err
+		}
+	}
+	return watch(ctx, pace, wait, func(since time.Time) ([]model.StageResult, error) {
+		if !awaited {
+			since = d.lately()
+		}
 		results, err := d.tasksStopped(ctx, wait.For, since)
 		if err == nil {
 			d.markCut(ctx, wait.For, results)

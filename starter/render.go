@@ -88,6 +88,9 @@ func (p *printer) event(event model.Event, timeLayout string) {
 		mark = p.bad.Render("✗")
 	default:
 	}
+	if event.Phase == model.Failed {
+		mark = p.bad.Render("✗")
+	}
 	if event.Reason != "" {
 		mark += " " + string(event.Reason) + ":"
 	}

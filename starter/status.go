@@ -39,11 +39,14 @@ func (a *app) statusCommand() *cobra.Command {
 				a.emit(status, func() { a.out.status(status) })
 				return nil
 			}
+			if !watch {
+				return a.showOne(ctx, &remote.Run{ID: args[0]}, false)
+			}
 			run, err := a.open(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return a.showOne(ctx, run, watch)
+			return a.showOne(ctx, run, true)
 		},
 	}
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "show it again at each change")

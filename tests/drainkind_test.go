@@ -168,3 +168,20 @@ func TestADrainOutlivesTheLossOfItsShard(t *testing.T) {
 	r.control(0, "wait")
 	assert.Empty(t, r.cloud.Instances(""))
 }
+
+func TestADrainOfAnIdleInstanceGivesItsPlaceBack(t *testing.T) {
+	r := newRig(t)
+	r.cloud.AddGroup(group)
+	for range 2 {
+		assert.Contains(t, r.apply(0, r.drain(r.cloud.AddInstance(sandbox.Instance{Group: group}), "keep")).Message, "nothing had to be taken out")
+	}
+}
+
+func TestOtherCommandsRunBeforeAKeptInstanceIsTerminated(t *testing.T) {
+	r := newRig(t)
+	id := r.cloud.AddInstance(sandbox.Instance{})
+	r.apply(0, r.drain(id, "keep").with("drain", "{commands: [pause]}"))
+	r.apply(0, r.drain(id, "terminate").with("drain", "{commands: [back-up]}"))
+	require.Len(t, r.cloud.Commands(), 2)
+	assert.Contains(t, r.cloud.Commands()[1].Script, "back-up")
+}

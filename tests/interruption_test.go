@@ -216,11 +216,12 @@ func TestAFleetLooksAtOnceWhenEC2SaysThatItChanged(t *testing.T) {
 }
 
 func TestUnreadableMessagesAreCountedAndKept(t *testing.T) {
+	const cutShort = `{"detail-type": "EC2 Spot Inst`
 	r := newIdleRig(t)
 	r.settings.Metrics.Address = "127.0.0.1:" + testbed.FreePort(t)
 	id := r.listening().managed(sandbox.Instance{})
 	r.host(id)
-	r.cloud.Enqueue(`{"detail-type": "EC2 Spot Inst`, strings.Repeat("<", 1<<20))
+	r.cloud.Enqueue(cutShort, strings.Repeat("<", 1<<20))
 	r.warn(2*time.Minute, id)
 	r.awaitDrain(id, model.Steady, model.Drained)
 	r.awaitEmptyQueue()
@@ -230,7 +231,7 @@ func TestUnreadableMessagesAreCountedAndKept(t *testing.T) {
 	var kept model.Unreadable
 	require.NoError(t, answer.Get(&kept))
 	require.Len(t, kept.Latest, 2)
-	assert.Equal(t, `{"detail-type": "EC2 Spot Inst`, kept.Latest[0].Body)
+	assert.Equal(t, cutShort, kept.Latest[0].Body)
 	assert.Equal(t, 1<<20, kept.Latest[1].Size)
 	assert.Contains(t, r.run(0, "doctor").stdout, "2 could not be read")
 
@@ -249,4 +250,21 @@ func TestUnreadableMessagesAreCountedAndKept(t *testing.T) {
 	} {
 		assert.Regexp(t, "\ninterlock_interruption_"+line, string(page))
 	}
+}
+
+func TestAWarningDoesNotWaitForAFleetThatCannotBeRead(t *testing.T) {
+	r := newIdleRig(t).listening()
+	r.serving(r.spot(oldImage, 1))
+	id := r.cloud.Instances("")[0].ID
+	r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
+	r.cloud.EditInstance(id, func(i *sandbox.Instance) { i.Tags["interlock:managed"] = "true" })
+	r.host(id)
+	blind := r.cloud.Inject(sandbox.Fault{Action: "DescribeSpotFleetRequests", Mode: sandbox.FailBefore})
+	r.listening() // A new worker has no listing to go by.
+	r.warn(2*time.Minute, id)
+	r.awaitHost(id, "DRAINING")
+	assert.Empty(t, r.cloud.Commands())
+	blind.Remove()
+	r.awaitDrain(id, model.Steady, model.Drained)
+	assert.Len(t, r.cloud.Commands(), 1)
 }

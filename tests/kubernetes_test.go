@@ -60,8 +60,8 @@ func (r kubeRig) pod(id, name string, edits ...func(*corev1.Pod)) string {
 	return r.AddPod(r, "node-"+id, name+"-"+id, edits...).Name
 }
 
-func annotated(key, value string) func(*corev1.Pod) {
-	return func(pod *corev1.Pod) { pod.Annotations[key] = value }
+func annotated(key string) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) { pod.Annotations[key] = "true" }
 }
 
 func (r kubeRig) closed(id string) bool {
@@ -100,7 +100,7 @@ func (r kubeRig) patchNode(id, patch string, subresources ...string) {
 
 func tiersLatePodsAndVolumes(r kubeRig) {
 	id := r.node(nil)
-	slow := r.pod(id, "slow", annotated(testbed.Linger, "true"))
+	slow := r.pod(id, "slow", annotated(testbed.Linger))
 	critical := r.pod(id, "dns", func(pod *corev1.Pod) { pod.Spec.PriorityClassName = "system-cluster-critical" })
 	daemon := r.pod(id, "agent", func(pod *corev1.Pod) { pod.OwnerReferences[0].Kind = "DaemonSet" })
 	attachments := r.Client.StorageV1().VolumeAttachments()
@@ -132,7 +132,7 @@ func protectedPodsHalt(r kubeRig) {
 	theirs := corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}
 	id := r.node(nil, func(node *corev1.Node) { node.Spec.Taints = []corev1.Taint{theirs} })
 	before := r.Node(r, "node-"+id)
-	budgeted, busy := r.pod(id, "db"), r.pod(id, "job", annotated("karpenter.sh/do-not-disrupt", "true"))
+	budgeted, busy := r.pod(id, "db"), r.pod(id, "job", annotated("karpenter.sh/do-not-disrupt"))
 	r.Protect(r, budgeted)
 	status := r.apply(exitHalted, r.drain(id, "terminate").with("drain", "{timeout: 5s}"))
 	assert.Equal(r, model.PodsProtected, status.Reason)
@@ -154,7 +154,7 @@ func aDeadlineDeletesProtectedPods(r kubeRig) {
 		return func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = &seconds }
 	}
 	id := r.node(nil)
-	long, busy, short := r.pod(id, "long", grace(3600)), r.pod(id, "job", grace(600), annotated("karpenter.sh/do-not-disrupt", "true")), r.pod(id, "short", grace(1))
+	long, busy, short := r.pod(id, "long", grace(3600)), r.pod(id, "job", grace(600), annotated("karpenter.sh/do-not-disrupt")), r.pod(id, "short", grace(1))
 	r.Protect(r, long)
 	r.Protect(r, short)
 	// The deadline is far enough off for the short grace period, however slow this machine.
@@ -192,7 +192,7 @@ func aNodeJoinsLate(r kubeRig) {
 
 func aTerminatedInstancesPodsGo(r kubeRig) {
 	id := r.node(nil)
-	pod := r.pod(id, "db", annotated(testbed.Linger, "true"))
+	pod := r.pod(id, "db", annotated(testbed.Linger))
 	r.Protect(r, pod)
 	r.cloud.Interrupt(id)
 	r.cloud.Enqueue(sandbox.StateChange(r.region, id, "terminated", time.Now()))

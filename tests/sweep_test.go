@@ -121,6 +121,10 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, AfterEachWrite: tries})
 				continue
 			}
+			// These say that they have worked with an empty reply.
+			if mode == sandbox.Empty && (action == "RegisterTargets" || action == "CompleteLifecycleAction") {
+				continue
+			}
 			for n := range done[action] {
 				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, Skip: n, Times: 1})
 			}

@@ -130,7 +130,7 @@ func newShard(t *testing.T, terminate func() model.StageResult, instanceIDs ...s
 // admitted is for an instance that runs nothing but what commands may stop.
 func admitted(s model.Subject) model.StageResult {
 	settings := config.Settings{LoadBalancers: config.LoadBalancerSettings{TargetGroups: []string{config.None}}}
-	result := model.StageResult{Verdict: model.Metf(""), Skip: append(decide.Absent(model.Place{}, false, settings), model.StagePermit)}
+	result := model.StageResult{Verdict: model.Metf(""), Place: &model.Place{Pool: pool.ID}, Skip: append(decide.Absent(model.Place{}, false, settings), model.StagePermit)}
 	for _, c := range s.Causes {
 		result.Rulings = append(result.Rulings, model.Ruling{Cause: c.ID(), Admit: true})
 	}

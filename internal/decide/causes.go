@@ -28,10 +28,12 @@ func Join(d *model.Drain, cause model.Cause, now time.Time) (news bool) {
 		cause.Admitted = d.Causes[i].Admitted && d.Lives(d.Causes[i])
 		d.Causes = slices.Delete(d.Causes, i, i+1)
 	}
-	if !d.Ended.IsZero() && !d.Life.Gone() {
-		*d = model.Drain{Subject: model.Subject{InstanceID: d.InstanceID, Causes: d.Causes[max(len(d.Causes)-keptCauses, 0):], Since: now}}
+	reopen(d, now)
+	if i < 0 && (cause.Ordered() || cause.Kind == model.CauseTerminateHook) && len(d.Waivers) > 0 {
+		// They were given for a drain that may have been meant to destroy nothing.
+		d.Waivers = nil
+		undo(d, model.StagePermit)
 	}
-	d.Ended = time.Time{}
 	if cause.Outcome != "" {
 		cause.Closed = now
 	}
@@ -49,6 +51,21 @@ func Join(d *model.Drain, cause model.Cause, now time.Time) (news bool) {
 	}
 	d.Causes = append(d.Causes, cause)
 	return true
+}
+
+// reopen readies a drain for a new cause. One that had ended starts afresh, unless its instance has gone.
+func reopen(d *model.Drain, now time.Time) {
+	if !d.Ended.IsZero() && !d.Life.Gone() {
+		*d = model.Drain{Subject: model.Subject{
+			InstanceID: d.InstanceID, Causes: d.Causes[max(len(d.Causes)-keptCauses, 0):], Since: now,
+			Place: model.Place{Type: d.Place.Type, Zone: d.Place.Zone}, // for its spot marks
+		}}
+	}
+	d.Ended, d.Setbacks = time.Time{}, 0
+	for _, step := range d.Steps {
+		// The new cause may be in a hurry that the last was not.
+		step.Failures, step.RetryAt, step.Seen = 0, time.Time{}, nothingSeen(step.Stage)
+	}
 }
 
 func supersedes(cause, known model.Cause, d *model.Drain) bool {
@@ -126,7 +143,10 @@ func Lapse(d *model.Drain, now time.Time) (closed bool) {
 // onlyPeopleWant reports whether a drain should stand still when it is blocked,
 // so that nothing runs hours after somebody's pipeline went red.
 func onlyPeopleWant(d *model.Drain, now time.Time) bool {
-	current := d.Live().Where(func(c model.Cause) bool { return !now.Before(c.From) })
+	// A notice may yet turn out to be one that is ignored.
+	current := d.Live().Where(func(c model.Cause) bool {
+		return c.Ordered() || c.Kind == model.CauseLeftover || len(model.Causes{c}.Due(now)) > 0 && !c.CordonOnly
+	})
 	return len(current) > 0 && !d.Committed() && !current.Any(func(c model.Cause) bool {
 		return c.Kind != model.CauseRequest && (c.Kind != model.CauseLeftover || c.Forced(now))
 	})

@@ -34,6 +34,11 @@ func NeedsNoCommands(s model.Subject, commands []string, life model.Life, now ti
 func Drained(s model.Subject, commands []string, life model.Life, invocation *model.Invocation, now time.Time) model.StageResult {
 	verdict := commandVerdict(s, invocation)
 	if s.CommandID != "" && verdict.State == model.Met {
+		if s.Causes.Has(model.CauseRequest) && s.Script != model.Digest(commands) {
+			result := setback(model.Mootf("the commands that ran on %s are not the ones asked for now", s.InstanceID), model.StageSend, model.StageCommands)
+			result.Resend = true
+			return result
+		}
 		return proof(model.ProofDrained, "SSM command "+s.CommandID+" exited 0")
 	}
 	if result, needless := NeedsNoCommands(s, commands, life, now); needless {

@@ -23,7 +23,11 @@ func Lanes() (node, tasks, targets, commands Lane) {
 }
 
 // Repeat is the result for a drain that has finished the lane, and is found wanting all the same.
-func (l Lane) Repeat(why model.Verdict) model.StageResult { return setback(why, l.Stages...) }
+func (l Lane) Repeat(seen model.StageResult) model.StageResult {
+	result := setback(seen.Verdict, l.Stages...)
+	result.Resend = seen.Resend
+	return result
+}
 
 func laneOf(stage model.Stage) (Lane, bool) {
 	node, tasks, targets, commands := Lanes()
@@ -35,13 +39,9 @@ func laneOf(stage model.Stage) (Lane, bool) {
 	return Lane{}, false
 }
 
-// haste is how near its deadline a drain stops taking things in turn.
-const haste = 10 * time.Minute
-
 // Urgent reports whether a deadline is near.
 func Urgent(causes model.Causes, now time.Time) bool {
-	deadline := causes.Deadline(now)
-	return !deadline.IsZero() && !now.Before(deadline.Add(-haste))
+	return causes.Any(func(c model.Cause) bool { return c.Admitted && c.Pressing(now) })
 }
 
 // Stages returns those that a drain should be in. With none, its due causes are dealt with.
@@ -92,7 +92,7 @@ func (c *course) run(lane Lane) (done bool) {
 
 // attend takes the stages that go on whatever else does.
 func (c *course) attend() {
-	c.add(c.Halt == nil && c.live.Any(func(cause model.Cause) bool { return !cause.Admitted }), model.StageAdmit)
+	c.add(c.unplaced() || c.live.Any(func(cause model.Cause) bool { return !cause.Admitted && (c.Halt == nil || !cause.Ordered()) }), model.StageAdmit)
 	waiting := c.live.Where(func(cause model.Cause) bool { return cause.Admitted && cause.Waiting() })
 	c.add(len(waiting) > 0, model.StageHeartbeat)
 	c.add(waiting.Has(model.CauseLaunchHook), model.StageLaunch)
@@ -101,6 +101,9 @@ func (c *course) attend() {
 	c.add(noticed && Halted(c.Drain), model.StageShowHalt)
 	c.add(noticed && len(c.Unsaved) > 0, model.StageShowLoss)
 }
+
+// unplaced reports whether the instance's fleet, which may have commands for it, has yet to be read.
+func (c *course) unplaced() bool { return c.Place.Partial && len(c.due) > 0 && !c.Life.Gone() }
 
 // leave gives back what was taken for causes that no longer hold.
 func (c *course) leave() {
@@ -111,12 +114,14 @@ func (c *course) leave() {
 
 // permitted reports whether the instance may be disrupted. A forced drain does not ask, and only tells.
 func (c *course) permitted() bool {
-	pooled := c.Place.Pool != "" && (!c.Life.Down() || c.due.Terminate())
+	// One that is down, or that turned out to have nothing on it, takes nothing from its pool.
+	disrupts := !c.Life.Down() && (c.Begun() || !c.Past(model.StageConfirm))
+	pooled := c.Place.Pool != "" && !c.Place.Partial && !c.Life.Gone() && (disrupts || c.due.Terminate())
 	if c.forced {
 		c.add(pooled, model.StageCount)
 		return true
 	}
-	return c.due.CordonOnly() || !c.add(true, model.StagePermit) && !c.add(pooled, model.StageBudget)
+	return c.due.CordonOnly() || !c.Place.Partial && !c.add(true, model.StagePermit) && !c.add(pooled, model.StageBudget)
 }
 
 // empty runs the lanes, and reports whether all are done. Given time, ECS moves
@@ -130,10 +135,11 @@ func (c *course) empty() bool {
 	noPods, noTasks := c.run(node), c.run(tasks)
 	noTargets := (noTasks || urgent) && c.run(targets)
 	moved := noPods && noTasks && noTargets
-	finished := len(c.policy.Commands) == 0 || (moved || urgent) && c.run(commands)
+	finished := !c.unplaced() && (len(c.policy.Commands) == 0 || (moved || urgent) && c.run(commands))
 	_, waived := c.Waiver(node.Proof)
-	c.add(noPods && !waived && !c.Life.Down() && !(moved && finished), model.StageGuard)
-	return moved && finished
+	done := moved && finished
+	c.add(noPods && !waived && !c.Life.Down() && !done, model.StageGuard)
+	return done
 }
 
 // finish takes an empty instance to its end, or holds it out of service.
@@ -160,7 +166,7 @@ func NextChange(d *model.Drain, now time.Time) (next time.Time) {
 		case model.CauseMaintenance:
 			times = append(times, c.Deadline)
 		case model.CauseTerminateHook, model.CauseLeftover:
-			times = append(times, c.Deadline.Add(-haste))
+			times = append(times, c.Deadline.Add(-model.Haste))
 		default:
 		}
 		for _, t := range times {

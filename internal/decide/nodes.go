@@ -38,34 +38,38 @@ func Evacuate(s model.Subject, node *model.Node, now time.Time) (e Evacuation) {
 	case !node.Closed:
 		return Evacuation{StageResult: reopened(node)}
 	}
-	pods := leaving(node)
-	ordinaryLeft := slices.ContainsFunc(pods, func(pod model.Pod) bool { return !pod.Critical })
-	deadline := s.Causes.Deadline(now)
-	for _, pod := range pods {
-		late := !deadline.IsZero() && (s.Life.Down() || !now.Before(deadline.Add(-pod.Grace-deletionMargin)))
-		shield := shieldOf(pod, node, now)
-		switch {
-		case s.Life.Down() && !deadline.IsZero():
-			e.Unsaved = append(e.Unsaved, "pod "+pod.String()+" was still there when the instance went down")
-		case !pod.Deleting && late && cmp.Or(shield, pod.Refusal) != "":
-			e.Unsaved = append(e.Unsaved, "pod "+pod.String()+" was deleted for the deadline, although "+cmp.Or(shield, pod.Refusal))
-		}
-		switch {
-		case pod.Deleting:
-		case late && cmp.Or(shield, pod.Refusal) != "":
-			e.Delete = append(e.Delete, pod)
-		case shield == "" && (late || !pod.Critical || !ordinaryLeft || s.Life.Down()):
-			e.Evict = append(e.Evict, pod)
-		}
-	}
+	e = sortPods(s, node, now)
 	unsaved := unlisted(s, e.Unsaved)
 	// A kubelet that is down finishes no deletion, and detaches nothing.
-	if s.Life.Down() && !slices.ContainsFunc(pods, func(pod model.Pod) bool { return !pod.Deleting }) {
+	if s.Life.Down() && !slices.ContainsFunc(leaving(node), func(pod model.Pod) bool { return !pod.Deleting }) {
 		e.StageResult = proof(model.ProofNodeEmpty, fmt.Sprintf("%s is %s, and each pod of %s has been told to go", s.InstanceID, s.Life.State, node.Name))
 	} else {
 		e.StageResult = remains(node, now)
 	}
 	e.Unsaved = unsaved
+	return e
+}
+
+// sortPods picks the pods of a closed node that should go now, and names those that are lost.
+func sortPods(s model.Subject, node *model.Node, now time.Time) (e Evacuation) {
+	pods, deadline, down := leaving(node), s.Causes.Deadline(now), s.Life.Down()
+	ordinaryLeft := slices.ContainsFunc(pods, func(pod model.Pod) bool { return !pod.Critical })
+	for _, pod := range pods {
+		late := !deadline.IsZero() && (down || !now.Before(deadline.Add(-pod.Grace-deletionMargin)))
+		shield := shieldOf(pod, node, now)
+		if late && down {
+			e.Unsaved = append(e.Unsaved, "pod "+pod.String()+" was still there when the instance went down")
+		}
+		switch held := cmp.Or(shield, pod.Refusal); {
+		case pod.Deleting:
+		case late && held != "":
+			if e.Delete = append(e.Delete, pod); !down {
+				e.Unsaved = append(e.Unsaved, "pod "+pod.String()+" was deleted for the deadline, although "+held)
+			}
+		case shield == "" && (late || down || !pod.Critical || !ordinaryLeft):
+			e.Evict = append(e.Evict, pod)
+		}
+	}
 	return e
 }
 

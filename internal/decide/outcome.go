@@ -75,6 +75,7 @@ func Trail(earlier []model.Event, report model.DrainReport) []model.Event {
 	case model.Halted:
 		last.Type = model.EventHalted
 	default:
+		last.Phase = report.Phase
 	}
 	return append(events, last)
 }

@@ -36,7 +36,7 @@ func Limit(stage model.Stage, policy config.DrainPolicy) time.Duration {
 
 // Enter begins a step.
 func Enter(d *model.Drain, stage model.Stage, now time.Time) *model.DrainStep {
-	step := &model.DrainStep{Stage: stage, Since: now}
+	step := &model.DrainStep{Stage: stage, Since: now, Seen: nothingSeen(stage)}
 	switch stage {
 	case model.StageBudget:
 		d.Asked = true
@@ -48,12 +48,18 @@ func Enter(d *model.Drain, stage model.Stage, now time.Time) *model.DrainStep {
 	case model.StageRestore:
 		// It may be cut short by a new cause, which can then count on nothing.
 		d.Passed = nil
-	case model.StageWatch, model.StageGuard:
-		step.Seen = Quiet().Fingerprint()
 	default:
 	}
 	d.Steps = append(d.Steps, step)
 	return step
+}
+
+// nothingSeen has a stage tell at once what it waits for, unless it is passive.
+func nothingSeen(stage model.Stage) model.Fingerprint {
+	if stage.Passive() {
+		return Quiet().Fingerprint()
+	}
+	return model.Fingerprint{}
 }
 
 // Quiet is a passive stage's result while nothing happens.
@@ -134,6 +140,13 @@ func learn(d *model.Drain, result model.StageResult, now time.Time) {
 		if d.Place = *result.Place; d.Asked {
 			d.Place.Pool = pool
 		}
+		d.Absent = slices.DeleteFunc(slices.Clone(result.Skip), func(s model.Stage) bool { return s == model.StagePermit })
+	}
+	if result.Container != nil && d.Place.Pool == "" {
+		d.Place.Pool = model.PoolOfECS + result.Container.Cluster
+	}
+	if d.Script = cmp.Or(result.Script, d.Script); result.Resend {
+		d.CommandID, d.Marker = "", ""
 	}
 	d.Node, d.CommandID, d.Container = cmp.Or(result.Node, d.Node), cmp.Or(result.CommandID, d.CommandID), cmp.Or(d.Container, result.Container)
 	for _, target := range result.Targets {
@@ -159,9 +172,8 @@ func sight(d *model.Drain, life model.Life, now time.Time) {
 func pass(d *model.Drain, stage model.Stage, skip []model.Stage) {
 	switch stage {
 	case model.StageAdmit:
-		// Admit recurs with each new cause. What it skips is for as long as the drain lasts, but for Permit.
-		d.Absent = slices.DeleteFunc(slices.Clone(skip), func(s model.Stage) bool { return s == model.StagePermit })
-		if len(d.Absent) < len(skip) {
+		// Admit recurs with each new cause.
+		if slices.Contains(skip, model.StagePermit) {
 			pass(d, model.StagePermit, nil)
 		}
 	case model.StageRestore:

@@ -30,6 +30,8 @@ const (
 const (
 	// NoticeOutlasted is how long an instance may outlive its deadline before the notice counts as void.
 	NoticeOutlasted = 15 * time.Minute
+	// Haste is how near its deadline a drain stops taking things in turn.
+	Haste = 10 * time.Minute
 	// LongestHook is the most that Auto Scaling waits for any lifecycle hook.
 	LongestHook = 48 * time.Hour
 )
@@ -96,6 +98,11 @@ func (c Cause) Ordered() bool { return c.Kind == CauseFleet || c.Kind == CauseRe
 // Forced reports whether AWS takes the instance whatever we do. Maintenance can be put off until its window opens.
 func (c Cause) Forced(now time.Time) bool {
 	return !c.Deadline.IsZero() && (c.Kind != CauseMaintenance || !now.Before(c.Deadline))
+}
+
+// Pressing reports whether its deadline is near.
+func (c Cause) Pressing(now time.Time) bool {
+	return c.Forced(now) && !now.Before(c.Deadline.Add(-Haste))
 }
 
 // Waiting reports whether Auto Scaling waits for our word on it.

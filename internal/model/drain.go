@@ -50,6 +50,8 @@ type Place struct {
 	Zone    string `json:"zone,omitempty"`
 	VPCID   string `json:"vpcId,omitempty"`
 	Windows bool   `json:"windows,omitempty"`
+	// Partial is set if its fleet could not be read, and a deadline could not wait for that.
+	Partial bool `json:"partial,omitempty"`
 	// NodeTag and ECSTag are the tags, if any, by which it looks like a member of a cluster.
 	NodeTag string `json:"nodeTag,omitempty"`
 	ECSTag  string `json:"ecsTag,omitempty"`
@@ -75,6 +77,8 @@ type Subject struct {
 	// Marker is the comment on its SSM command, by which a lost reply is found.
 	Marker    string `json:"marker,omitempty"`
 	CommandID string `json:"commandId,omitempty"`
+	// Script stands for the commands that were sent.
+	Script string `json:"script,omitempty"`
 
 	Waivers []Waiver `json:"waivers,omitempty"`
 	// Unsaved is the work that was cut short.
@@ -109,7 +113,11 @@ func (s Subject) CopyPools(into, all map[string]Pool) {
 
 // Policy is the pool's, with what the latest request overrides.
 func (s Subject) Policy(pools map[string]Pool) config.DrainPolicy {
-	policy := pools[s.Place.Pool].Policy
+	pool, known := pools[s.Place.Pool]
+	if !known {
+		pool = pools[""] // It was admitted before its ECS cluster was found.
+	}
+	policy := pool.Policy
 	if ordered, found := s.Causes.Latest(CauseFleet); found && ordered.Key != s.Place.Pool {
 		policy = pools[ordered.Key].Policy
 	}

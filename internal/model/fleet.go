@@ -227,6 +227,8 @@ type Launch struct {
 	Member  Member       `json:"member"`
 	Request FleetRequest `json:"request"`
 	Pins    Pins         `json:"pins"`
+	// MayAdopt makes an unrecorded fleet a reason to look again, and not to halt.
+	MayAdopt bool `json:"mayAdopt,omitempty"`
 }
 
 // FleetRef names one of an operation's fleets.

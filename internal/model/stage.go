@@ -83,6 +83,9 @@ type StageResult struct {
 	Container *ContainerHost `json:"container,omitempty"`
 	Targets   []Registration `json:"targets,omitempty"`
 	CommandID string         `json:"commandId,omitempty"`
+	Script    string         `json:"script,omitempty"`
+	// Resend goes with an Undo, for a command that has ended and does not count.
+	Resend bool `json:"resend,omitempty"`
 }
 
 // Passed reports whether the drain may go on.

@@ -121,9 +121,11 @@ const (
 
 // Event is one entry of an operation's audit trail.
 type Event struct {
-	Seq      int        `json:"seq"`
-	At       time.Time  `json:"at"`
-	Type     EventType  `json:"type"`
+	Seq  int       `json:"seq"`
+	At   time.Time `json:"at"`
+	Type EventType `json:"type"`
+	// Phase is the one that a Settled event settles in.
+	Phase    Phase      `json:"phase,omitempty"`
 	Reason   Reason     `json:"reason,omitempty"`
 	Message  string     `json:"message"`
 	Evidence []Evidence `json:"evidence,omitempty"`

@@ -73,7 +73,7 @@ func (v Verdict) Overdue(limit time.Duration) Verdict {
 
 // Unsure reports whether a step that failed so may have taken effect all the same.
 func (v Verdict) Unsure() bool {
-	return slices.Contains([]Reason{AWSUnavailable, TemporalUnavailable, WorkerLost, InternalError}, v.Reason)
+	return slices.Contains([]Reason{AWSUnavailable, KubernetesUnavailable, TemporalUnavailable, WorkerLost, InternalError}, v.Reason)
 }
 
 // Err returns nil for a verdict that is Met, and the verdict as a *Problem otherwise.

@@ -31,14 +31,14 @@ type service struct {
 }
 
 var (
-	queryThrottled = &apiError{"Throttling", "Rate exceeded", http.StatusBadRequest}
-	jsonThrottled  = &apiError{"ThrottlingException", "Rate exceeded", http.StatusBadRequest}
+	errQueryThrottled = &apiError{"Throttling", "Rate exceeded", http.StatusBadRequest}
+	errJSONThrottled  = &apiError{"ThrottlingException", "Rate exceeded", http.StatusBadRequest}
 
 	ec2Service = &service{
 		name: "ec2", protocol: ec2Query, internal: "InternalError",
 		throttled: &apiError{"RequestLimitExceeded", "Request limit exceeded.", http.StatusServiceUnavailable},
 	}
-	ssmService = &service{name: "ssm", protocol: json11, internal: "InternalError", throttled: jsonThrottled}
+	ssmService = &service{name: "ssm", protocol: json11, internal: "InternalError", throttled: errJSONThrottled}
 	sqsService = &service{
 		name: "sqs", protocol: json10, internal: "InternalError",
 		throttled: &apiError{"RequestThrottled", "Request is throttled.", http.StatusForbidden},
@@ -53,13 +53,13 @@ var (
 
 	// A form names its service only by the version of the API.
 	servicesByVersion = map[string]*service{
-		"2011-06-15": {name: "sts", protocol: awsQuery, internal: "InternalFailure", throttled: queryThrottled},
-		"2011-01-01": {name: "autoscaling", protocol: awsQuery, internal: "InternalFailure", throttled: queryThrottled},
-		"2015-12-01": {name: "elasticloadbalancing", protocol: awsQuery, internal: "InternalFailure", throttled: queryThrottled},
+		"2011-06-15": {name: "sts", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
+		"2011-01-01": {name: "autoscaling", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
+		"2015-12-01": {name: "elasticloadbalancing", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
 	}
 	servicesByTarget = map[string]*service{
 		"AmazonSQS":                          sqsService,
-		"AmazonEC2ContainerServiceV20141113": {name: "ecs", protocol: json11, internal: "ServerException", throttled: jsonThrottled},
+		"AmazonEC2ContainerServiceV20141113": {name: "ecs", protocol: json11, internal: "ServerException", throttled: errJSONThrottled},
 	}
 )
 

@@ -9,8 +9,9 @@ import (
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
-// aftermath is how long calls are still counted once the instances are empty, which Interlock has yet to find out.
-const aftermath = 5 * time.Second
+// aftermath is how long calls are still counted once the instances are empty, which Interlock has yet to
+// find out. It covers one idle poll.
+const aftermath = 20 * time.Second
 
 // reads counts the read calls, throttled or not, from a start until the aftermath is over. It logs all calls by action.
 func (c cloud) reads(b *testing.B, start time.Time) (ec2Reads, ecsReads float64) {
@@ -26,7 +27,7 @@ func (c cloud) reads(b *testing.B, start time.Time) (ec2Reads, ecsReads float64)
 
 	for action, count := range calls {
 		switch {
-		case !sandbox.IsRead(action), mentions(action, "AutoScaling", "Lifecycle", "Target", "Queue", "Command", "Parameter", "Identity"):
+		case !sandbox.IsRead(action), mentions(action, "AutoScaling", "Lifecycle", "Target", "Queue", "Message", "Command", "Parameter", "Identity"):
 		case mentions(action, "Task", "Container", "Cluster", "Service"):
 			ecsReads += float64(count)
 		default: // A read that is not known here counts against Interlock.

@@ -32,14 +32,15 @@ type Cluster struct {
 
 	byInstance, byARN poll.Batched[model.ContainerHost]
 	tasks             poll.Batched[[]model.Task]
-	// stopped holds the tasks known to be STOPPED, which is for good. Only readTasks uses it, and that runs alone.
+	allTasks          poll.Shared[map[string][]model.Task]
+	// stopped holds the listed tasks that are known to be STOPPED, which is for good. It belongs to allTasks.
 	stopped map[string]bool
 }
 
 // Cluster returns the same value each time for one name.
 func (r *Region) Cluster(name string) *Cluster {
 	c := &Cluster{ecs: r.ecs, name: name}
-	c.byInstance.Read, c.byARN.Read, c.tasks.Read = c.findHosts, c.readHosts, c.readTasks
+	c.byInstance.Read, c.byARN.Read, c.tasks.Read, c.allTasks.Read = c.findHosts, c.readHosts, c.readHostsTasks, c.readAllTasks
 	known, _ := r.clusters.LoadOrStore(name, c)
 	return known.(*Cluster)
 }
@@ -56,7 +57,11 @@ func (c *Cluster) Hosts(ctx context.Context, arns []string, since time.Time) (ma
 
 // Tasks returns the tasks that have not stopped, by their host's ARN.
 func (c *Cluster) Tasks(ctx context.Context, hostARNs []string, since time.Time) (map[string][]model.Task, error) {
-	return c.tasks.Since(ctx, hostARNs, since)
+	if len(hostARNs) == 0 || c.byARN.Len() <= fewHosts {
+		return c.tasks.Since(ctx, hostARNs, since)
+	}
+	tasks, _, err := c.allTasks.Since(ctx, since)
+	return tasks, err
 }
 
 // Size counts the container instances.
@@ -127,27 +132,36 @@ func missing(failures []types.Failure) (n int) {
 	return n
 }
 
-func (c *Cluster) readTasks(ctx context.Context, hostARNs []string) (map[string][]model.Task, error) {
-	scopes := []*string{nil}
-	if len(hostARNs) <= fewHosts {
-		scopes = aws.StringSlice(hostARNs)
-	}
-	var unsettled []string
-	stopped := map[string]bool{}
-	for _, host := range scopes {
-		arns, err := c.listTasks(ctx, host)
+func (c *Cluster) readHostsTasks(ctx context.Context, hostARNs []string) (map[string][]model.Task, error) {
+	var arns []string
+	for _, host := range hostARNs {
+		some, err := c.listTasks(ctx, &host)
 		if err != nil {
 			return nil, err
 		}
-		for _, arn := range arns {
-			if stopped[arn] = c.stopped[arn]; !stopped[arn] {
-				unsettled = append(unsettled, arn)
-			}
-		}
+		arns = append(arns, some...)
 	}
+	return c.describeTasks(ctx, arns, map[string]bool{})
+}
+
+func (c *Cluster) readAllTasks(ctx context.Context) (map[string][]model.Task, error) {
+	arns, err := c.listTasks(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	stopped := map[string]bool{}
+	for _, arn := range arns {
+		stopped[arn] = c.stopped[arn]
+	}
+	c.stopped = stopped
+	return c.describeTasks(ctx, slices.DeleteFunc(arns, func(arn string) bool { return stopped[arn] }), stopped)
+}
+
+// describeTasks returns those that have not stopped by their host, and notes the others.
+func (c *Cluster) describeTasks(ctx context.Context, arns []string, stopped map[string]bool) (map[string][]model.Task, error) {
 	tasks := map[string][]model.Task{}
-	slices.Sort(unsettled)
-	for chunk := range slices.Chunk(slices.Compact(unsettled), ecsPerRead) {
+	slices.Sort(arns)
+	for chunk := range slices.Chunk(slices.Compact(arns), ecsPerRead) {
 		reply, err := c.ecs.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &c.name, Tasks: chunk})
 		if err != nil {
 			return nil, err
@@ -164,7 +178,6 @@ func (c *Cluster) readTasks(ctx context.Context, hostARNs []string) (map[string]
 			}
 		}
 	}
-	c.stopped = stopped
 	return tasks, nil
 }
 

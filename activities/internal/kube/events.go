@@ -51,7 +51,7 @@ func (c *Cluster) emitAll(ctx context.Context) {
 func (c *Cluster) write(ctx context.Context, event *corev1.Event) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for c.yield(ctx, event.FirstTimestamp.Time) == nil && c.evictions.queue.Len() > 0 {
+	for c.yield(ctx, event.FirstTimestamp.Time) == nil && c.Backlog() > 0 {
 		_ = poll.Sleep(ctx, hush) // The loop's condition sees the context end.
 	}
 	// An Event only informs, and the drain's own status has all that it says.

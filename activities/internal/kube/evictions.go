@@ -56,9 +56,15 @@ func (c *Cluster) Evict(instanceID string, pod model.Pod, force bool) {
 	}
 }
 
+// Backlog counts the evictions that wait their turn.
+func (c *Cluster) Backlog() int { return c.evictions.queue.Len() }
+
 func (e *evictions) refusal(uid types.UID) string {
-	job, _ := e.get(uid)
-	return job.refusal
+	// An old one may be of a drain that was taken back, and says nothing of today's budget.
+	if job, _ := e.get(uid); time.Since(job.tried) < e.retryInterval+time.Minute {
+		return job.refusal
+	}
+	return ""
 }
 
 func (e *evictions) get(uid types.UID) (eviction, bool) {

@@ -33,8 +33,8 @@ type Cluster struct {
 	Host string
 	view view
 
-	liveNodes       poll.Shared[[]corev1.Node]
-	liveAttachments poll.Shared[[]storagev1.VolumeAttachment]
+	liveNodes       poll.Shared[[]*corev1.Node]
+	liveAttachments poll.Shared[[]*storagev1.VolumeAttachment]
 
 	evictions *evictions
 	events    chan *corev1.Event

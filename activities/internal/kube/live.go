@@ -35,7 +35,7 @@ func (c *Cluster) Read(ctx context.Context, instanceID string, since time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	return node, c.fill(ctx, node, pods.Items, attachments)
+	return node, c.fill(ctx, node, pointers(pods.Items), attachments)
 }
 
 // readNode takes the view's word only for where to look first.
@@ -53,7 +53,7 @@ func (c *Cluster) readNode(ctx context.Context, instanceID string, since time.Ti
 	return nodeOf(newest(nodes, instanceID)), err
 }
 
-func (c *Cluster) listNodes(ctx context.Context) ([]corev1.Node, error) {
+func (c *Cluster) listNodes(ctx context.Context) ([]*corev1.Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
 	list, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
@@ -63,17 +63,25 @@ func (c *Cluster) listNodes(ctx context.Context) ([]corev1.Node, error) {
 	for i := range list.Items {
 		_, _ = slim(&list.Items[i]) // It works in place, and cannot fail.
 	}
-	return list.Items, answered("list nodes", list.ListMeta)
+	return pointers(list.Items), answered("list nodes", list.ListMeta)
 }
 
-func (c *Cluster) listAttachments(ctx context.Context) ([]storagev1.VolumeAttachment, error) {
+func (c *Cluster) listAttachments(ctx context.Context) ([]*storagev1.VolumeAttachment, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
 	list, err := c.client.StorageV1().VolumeAttachments().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, problem("list volume attachments", err)
 	}
-	return list.Items, answered("list volume attachments", list.ListMeta)
+	return pointers(list.Items), answered("list volume attachments", list.ListMeta)
+}
+
+func pointers[T any](items []T) []*T {
+	each := make([]*T, len(items))
+	for i := range items {
+		each[i] = &items[i]
+	}
+	return each
 }
 
 // answered tells an empty list from an empty reply, which has no version.
@@ -85,9 +93,9 @@ func answered(doing string, list metav1.ListMeta) error {
 }
 
 // fill gives a node its pods, and the volumes that will detach once they have left.
-func (c *Cluster) fill(ctx context.Context, node *model.Node, pods []corev1.Pod, attachments []storagev1.VolumeAttachment) error {
+func (c *Cluster) fill(ctx context.Context, node *model.Node, pods []*corev1.Pod, attachments []*storagev1.VolumeAttachment) error {
 	for _, pod := range pods {
-		converted := podOf(&pod)
+		converted := podOf(pod)
 		converted.Refusal = c.evictions.refusal(pod.UID)
 		node.Pods = append(node.Pods, converted)
 	}

@@ -29,9 +29,9 @@ func instanceOf(node *corev1.Node) string {
 }
 
 // newest picks an instance's node. It may have registered under several names in its time.
-func newest(nodes []corev1.Node, instanceID string) (found *corev1.Node) {
-	for i := range nodes {
-		if node := &nodes[i]; instanceOf(node) == instanceID && (found == nil || found.CreationTimestamp.Before(&node.CreationTimestamp)) {
+func newest(nodes []*corev1.Node, instanceID string) (found *corev1.Node) {
+	for _, node := range nodes {
+		if instanceOf(node) == instanceID && (found == nil || found.CreationTimestamp.Before(&node.CreationTimestamp)) {
 			found = node
 		}
 	}

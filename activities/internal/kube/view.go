@@ -31,11 +31,12 @@ func indexBy[T any](key func(*T) string) cache.Indexers {
 	return cache.Indexers{index: func(object any) ([]string, error) { return []string{key(object.(*T))}, nil }}
 }
 
-func indexed[T any](informer cache.SharedIndexInformer, key string) []T {
+// indexed returns the informer's own objects, which must not be changed.
+func indexed[T any](informer cache.SharedIndexInformer, key string) []*T {
 	objects, _ := informer.GetIndexer().ByIndex(index, key) // It fails only for an index that is not there.
-	found := make([]T, len(objects))
+	found := make([]*T, len(objects))
 	for i, object := range objects {
-		found[i] = *object.(*T)
+		found[i] = object.(*T)
 	}
 	return found
 }

@@ -55,6 +55,13 @@ func (b *Batched[V]) Since(ctx context.Context, keys []string, t time.Time) (map
 	return values, nil
 }
 
+// Len is how many keys have been read of late.
+func (b *Batched[V]) Len() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.known)
+}
+
 // ask fills in the values that are recent enough, and returns the rounds that will bring the rest.
 func (b *Batched[V]) ask(ctx context.Context, keys []string, t time.Time, values map[string]V) map[*round[V]][]string {
 	b.mu.Lock()

@@ -23,6 +23,11 @@ type Pace struct {
 	Transient func(error) bool
 }
 
+// UntilBeat is the time to the next read. All waits of one pace read together, so that they can share.
+func (p Pace) UntilBeat() time.Duration {
+	return time.Until(time.Now().Truncate(p.Interval).Add(p.Interval))
+}
+
 // ForChange reads until it sees something other than wait.Last, or until the
 // wait's patience runs out. Each read may use shared results from the time given.
 func ForChange[Q any, R model.Sighted](ctx context.Context, pace Pace, wait model.Wait[Q], read func(since time.Time) (R, error)) (R, error) {
@@ -42,10 +47,8 @@ func ForChange[Q any, R model.Sighted](ctx context.Context, pace Pace, wait mode
 				return result, nil
 			}
 		}
-		// All waits read on the same beat, so that they can share their reads.
 		since = time.Now()
-		beat := since.Truncate(pace.Interval).Add(pace.Interval)
-		if err := Sleep(ctx, min(beat.Sub(since), wait.Patience-waited)); err != nil {
+		if err := Sleep(ctx, min(pace.UntilBeat(), wait.Patience-waited)); err != nil {
 			return result, err
 		}
 	}

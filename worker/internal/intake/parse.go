@@ -121,6 +121,7 @@ func (e envelope) instanceEvent(kind string, of model.CauseKind) (event, error) 
 	var detail struct {
 		InstanceID string `json:"instance-id"`
 		State      string `json:"state"`
+		Action     string `json:"instance-action"`
 	}
 	if err := json.Unmarshal(e.Detail, &detail); err != nil {
 		return event{}, err
@@ -135,6 +136,9 @@ func (e envelope) instanceEvent(kind string, of model.CauseKind) (event, error) 
 		cause.Detail, cause.Deadline, cause.Until = detail.State, e.Time, e.Time.Add(model.NoticeOutlasted)
 	default:
 		cause.Deadline, cause.Until = e.Time.Add(warningTime), e.Time.Add(warningTime+model.NoticeOutlasted)
+		if detail.Action == "hibernate" {
+			cause.Deadline = e.Time // That begins at once.
+		}
 	}
 	return event{kind: kind, notices: []model.Notice{{InstanceID: detail.InstanceID, Cause: cause}}}, nil
 }
@@ -209,7 +213,11 @@ func (e envelope) healthEvent(lead time.Duration) (event, error) {
 	for _, entity := range detail.AffectedEntities {
 		cause := model.Cause{
 			Kind: model.CauseMaintenance, Key: model.Digest(detail.EventARN), At: cmp.Or(time.Time(detail.LastUpdatedTime), e.Time), Detail: model.Clip(detail.EventTypeCode, 100),
-			From: start.Add(-lead), Deadline: start, Until: time.Time(detail.EndTime),
+			From: start.Add(-lead), Deadline: start,
+		}
+		// A retirement has no end, or one that is its start.
+		if end := time.Time(detail.EndTime); end.After(start) {
+			cause.Until = end
 		}
 		if closed || entity.Status == "RESOLVED" {
 			cause.Outcome, cause.Why = model.DrainWithdrawn, decide.MaintenanceClosed

@@ -129,3 +129,14 @@ func TestOddMessages(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, e.notices, "ECS completes its own hook")
 }
+
+func TestTimesThatAreNotTheUsual(t *testing.T) {
+	cause := func(name, old, replacement string) model.Cause {
+		e, err := parse(model.Message{Body: strings.Replace(sample(t, name), old, replacement, 1)}, time.Hour)
+		require.NoError(t, err)
+		return e.notices[0].Cause
+	}
+	assert.Equal(t, sent, cause("spot-interruption-stop.json", `"stop"`, `"hibernate"`).Deadline)
+	assert.Equal(t, window.Add(2*time.Hour), cause("health-scheduled-multi-instance.json", "", "").Until)
+	assert.Zero(t, cause("health-scheduled-multi-instance.json", "2026 04:00:00", "2026 02:00:00").Until, "it must not lapse as its window opens")
+}

@@ -39,7 +39,7 @@ type member struct {
 }
 
 // dispatch starts batches for the steps that are due, and returns when the next
-// of the others will be. While the run is closing, only a cordon may hold it open.
+// of the others will be. While the run is closing, only a deadline may hold it open.
 func (s *shard) dispatch(ctx workflow.Context, closing bool) (next time.Time) {
 	now, room := workflow.Now(ctx), mostDispatched
 	var fresh []*batch
@@ -61,7 +61,7 @@ func (s *shard) dispatch(ctx workflow.Context, closing bool) (next time.Time) {
 				b = &batch{stage: stageOf(step.Stage), name: step.Stage}
 				filling[step.Stage], fresh = b, append(fresh, b)
 			}
-			if !closing || !b.acts || b.name == model.StageCordon {
+			if !closing || !b.acts || b.touches && decide.Urgent(d.Live(), now) {
 				b.members, s.running[step], room = append(b.members, member{drain: d, step: step}), b, room-1
 			}
 		}
@@ -128,9 +128,9 @@ func (s *shard) interrupt(step *model.DrainStep) bool {
 	case b.acts:
 		return false
 	}
-	// A passive wait does no harm, and can go on for the others.
+	// A wait that only reads does no harm, and can go on for the others.
 	delete(s.running, step)
-	if !b.name.Passive() || !slices.ContainsFunc(b.members, func(m member) bool { return s.running[m.step] == b }) {
+	if b.meddles || !slices.ContainsFunc(b.members, func(m member) bool { return s.running[m.step] == b }) {
 		b.cancel()
 		s.release(b)
 	}

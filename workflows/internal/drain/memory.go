@@ -11,8 +11,8 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// A finished drain is kept for as long as EC2 may list its instance, unless so
-// many more have finished that the shard's memory would outgrow a payload.
+// A finished drain is kept for as long as EC2 may list its instance, unless
+// very many more have finished.
 const (
 	remembered     = time.Hour
 	mostRemembered = 5000
@@ -27,17 +27,24 @@ type Memory struct {
 	Clock time.Time `json:"clock"`
 }
 
-// Packed is a Memory as gzipped JSON. A storm's would not otherwise fit in a payload.
-type Packed []byte
+// mostPacked is three quarters of Temporal's limit on a payload.
+const mostPacked = 3 << 19
 
-func (m *Memory) pack() (Packed, error) {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	err := errors.Join(json.NewEncoder(packer).Encode(m), packer.Close())
-	return packed.Bytes(), err
+// pack returns the memory as gzipped JSON, since a storm's would not otherwise
+// fit in a payload. If need be, finished drains make room for open ones.
+func (s *shard) pack(now time.Time) ([]byte, error) {
+	for finished := mostRemembered; ; finished /= 2 {
+		s.forget(now, finished)
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		err := errors.Join(json.NewEncoder(packer).Encode(s.Memory), packer.Close())
+		if err != nil || packed.Len() <= mostPacked || finished == 1 {
+			return packed.Bytes(), err
+		}
+	}
 }
 
-func (p Packed) unpack() (*Memory, error) {
+func unpack(p []byte) (*Memory, error) {
 	memory := &Memory{Pools: map[string]model.Pool{}}
 	if len(p) == 0 {
 		return memory, nil
@@ -49,8 +56,8 @@ func (p Packed) unpack() (*Memory, error) {
 	return memory, json.NewDecoder(text).Decode(memory)
 }
 
-// forget drops the drains that are long finished, and the pools that none is left in.
-func (s *shard) forget(now time.Time) {
+// forget drops the drains that are long finished or too many, and the pools that none is left in.
+func (s *shard) forget(now time.Time, most int) {
 	var ends []time.Time
 	for _, d := range s.Drains {
 		if !d.Ended.IsZero() {
@@ -58,9 +65,9 @@ func (s *shard) forget(now time.Time) {
 		}
 	}
 	cutoff := now.Add(-remembered)
-	if len(ends) > mostRemembered {
+	if len(ends) > most {
 		slices.SortFunc(ends, time.Time.Compare)
-		cutoff = ends[len(ends)-mostRemembered]
+		cutoff = ends[len(ends)-most]
 	}
 	pools := map[string]model.Pool{}
 	s.Drains = slices.DeleteFunc(s.Drains, func(d *model.Drain) bool {

@@ -26,8 +26,8 @@ type shard struct {
 }
 
 // RunShard is the DrainShard workflow. It never ends, so that an order never races with its end.
-func RunShard(ctx workflow.Context, packed Packed) error {
-	memory, err := packed.unpack()
+func RunShard(ctx workflow.Context, packed []byte) error {
+	memory, err := unpack(packed)
 	if err != nil {
 		return err
 	}
@@ -49,10 +49,10 @@ func RunShard(ctx workflow.Context, packed Packed) error {
 			s.obey(ctx, order)
 		}
 		next := s.advance(ctx)
-		s.forget(workflow.Now(ctx))
+		s.forget(workflow.Now(ctx), mostRemembered)
 		closing := workflow.GetInfo(ctx).GetContinueAsNewSuggested()
 		if closing && !slices.ContainsFunc(s.batches, func(b *batch) bool { return b.acts }) {
-			if packed, err = s.pack(); err != nil {
+			if packed, err = s.pack(workflow.Now(ctx)); err != nil {
 				return err
 			}
 			return workflow.NewContinueAsNewError(ctx, model.WorkflowDrainShard, packed)

@@ -20,6 +20,8 @@ type stage struct {
 	acts bool
 	// touches marks one that takes the instance out of service.
 	touches bool
+	// meddles marks a wait that changes things as it goes, and so is ended when any of its drains no longer wants it.
+	meddles bool
 	// once marks one that neither waits nor has to be waited for, and so is paced by its shard.
 	once bool
 	// slow marks one that makes a rate-limited call for each instance, and so takes fewer at a time.
@@ -43,11 +45,11 @@ func stageOf(name model.Stage) stage {
 	return map[model.Stage]stage{
 		model.StageAdmit:  {summary: "identify", activity: drains.AdmitDrains},
 		model.StagePermit: {summary: "wait for leave to drain", activity: drains.PermitDrains},
-		model.StageBudget: {summary: "wait for the budget for", activity: budgets.AwaitBudget},
+		model.StageBudget: {summary: "wait for the budget for", activity: budgets.AwaitBudget, meddles: true},
 		model.StageCount:  {summary: "count against the budget", activity: budgets.CountAgainstBudget, acts: true},
 
 		model.StageCordon:      {summary: "cordon", activity: drains.CordonNodes, acts: true, touches: true},
-		model.StageEvict:       {summary: "evict the pods of", activity: drains.EvictPods},
+		model.StageEvict:       {summary: "evict the pods of", activity: drains.EvictPods, meddles: true},
 		model.StageFindHost:    {summary: "look in ECS for", activity: drains.FindContainerHosts},
 		model.StageDrainHost:   {summary: "set DRAINING", activity: drains.DrainContainerHosts, acts: true, touches: true},
 		model.StageTasks:       {summary: "wait for the tasks of", activity: drains.AwaitTasks},
@@ -67,7 +69,7 @@ func stageOf(name model.Stage) stage {
 		model.StageWatch:     {summary: "watch", activity: drains.WatchInstances},
 		model.StageGuard:     {summary: "watch for late pods on", activity: drains.GuardNodes},
 		model.StageHeartbeat: {summary: "heartbeat the hook of", activity: drains.HeartbeatHooks, once: true, slow: true},
-		model.StageLaunch:    {summary: "wait for the launch of", activity: drains.ContinueLaunches, slow: true},
+		model.StageLaunch:    {summary: "wait for the launch of", activity: drains.ContinueLaunches, meddles: true, slow: true},
 		model.StageShowHalt:  {summary: "show the halt of", activity: drains.ShowDrains, once: true},
 		model.StageShowLoss:  {summary: "show the losses of", activity: drains.ShowDrains, once: true},
 	}[name]

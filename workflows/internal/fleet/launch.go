@@ -51,7 +51,7 @@ func (p pass) launch(i int) error {
 	if !member.Tried {
 		member.Launched = target(p.spec, p.Record)
 	}
-	launch := model.Launch{FleetName: Name(p.spec), Record: p.Record, Member: *member, Request: Request(p.spec), Pins: *p.Pins}
+	launch := model.Launch{FleetName: Name(p.spec), Record: p.Record, Member: *member, Request: Request(p.spec), Pins: *p.Pins, MayAdopt: p.MayAdopt}
 	member.ID, err = op.Do(p.o, "launch a fleet", fleets.LaunchFleet, launch)
 	member.Tried, member.Missed = member.Tried || op.MayHaveActed(err), time.Time{}
 	if err != nil {

@@ -23,7 +23,7 @@ func (o *Op) Settle(phase model.Phase, reason model.Reason, message string, evid
 	}
 	o.forgetTrouble()
 	if o.show(phase, "", reason, message, next) {
-		o.journal(model.Event{Type: model.EventSettled, Reason: reason, Message: message, Evidence: evidence})
+		o.journal(model.Event{Type: model.EventSettled, Phase: phase, Reason: reason, Message: message, Evidence: evidence})
 	}
 }
 

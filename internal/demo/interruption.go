@@ -50,6 +50,8 @@ func (s *stage) playInterruption(ctx context.Context) {
 		return s.cloud.Record().Count("ListTasks") > 0 && s.cloud.Host(batch).Status == "DRAINING"
 	})
 	s.run(ctx, exitGoesOn, "wait --timeout 1500ms "+drainOf(batch), "")
+	// ECS would notice the death long after EC2, but here it does so at once, and must not show it first.
+	s.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
 	s.cloud.Interrupt(batch)
 	s.run(ctx, exitFailed, "wait "+drainOf(batch), "")
 

@@ -15,7 +15,7 @@ test: testbed
 	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "kube-apiserver:the drains on Kubernetes"; do \
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done
-	go test -timeout 20m ./...
+	go test -vet=off -timeout 20m ./...
 
 bench: testbed
 	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 30m

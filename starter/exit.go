@@ -42,10 +42,11 @@ func invalidf(format string, args ...any) error { return exitf(exitInvalid, form
 
 // outcome is the exit that an operation's phase calls for.
 func outcome(status model.Status) error {
-	switch status.Phase {
-	case model.Failed, model.Aborted:
+	switch {
+	// A drain that has lost work is steady for as long as it holds its instance.
+	case status.Phase == model.Failed, status.Phase == model.Aborted, status.Reason == model.WorkLost:
 		return &exitError{code: exitFailed}
-	case model.Halted:
+	case status.Phase == model.Halted:
 		return &exitError{code: exitHalted}
 	default:
 		return nil

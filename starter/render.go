@@ -88,7 +88,7 @@ func (p *printer) event(event model.Event, timeLayout string) {
 		mark = p.bad.Render("✗")
 	default:
 	}
-	if event.Phase == model.Failed {
+	if event.Phase == model.Failed || event.Reason == model.WorkLost {
 		mark = p.bad.Render("✗")
 	}
 	if event.Reason != "" {

@@ -129,7 +129,7 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, Skip: n, Times: 1})
 			}
 		}
-		if slices.ContainsFunc(apis, func(api api) bool { return action == api.cancel || action == api.modify }) {
+		if action == "UpdateContainerInstancesState" || slices.ContainsFunc(apis, func(api api) bool { return action == api.cancel || action == api.modify }) {
 			faults = append(faults, sandbox.Fault{Action: action, Mode: sandbox.FailInside, Times: 1})
 		}
 	}

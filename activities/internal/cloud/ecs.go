@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-	"github.com/aws/smithy-go"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -227,18 +225,30 @@ func (c *Cluster) MarkProtected(ctx context.Context, tasks []model.Task) []model
 // SetStatus makes container instances ACTIVE or DRAINING, and returns each one's error. One that has gone has none.
 func (c *Cluster) SetStatus(ctx context.Context, arns []string, status string) map[string]error {
 	const operation = "UpdateContainerInstancesState"
-	return inGroups(arns, ecsPerWrite, func(arns []string) error {
+	failed := map[string]string{}
+	errs := inGroups(arns, ecsPerWrite, func(arns []string) error {
 		reply, err := c.ecs.UpdateContainerInstancesState(ctx, &ecs.UpdateContainerInstancesStateInput{
 			Cluster: &c.name, ContainerInstances: arns, Status: types.ContainerInstanceStatus(status),
 		})
-		switch {
-		case err != nil || len(reply.ContainerInstances)+missing(reply.Failures) >= len(arns):
+		if err != nil {
 			return err
-		case len(reply.Failures) == 0:
+		}
+		named := len(reply.ContainerInstances)
+		for _, failure := range reply.Failures {
+			if arn := aws.ToString(failure.Arn); slices.Contains(arns, arn) {
+				failed[arn], named = aws.ToString(failure.Reason), named+1
+			}
+		}
+		if named < len(arns) {
 			return unanswered("ECS " + operation)
 		}
-		failure := reply.Failures[0]
-		message := fmt.Sprint(aws.ToString(failure.Arn), " ", aws.ToString(failure.Detail))
-		return &smithy.OperationError{ServiceID: "ECS", OperationName: operation, Err: &smithy.GenericAPIError{Code: aws.ToString(failure.Reason), Message: message}}
+		return nil
 	})
+	// A failure inside a 200 is that host's alone, and ECS does not say which kinds will last.
+	for arn, reason := range failed {
+		if reason != "MISSING" {
+			errs[arn] = model.Pendingf(model.AWSUnavailable, "ECS %s failed for %s: %s", operation, arn, model.OneLine(reason)).Err()
+		}
+	}
+	return errs
 }

@@ -231,7 +231,7 @@ func TestUnreadableMessagesAreCountedAndKept(t *testing.T) {
 	var kept model.Unreadable
 	require.NoError(t, answer.Get(&kept))
 	require.Len(t, kept.Latest, 2)
-	assert.Equal(t, cutShort, kept.Latest[0].Body)
+	assert.Equal(t, cutShort, kept.Latest[0].Body) //nolint:testifylint // It is not valid JSON.
 	assert.Equal(t, 1<<20, kept.Latest[1].Size)
 	assert.Contains(t, r.run(0, "doctor").stdout, "2 could not be read")
 

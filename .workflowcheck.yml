@@ -5,3 +5,7 @@ decls:
   encoding/json.Marshal: false
   encoding/json.Unmarshal: false
   github.com/interlock-ops/interlock/config.Parse: false
+  (*encoding/json.Encoder).Encode: false
+  (*encoding/json.Decoder).Decode: false
+  compress/gzip.NewReader: false
+  (*compress/gzip.Writer).Close: false

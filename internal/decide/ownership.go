@@ -28,7 +28,8 @@ func Owned(ref model.FleetRef, fleet *model.Fleet, owner string) (model.Evidence
 // Adoptable judges whether an operation may take a fleet that it was told to.
 func Adoptable(ref model.FleetRef, fleet *model.Fleet, owner string) model.Verdict {
 	if fleet == nil {
-		return model.Blockedf(model.NotOwned, "there is no fleet %s in %s", ref.ID, ref.Region)
+		// One read that shows nothing may be lagging, or empty.
+		return model.Pendingf(model.NotOwned, "there is no fleet %s in %s", ref.ID, ref.Region)
 	}
 	theirOwner, theirName := fleet.Tags[model.TagOwner], fleet.Tags[model.TagName]
 	switch {

@@ -32,22 +32,31 @@ type Cluster struct {
 // Kubernetes runs a cluster that ends with the test.
 func Kubernetes(tb testing.TB) *Cluster {
 	tb.Helper()
+	// The other controllers would remove nodes that send no heartbeat, pods
+	// whose owner does not exist, and volume attachments that a test has made.
+	c := startControlPlane(tb, "--controllers=disruption-controller,serviceaccount-controller")
+	startKubelet(tb, c.Client)
+	return c
+}
+
+func startControlPlane(tb testing.TB, controllerFlags ...string) *Cluster {
+	tb.Helper()
 	etcd, apiServer, controllers := Program(tb, "etcd"), Program(tb, "kube-apiserver"), Program(tb, "kube-controller-manager")
 	c := connect(tb, startAPIServer(tb, apiServer, startEtcd(tb, etcd)))
 	await(tb, "the API server", func() error {
 		return c.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(tb.Context()).Error()
 	})
+	Start(tb, Env(tb), "", controllers, append(controllerFlags, "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
+	c.awaitServiceAccount(tb, metav1.NamespaceDefault)
+	return c
+}
 
-	// The other controllers would remove nodes that send no heartbeat, pods
-	// whose owner does not exist, and volume attachments that a test has made.
-	Start(tb, Env(tb), "", controllers, "--controllers=disruption-controller,serviceaccount-controller",
-		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")
+func (c *Cluster) awaitServiceAccount(tb testing.TB, namespace string) {
+	tb.Helper()
 	await(tb, "the service account, without which no pod is admitted", func() error {
-		_, err := c.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(tb.Context(), "default", metav1.GetOptions{})
+		_, err := c.Client.CoreV1().ServiceAccounts(namespace).Get(tb.Context(), "default", metav1.GetOptions{})
 		return err
 	})
-	startKubelet(tb, c.Client)
-	return c
 }
 
 func startEtcd(tb testing.TB, program string) (url string) {
@@ -75,7 +84,7 @@ func startAPIServer(tb testing.TB, program, etcdURL string) clientcmdapi.Config 
 	url := "https://127.0.0.1:" + port
 	Start(tb, Env(tb), port, program, "--etcd-servers="+etcdURL, "--cert-dir="+dir,
 		"--bind-address=127.0.0.1", "--secure-port="+port, "--advertise-address=127.0.0.1",
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24",
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
 		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC",
 		"--service-account-issuer="+url, "--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile,
 		// It taints each new node as not ready, and no controller is here to lift that.

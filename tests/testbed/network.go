@@ -121,8 +121,13 @@ func (n *Node) forward(ctx context.Context, client net.Conn, namespace string, t
 		return
 	}
 	defer server.Close()
+	ns, unlock := n.lock(namespace)
+	stall := ns.stall
+	unlock()
 	n.running.Go(func() {
-		_, _ = io.Copy(server, client)
+		if stall.pass(server, client) == nil {
+			_, _ = io.Copy(server, client)
+		}
 		_ = server.(*net.TCPConn).CloseWrite()
 	})
 	_, _ = io.Copy(client, server)

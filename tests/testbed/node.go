@@ -54,6 +54,7 @@ type namespace struct {
 	claims    map[types.UID]chan struct{} // Each is closed once its claim is among the destroyed.
 	destroyed []Volume
 	proxies   map[servicePort]netip.AddrPort
+	stall     *Stall
 	holds     int // On snapshots.
 }
 

@@ -21,7 +21,7 @@ func Program(tb testing.TB, name string) string {
 		tb.Fatalf("%s is not installed, and CI skips nothing", name)
 	}
 	if err != nil {
-		tb.Skipf("%s is not installed; `make test` installs it", name)
+		tb.Skipf("%s is not installed; `make test` installs it, or says how", name)
 	}
 	return path
 }

@@ -12,7 +12,8 @@ build:
 	go build -o interlock-worker ./cmd/interlock-worker
 
 test: testbed
-	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "kube-apiserver:the drains on Kubernetes"; do \
+	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "kube-apiserver:the drains on Kubernetes" \
+		"activemq:the scale-down of real brokers, on Debian's activemq, libxstream-java and libjettison-java"; do \
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done
 	go test -vet=off -timeout 20m ./...

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
@@ -34,7 +35,9 @@ type Options struct {
 	AWS      aws.Config
 	// Kubernetes is nil for a worker that has no cluster.
 	Kubernetes *rest.Config
-	Metrics    *metrics.Metrics
+	// KubernetesClient, if set, is used in place of a client for Kubernetes.
+	KubernetesClient kubernetes.Interface
+	Metrics          *metrics.Metrics
 }
 
 // Outside is one worker's clients, whose rate limits and reads all its activities share.
@@ -65,8 +68,13 @@ func New(options Options) (o Outside, err error) {
 	if settings.Interruptions.Queue != "" && o.home == "" {
 		return o, errors.New("interruptions.queue names no region, so set AWS_REGION")
 	}
-	if options.Kubernetes != nil {
-		o.cluster, err = kube.New(options.Kubernetes, settings.Kubernetes.QPS, settings.Poll.Active)
+	switch {
+	case options.KubernetesClient != nil:
+		o.cluster, err = kube.New(options.KubernetesClient, settings.Poll.Active)
+	case options.Kubernetes != nil:
+		o.cluster, err = kube.Connect(options.Kubernetes, settings.Kubernetes.QPS, settings.Poll.Active)
+	case len(settings.Kubernetes.WatchNamespaces) > 0:
+		err = errors.New("kubernetes.watchNamespaces is set, and the worker has no cluster")
 	}
 	return o, err
 }
@@ -77,6 +85,7 @@ func (o Outside) Register(workers ...worker.ActivityRegistry) {
 		w.RegisterActivity(&Fleets{o.outside})
 		w.RegisterActivity(&Drains{o.outside})
 		w.RegisterActivity(&Budgets{o.outside})
+		w.RegisterActivity(&StatefulSets{o.outside})
 		w.RegisterActivity(&Gates{o.outside})
 		w.RegisterActivity(&Operations{o.outside})
 	}

@@ -40,12 +40,14 @@ func (o Outside) WakeFleets(ctx context.Context, region string, fleetIDs []strin
 
 // Sweep gives the shards what a lost workflow may have left behind: lifecycle
 // hooks that wait, and nodes with our taint. They pass over what they know of.
+// It also releases lock pods.
 func (o Outside) Sweep(ctx context.Context) (err error) {
 	notices := map[string][]model.Notice{}
 	if o.settings.Interruptions.Queue != "" {
 		notices[o.home], err = o.waitingHooks(ctx)
 	}
 	if o.cluster != nil {
+		err = errors.Join(err, o.sweepLocks(ctx))
 		for _, mark := range o.cluster.Marks() {
 			if cause, ours := decide.Leftover(mark, o.settings.Owner); ours {
 				notices[mark.Region] = append(notices[mark.Region], model.Notice{InstanceID: mark.InstanceID, Cause: cause})

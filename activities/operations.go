@@ -66,7 +66,25 @@ func (o *Operations) ExamineAWS(ctx context.Context, regionName string) ([]model
 	return append(checks, model.Check{Name: "Other AWS permissions", Result: model.CheckSkipped, Detail: "those that change or name a resource are not tried"}), nil
 }
 
-// examineSources checks the queue, and each place where a drain looks for work.
+// ExamineKubernetes checks that the worker can read its cluster, and the namespaces that it watches.
+func (o *Operations) ExamineKubernetes(ctx context.Context, _ struct{}) (model.Check, error) {
+	const name = "Kubernetes"
+	if o.cluster == nil {
+		return model.Check{Name: name, Result: model.CheckSkipped, Detail: "the worker has no cluster"}, nil
+	}
+	err := o.cluster.Probe(ctx)
+	for _, namespace := range o.settings.Kubernetes.WatchNamespaces {
+		if err == nil {
+			_, err = o.cluster.ReadSet(ctx, config.ScaleDown{Namespace: namespace}, o.settings.Owner, time.Now())
+		}
+	}
+	if err != nil {
+		return model.Check{Name: name, Result: model.CheckFailed, Detail: judge(err).Message}, nil
+	}
+	return model.Check{Name: name, Result: model.CheckPassed, Detail: o.cluster.Host}, nil
+}
+
+// examineSources checks the queue, and each place in AWS where a drain looks for work.
 func (o *Operations) examineSources(ctx context.Context, regionName string) (checks []model.Check) {
 	add := func(name string, used bool, whyNot string, try func() (string, error)) {
 		check := model.Check{Name: name, Result: model.CheckSkipped, Detail: whyNot}
@@ -78,7 +96,6 @@ func (o *Operations) examineSources(ctx context.Context, regionName string) (che
 		}
 		checks = append(checks, check)
 	}
-	add("Kubernetes", o.cluster != nil, "the worker has no cluster", func() (string, error) { return o.cluster.Host, o.cluster.Probe(ctx) })
 	add("ECS", len(o.settings.ECS.Clusters) > 0, "ecs.clusters is not set", func() (string, error) {
 		_, err := o.containersOf(ctx, regionName, []string{"i-0"}, time.Now())
 		return model.Some(o.settings.ECS.Clusters), err

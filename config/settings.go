@@ -27,6 +27,8 @@ type KubernetesSettings struct {
 	Context string
 	// QPS limits the worker's requests each second. It may burst to twice that.
 	QPS float64
+	// WatchNamespaces are where annotated StatefulSets have their orphaned claims drained unprompted.
+	WatchNamespaces []string
 }
 
 // ECSSettings say where an instance may have tasks.

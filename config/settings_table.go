@@ -39,6 +39,7 @@ func (s *Settings) table() []setting {
 		{key: "drain.budget", set: setText((*string)(&s.Drain.Budget), validateBudget)},
 		{key: "kubernetes.context", set: setText(&s.Kubernetes.Context, validateTrimmed)},
 		{key: "kubernetes.qps", set: setPositive(&s.Kubernetes.QPS, "500")},
+		{key: "kubernetes.watchNamespaces", list: true, set: setList(&s.Kubernetes.WatchNamespaces, validateLabelName)},
 		{key: "ecs.clusters", list: true, set: setList(&s.ECS.Clusters, validateCluster)},
 		{key: "loadBalancers.targetGroups", list: true, set: setList(&s.LoadBalancers.TargetGroups, validateTargetGroup)},
 		{key: "interruptions.queue", set: setText(&s.Interruptions.Queue, validateQueue)},

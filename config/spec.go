@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Spec describes one operation. It is a [*Drain], a [*Fleet] or a [*Ready].
+// Spec describes one operation. It is a pointer to the type that has its kind's name, such as [*Fleet].
 type Spec interface {
 	// Kind is the document's kind, which is also the type of the workflow that runs it.
 	Kind() string
@@ -23,7 +23,8 @@ func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 
 // kinds makes an empty spec of each kind.
 var kinds = map[string]func() Spec{
-	KindDrain: func() Spec { return new(Drain) },
-	KindFleet: func() Spec { return new(Fleet) },
-	KindReady: func() Spec { return new(Ready) },
+	KindDrain:     func() Spec { return new(Drain) },
+	KindFleet:     func() Spec { return new(Fleet) },
+	KindReady:     func() Spec { return new(Ready) },
+	KindScaleDown: func() Spec { return new(ScaleDown) },
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +27,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Use:   "apply -f FILE",
 		Short: "Start operations, attach to them, or update them",
 		Long: `Apply starts the operation that each spec names. If that is running with the same spec, apply attaches
-to it, and a fleet looks again at once. A changed spec updates a fleet, and supersedes a halted Ready or Drain.
+to it, and a standing one looks again at once. A changed spec updates a standing one, and supersedes a halted one.
 Nothing is started unless every spec is valid and a worker is there.`,
 		Example: "  interlock apply -f fleet.yaml --wait --timeout 30m",
 		Args:    cobra.NoArgs,
@@ -36,7 +38,7 @@ Nothing is started unless every spec is valid and a worker is there.`,
 	command.Flags().BoolVar(&flags.abortOnTimeout, "abort-on-timeout", false, "when --timeout runs out, abort an operation that has changed nothing yet")
 	command.Flags().BoolVar(&flags.adopt, "adopt", false, "take over a live fleet of this owner and name that Temporal has no record of")
 	if a.Serve != nil {
-		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; only for Ready")
+		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; for Ready and ScaleDown")
 	}
 	return command
 }
@@ -83,9 +85,14 @@ func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 			return invalidf("%s needs a worker that stays, so it cannot be applied with --local; use `interlock dev`", spec.ID())
 		}
 	}
-	// Its Temporal ends with the command, so it must take no notice from the queue, and sweep no cluster.
+	// Its Temporal ends with the command, so it must take on no work but these specs.
 	settings := a.settings
-	settings.Interruptions.Queue, settings.Metrics.Address, settings.Kubernetes.Context = "", "", config.None
+	settings.Interruptions.Queue, settings.Metrics.Address, settings.Kubernetes.WatchNamespaces, settings.Poll.Sweep = "", "", nil, math.MaxInt64
+	// A worker that stays would otherwise take this one's lock pods for leftovers of its own.
+	settings.Owner += ".local"
+	if !slices.ContainsFunc(specs, func(spec config.Spec) bool { return spec.Kind() == config.KindScaleDown }) {
+		settings.Kubernetes.Context = config.None
+	}
 	local, err := a.Serve(ctx, LocalOptions{Settings: settings})
 	if err != nil {
 		return exitf(exitUnreachable, "start an embedded Temporal: %w", err)

@@ -43,6 +43,8 @@ func invalidf(format string, args ...any) error { return exitf(exitInvalid, form
 // outcome is the exit that an operation's phase calls for.
 func outcome(status model.Status) error {
 	switch {
+	case status.Phase == model.Failed && status.Reason.Refusal():
+		return &exitError{code: exitInvalid}
 	// A drain that has lost work is steady for as long as it holds its instance.
 	case status.Phase == model.Failed, status.Phase == model.Aborted, status.Reason == model.WorkLost:
 		return &exitError{code: exitFailed}

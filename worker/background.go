@@ -8,12 +8,10 @@ import (
 	"net"
 	"net/http"
 	"time"
-
-	"github.com/interlock-ops/interlock/activities"
 )
 
-// sweep looks for what lost workflows have left behind, until the context ends.
-func sweep(ctx context.Context, outside activities.Outside, interval time.Duration, logger *slog.Logger) {
+// repeat does a chore after each interval, until the context ends.
+func repeat(ctx context.Context, interval time.Duration, chore func(context.Context) error, logger *slog.Logger, warning string) {
 	const limit = 5 * time.Minute
 	for ticks := time.Tick(interval); ; {
 		select {
@@ -22,8 +20,8 @@ func sweep(ctx context.Context, outside activities.Outside, interval time.Durati
 			return
 		}
 		round, cancel := context.WithTimeout(ctx, limit)
-		if err := outside.Sweep(round); err != nil && ctx.Err() == nil {
-			logger.Warn("Cannot sweep for hooks and taints that were left behind", "error", err)
+		if err := chore(round); err != nil && ctx.Err() == nil {
+			logger.Warn(warning, "error", err)
 		}
 		cancel()
 	}

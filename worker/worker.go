@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities"
@@ -31,6 +32,8 @@ type Options struct {
 	AWS      aws.Config
 	// Kubernetes is nil for a worker that has no cluster. See [Kubernetes].
 	Kubernetes *rest.Config
+	// KubernetesClient, if set, is used in place of a client for Kubernetes.
+	KubernetesClient kubernetes.Interface
 	// Logger is slog's default if nil.
 	Logger *slog.Logger
 }
@@ -47,7 +50,10 @@ const (
 // Start serves the task queue, and reads the interruption queue, until stop is called.
 func Start(ctx context.Context, temporal client.Client, options Options) (stop func(), err error) {
 	settings, logger, measures := options.Settings, cmp.Or(options.Logger, slog.Default()), metrics.New()
-	outside, err := activities.New(activities.Options{Settings: settings, Temporal: temporal, AWS: options.AWS, Kubernetes: options.Kubernetes, Metrics: measures})
+	outside, err := activities.New(activities.Options{
+		Settings: settings, Temporal: temporal, Metrics: measures,
+		AWS: options.AWS, Kubernetes: options.Kubernetes, KubernetesClient: options.KubernetesClient,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +74,10 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 		end()
 		return nil, err
 	}
-	running.Go(func() { sweep(background, outside, settings.Poll.Sweep, logger) })
+	running.Go(func() {
+		repeat(background, settings.Poll.Sweep, outside.Sweep, logger, "Cannot sweep for hooks, taints and lock pods that were left behind")
+	})
+	running.Go(func() { repeat(background, settings.Poll.Idle, outside.WatchSets, logger, "Cannot watch StatefulSets") })
 	if settings.Interruptions.Queue != "" {
 		reader := &intake.Intake{
 			AWS: outside, Temporal: remote.Temporal{Client: temporal, TaskQueue: settings.Temporal.TaskQueue},

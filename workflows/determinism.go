@@ -7,13 +7,14 @@ import (
 	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/fleet"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
+	"github.com/interlock-ops/interlock/workflows/internal/scaledown"
 )
 
 var _ = showRunbooksToWorkflowcheck
 
 // showRunbooksToWorkflowcheck is never run. The kernel calls runbooks through an
 // interface, where workflowcheck cannot follow, so each is called by name here.
-func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready, d *drain.Runbook) {
+func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready, d *drain.Runbook, s *scaledown.Runbook) {
 	f.Apply(o, nil, false)
 	f.Resume(op.Halt{}, nil)
 	_, _ = f.Pass(o), f.Control(o, "", model.Control{})
@@ -25,4 +26,9 @@ func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook,
 	d.Resume(op.Halt{}, nil)
 	_ = d.Pass(o)
 	_, _ = d.OnAbort(o)
+
+	s.Apply(o, nil, false)
+	s.Resume(op.Halt{}, nil)
+	_, _ = s.Pass(o), s.WhileHalted(o)
+	_, _ = s.OnAbort(o)
 }

@@ -15,6 +15,7 @@ var (
 	gates      *activities.Gates
 	fleets     *activities.Fleets
 	operations *activities.Operations
+	sets       *activities.StatefulSets
 )
 
 // ready is the runbook of the Ready kind.

@@ -29,6 +29,9 @@ func (w workflows) plan(ctx workflow.Context, input json.RawMessage) (model.Plan
 		err = planFleet(ctx, &plan, spec)
 	case *config.Drain:
 		return op.Try(ctx, "look at the instance", drains.PlanDrain, *spec)
+	case *config.ScaleDown:
+		set, err := op.Try(ctx, "look at the StatefulSet", sets.SurveySet, model.Wait[config.ScaleDown]{For: *spec})
+		return decide.PlanScaleDown(*spec, set), err
 	case *config.Ready:
 		err = planEgress(ctx, &plan, subnetEgress(spec))
 	default:
@@ -79,11 +82,20 @@ func (w workflows) doctor(ctx workflow.Context, region string) ([]model.Check, e
 	if !w.env.SearchAttributes {
 		attributes.Result, attributes.Detail = model.CheckSkipped, "the worker could not register them, so the Web UI cannot filter by phase"
 	}
-	if region = cmp.Or(region, w.env.Region); region == "" {
-		return []model.Check{attributes, {Name: "AWS", Result: model.CheckFailed, Detail: "no region is known; give --region, or set AWS_REGION"}}, nil
+	cluster, err := op.Try(ctx, "examine Kubernetes", operations.ExamineKubernetes, struct{}{})
+	if err != nil {
+		return nil, err
 	}
-	checks, err := op.Try(ctx, "examine AWS", operations.ExamineAWS, region)
-	return append([]model.Check{attributes}, checks...), err
+	checks := []model.Check{attributes, cluster}
+	switch region = cmp.Or(region, w.env.Region); {
+	case region != "":
+		more, err := op.Try(ctx, "examine AWS", operations.ExamineAWS, region)
+		return append(checks, more...), err
+	case cluster.Result == model.CheckSkipped:
+		return append(checks, model.Check{Name: "AWS", Result: model.CheckFailed, Detail: "no region is known; give --region, or set AWS_REGION"}), nil
+	default:
+		return append(checks, model.Check{Name: "AWS", Result: model.CheckSkipped, Detail: "no region is known, so the worker serves only Kubernetes"}), nil
+	}
 }
 
 func findFleets(ctx workflow.Context, name model.FleetName) (model.Verdict, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/fleet"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
+	"github.com/interlock-ops/interlock/workflows/internal/scaledown"
 )
 
 // Options are what a worker knows and a workflow cannot find out.
@@ -32,6 +33,7 @@ func Register(registry worker.WorkflowRegistry, options Options) {
 	registry.RegisterWorkflowWithOptions(w.drain, named(config.KindDrain))
 	registry.RegisterWorkflowWithOptions(w.fleet, named(config.KindFleet))
 	registry.RegisterWorkflowWithOptions(w.ready, named(config.KindReady))
+	registry.RegisterWorkflowWithOptions(w.scaleDown, named(config.KindScaleDown))
 	registry.RegisterWorkflowWithOptions(drain.RunShard, named(model.WorkflowDrainShard))
 	registry.RegisterWorkflowWithOptions(drain.RunBudget, named(model.WorkflowBudget))
 	registry.RegisterWorkflowWithOptions(keepUnreadable, named(model.WorkflowUnreadable))
@@ -65,4 +67,15 @@ func (w workflows) ready(ctx workflow.Context, spec json.RawMessage, carried *op
 
 func (w workflows) drain(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*drain.Runbook]) (model.Status, error) {
 	return op.Run[*config.Drain](ctx, w.env, spec, carried, &drain.Runbook{})
+}
+
+func (w workflows) scaleDown(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*scaledown.Runbook]) (model.Status, error) {
+	runbook := &scaledown.Runbook{}
+	if carried != nil {
+		runbook = carried.Runbook
+	}
+	if err := workflow.SetQueryHandler(ctx, model.QuerySetRevision, func() (model.SetRevision, error) { return runbook.Record.Seen, nil }); err != nil {
+		return model.Status{}, err
+	}
+	return op.Run[*config.ScaleDown](ctx, w.env, spec, carried, runbook)
 }

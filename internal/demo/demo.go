@@ -15,6 +15,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/local"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/starter"
+	"github.com/interlock-ops/interlock/worker"
 )
 
 // timeLimit ends a demo that has gone wrong.
@@ -78,7 +79,7 @@ func (s *stage) say(text string) {
 func (s *stage) install(ctx context.Context) {
 	if s.err == nil {
 		s.uninstall()
-		s.local, s.err = local.ServeWith(ctx, starter.LocalOptions{Settings: s.settings}, s.cloud.Config(), nil)
+		s.local, s.err = local.ServeWith(ctx, starter.LocalOptions{Settings: s.settings}, worker.Options{AWS: s.cloud.Config()})
 	}
 }
 

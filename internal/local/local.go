@@ -9,10 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"go.temporal.io/sdk/client"
-	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/internal/devserver"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -33,15 +31,15 @@ func Serve(ctx context.Context, options starter.LocalOptions) (starter.Local, er
 		if err != nil {
 			return starter.Local{}, err
 		}
-		return ServeWith(ctx, options, account, cluster)
+		return ServeWith(ctx, options, worker.Options{AWS: account, Kubernetes: cluster})
 	}
 	cloud, err := sandbox.Start(ctx, sandbox.Lifelike())
 	if err != nil {
 		return starter.Local{}, err
 	}
 	// Nothing real is within the sandbox's reach: no cluster, and no queue but its own.
-	options.Settings.Interruptions.Queue = cloud.QueueURL()
-	served, err := ServeWith(ctx, options, cloud.Config(), nil)
+	options.Settings.Interruptions.Queue, options.Settings.Kubernetes.WatchNamespaces = cloud.QueueURL(), nil
+	served, err := ServeWith(ctx, options, worker.Options{AWS: cloud.Config()})
 	if err != nil {
 		cloud.Close()
 		return served, err
@@ -54,8 +52,8 @@ func Serve(ctx context.Context, options starter.LocalOptions) (starter.Local, er
 	return served, nil
 }
 
-// ServeWith is Serve for an AWS account, and a cluster or nil, that the caller has set up.
-func ServeWith(ctx context.Context, options starter.LocalOptions, account aws.Config, cluster *rest.Config) (served starter.Local, err error) {
+// ServeWith is Serve for the AWS account and the cluster that the caller has set up.
+func ServeWith(ctx context.Context, options starter.LocalOptions, reach worker.Options) (served starter.Local, err error) {
 	var stops []func()
 	served.Stop = func() {
 		for _, stop := range slices.Backward(stops) {
@@ -106,7 +104,8 @@ func ServeWith(ctx context.Context, options starter.LocalOptions, account aws.Co
 	settings.Temporal.Address, settings.Temporal.Namespace = server.Address, namespace
 	served.Temporal = settings.Temporal
 
-	stop, err := worker.Start(ctx, served.Client, worker.Options{Settings: settings, AWS: account, Kubernetes: cluster, Logger: logger})
+	reach.Settings, reach.Logger = settings, logger
+	stop, err := worker.Start(ctx, served.Client, reach)
 	if err == nil {
 		stops = append(stops, stop)
 	}

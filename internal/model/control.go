@@ -24,6 +24,8 @@ const (
 	QueryFleet = "fleet"
 	// QueryDrainPolicy returns a Fleet operation's config.DrainPolicy.
 	QueryDrainPolicy = "drainPolicy"
+	// QuerySetRevision returns the SetRevision that a ScaleDown saw last.
+	QuerySetRevision = "statefulSet"
 )
 
 // Where an operation shows its status to Temporal's own tools.

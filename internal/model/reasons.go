@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Reason is a stable word for why an operation is in its phase.
 type Reason string
 
@@ -83,6 +85,37 @@ const (
 	DrainUnknown          Reason = "DrainUnknown"
 )
 
+// Reasons of a ScaleDown.
+const (
+	ScaledDown          Reason = "ScaledDown"
+	ClaimsKept          Reason = "ClaimsKept"
+	ScaledUp            Reason = "ScaledUp"
+	Unwatched           Reason = "Unwatched"
+	NoCluster           Reason = "NoCluster"
+	StatefulSetNotFound Reason = "StatefulSetNotFound"
+	ClaimsAutoDeleted   Reason = "ClaimsAutoDeleted"
+	WouldScaleUp        Reason = "WouldScaleUp"
+	InvalidPod          Reason = "InvalidPod"
+	ReplicasReverted    Reason = "ReplicasReverted"
+	NoReceiver          Reason = "NoReceiver"
+	ClaimAmbiguous      Reason = "ClaimAmbiguous"
+	ClaimMissing        Reason = "ClaimMissing"
+	ClaimInUse          Reason = "ClaimInUse"
+	ClaimDeleting       Reason = "ClaimDeleting"
+	PodStopping         Reason = "PodStopping"
+	ForeignPod          Reason = "ForeignPod"
+	PodRunning          Reason = "PodRunning"
+	PodTimedOut         Reason = "PodTimedOut"
+	DrainFailed         Reason = "DrainFailed"
+	VerifyFailed        Reason = "VerifyFailed"
+	SnapshotPending     Reason = "SnapshotPending"
+)
+
+// Refusal reports whether an operation that failed for this reason was given input that cannot work.
+func (r Reason) Refusal() bool {
+	return slices.Contains([]Reason{InvalidSpec, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod}, r)
+}
+
 // Proof names something that must be shown before a step may go ahead.
 type Proof string
 
@@ -103,6 +136,10 @@ const (
 	ProofHook         Proof = "HookCompleted"
 	ProofRestored     Proof = "Restored"
 	ProofGone         Proof = "Gone"
+	ProofReceiver     Proof = "Receiver"
+	ProofLocked       Proof = "Locked"
+	ProofVerified     Proof = "Verified"
+	ProofSnapshot     Proof = "SnapshotReady"
 )
 
 // Evidence is what was read to establish a proof.

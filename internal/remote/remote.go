@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -71,6 +72,17 @@ func (t Temporal) Apply(ctx context.Context, apply model.Apply) (*Run, error) {
 	return &Run{ID: apply.ID, RunID: run.GetRunID()}, nil
 }
 
+// StartUnlessOpen starts an operation, and leaves one that is running with the spec that it has.
+func (t Temporal) StartUnlessOpen(ctx context.Context, spec config.Spec) error {
+	_, err := t.Client.ExecuteWorkflow(ctx, t.operationOptions(spec.ID(), spec.Kind()), spec.Kind(), spec)
+	return err
+}
+
+// IsOpen reports whether what Describe returned is of a workflow that runs.
+func IsOpen(info *workflow.WorkflowExecutionInfo) bool {
+	return info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+}
+
 // Signal sends to an open workflow.
 func (t Temporal) Signal(ctx context.Context, id, signal string, payload any) error {
 	return notFound(t.Client.SignalWorkflow(ctx, id, "", signal, payload))
@@ -106,7 +118,7 @@ func (t Temporal) Status(ctx context.Context, run *Run) (model.Status, error) {
 	if summary := Summary(info); summary.Reason == model.WorkflowEnded {
 		return model.NewStatus(summary, "Its resources are as it left them. Apply the spec again to take them back."), nil
 	}
-	return query[model.Status](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: run.RunID, QueryType: model.QueryStatus})
+	return Query[model.Status](ctx, t, *run, model.QueryStatus)
 }
 
 // Summary reads an operation's summary from what Temporal lists about it.
@@ -147,6 +159,11 @@ func (t Temporal) Events(ctx context.Context, run Run, after int) ([]model.Event
 			return events, nil
 		}
 	}
+}
+
+// Query asks one run of a workflow, which may have ended.
+func Query[Answer any](ctx context.Context, t Temporal, run Run, name string) (Answer, error) {
+	return query[Answer](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: run.RunID, QueryType: name})
 }
 
 // QueryOpen asks a workflow that has to be open for its answer to mean anything.

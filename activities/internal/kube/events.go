@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/model"
 )
 
 const (
@@ -24,15 +25,33 @@ func (c *Cluster) Tell(node, reason, message string) {
 }
 
 func (c *Cluster) emit(about corev1.ObjectReference, eventType, reason, message string) {
-	now := metav1.Now()
 	about.APIVersion = "v1"
 	select {
-	case c.events <- &corev1.Event{
+	case c.events <- newEvent(about, eventType, reason, message):
+	default:
+	}
+}
+
+// TellSet emits an Event about a StatefulSet, and waits for that, so that a set's Events are in order.
+func (c *Cluster) TellSet(ctx context.Context, told model.SetEvent) error {
+	const limit, maxMessage = 3 * time.Second, 1000
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	about := corev1.ObjectReference{APIVersion: "apps/v1", Kind: "StatefulSet", Namespace: told.Namespace, Name: told.Name, UID: types.UID(told.UID)}
+	event := newEvent(about, corev1.EventTypeNormal, told.Reason, model.Clip(told.Message, maxMessage))
+	if told.Warning {
+		event.Type = corev1.EventTypeWarning
+	}
+	_, err := c.client.CoreV1().Events(told.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	return problem("emit an Event", err)
+}
+
+func newEvent(about corev1.ObjectReference, eventType, reason, message string) *corev1.Event {
+	now := metav1.Now()
+	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: about.Name + ".", Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)},
 		InvolvedObject: about, Type: eventType, Reason: reason, Message: message,
-		Source: corev1.EventSource{Component: "interlock"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	}:
-	default:
+		Source: corev1.EventSource{Component: fieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 }
 

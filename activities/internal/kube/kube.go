@@ -26,6 +26,9 @@ import (
 // callTimeout bounds one call that is not a watch.
 const callTimeout = 15 * time.Second
 
+// fieldManager is who Kubernetes says made Interlock's writes.
+const fieldManager = "interlock"
+
 // Cluster is one Kubernetes cluster, as one worker sees it.
 type Cluster struct {
 	client kubernetes.Interface
@@ -35,25 +38,39 @@ type Cluster struct {
 
 	liveNodes       poll.Shared[[]*corev1.Node]
 	liveAttachments poll.Shared[[]*storagev1.VolumeAttachment]
+	// namespaces holds a *poll.Shared[*namespace] for each that has a scale-down.
+	namespaces sync.Map
 
 	evictions *evictions
-	events    chan *corev1.Event
+	// unlocked has the lock pods that have just gone.
+	unlocked chan model.LockRef
+	events   chan *corev1.Event
 	// cordoned is when a cordon was last under way, in Unix nanoseconds.
 	cordoned atomic.Int64
 }
 
 // New makes no call. A refused eviction is tried again at the given interval.
-func New(config *rest.Config, qps float64, retryInterval time.Duration) (*Cluster, error) {
+func New(client kubernetes.Interface, retryInterval time.Duration) (*Cluster, error) {
+	c := &Cluster{
+		client: client, evictions: newEvictions(retryInterval),
+		events: make(chan *corev1.Event, eventBacklog), unlocked: make(chan model.LockRef, nudgeBacklog),
+	}
+	c.liveNodes.Read, c.liveAttachments.Read = c.listNodes, c.listAttachments
+	return c, c.view.init(client, c.podGone)
+}
+
+// Connect is New for a real API server.
+func Connect(config *rest.Config, qps float64, retryInterval time.Duration) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = float32(qps), max(int(2*qps), 1)
-	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, "interlock"
+	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, fieldManager
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("use the Kubernetes settings: %w", err)
 	}
-	c := &Cluster{client: client, Host: config.Host, evictions: newEvictions(retryInterval), events: make(chan *corev1.Event, eventBacklog)}
-	c.liveNodes.Read, c.liveAttachments.Read = c.listNodes, c.listAttachments
-	return c, c.view.init(client, c.evictions.forget)
+	c, err := New(client, retryInterval)
+	c.Host = config.Host
+	return c, err
 }
 
 // Run keeps the view current, and carries out evictions, until the context ends.
@@ -68,6 +85,7 @@ func (c *Cluster) Run(ctx context.Context) {
 	for range eventsAtOnce {
 		running.Go(func() { c.emitAll(ctx) })
 	}
+	running.Go(func() { c.nudgeAll(ctx) })
 	<-ctx.Done()
 	c.evictions.queue.ShutDown()
 	running.Wait()
@@ -102,4 +120,23 @@ func problem(doing string, err error) error {
 	}
 	return model.Pendingf(model.KubernetesUnavailable, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).
 		WithRemedy("Mend the worker's way to the cluster. If this account has none, set `kubernetes.context` to `none`.").Err()
+}
+
+// writeProblem is problem for a write with preconditions, which admission may also refuse.
+func writeProblem(doing string, err error) error {
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return model.Mootf("Kubernetes: cannot %s, which has changed", doing).Err()
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		return model.Blockedf(model.RequestRefused, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).Err()
+	}
+	return problem(doing, err)
+}
+
+// listed is problem for a listing. It tells an empty list from an empty reply, which has no version.
+func listed(doing string, list metav1.ListInterface, err error) error {
+	if err == nil && list.GetResourceVersion() == "" {
+		err = errors.New("the reply is empty")
+	}
+	return problem(doing, err)
 }

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -25,10 +24,7 @@ func (c *Cluster) Read(ctx context.Context, instanceID string, since time.Time) 
 		return nil, err
 	}
 	pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node.Name).String()})
-	if err != nil {
-		return nil, problem("list the pods of "+node.Name, err)
-	}
-	if err := answered("list the pods of "+node.Name, pods.ListMeta); err != nil {
+	if err := listed("list the pods of "+node.Name, pods, err); err != nil {
 		return nil, err
 	}
 	attachments, _, err := c.liveAttachments.Since(ctx, since)
@@ -57,23 +53,23 @@ func (c *Cluster) listNodes(ctx context.Context) ([]*corev1.Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
 	list, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, problem("list nodes", err)
+	if err := listed("list nodes", list, err); err != nil {
+		return nil, err
 	}
 	for i := range list.Items {
 		_, _ = slim(&list.Items[i]) // It works in place, and cannot fail.
 	}
-	return pointers(list.Items), answered("list nodes", list.ListMeta)
+	return pointers(list.Items), nil
 }
 
 func (c *Cluster) listAttachments(ctx context.Context) ([]*storagev1.VolumeAttachment, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
 	list, err := c.client.StorageV1().VolumeAttachments().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, problem("list volume attachments", err)
+	if err := listed("list volume attachments", list, err); err != nil {
+		return nil, err
 	}
-	return pointers(list.Items), answered("list volume attachments", list.ListMeta)
+	return pointers(list.Items), nil
 }
 
 func pointers[T any](items []T) []*T {
@@ -82,14 +78,6 @@ func pointers[T any](items []T) []*T {
 		each[i] = &items[i]
 	}
 	return each
-}
-
-// answered tells an empty list from an empty reply, which has no version.
-func answered(doing string, list metav1.ListMeta) error {
-	if list.ResourceVersion == "" {
-		return problem(doing, errors.New("the reply is empty"))
-	}
-	return nil
 }
 
 // fill gives a node its pods, and the volumes that will detach once they have left.

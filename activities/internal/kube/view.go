@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	storageinformers "k8s.io/client-go/informers/storage/v1"
 	"k8s.io/client-go/kubernetes"
@@ -41,7 +40,7 @@ func indexed[T any](informer cache.SharedIndexInformer, key string) []*T {
 	return found
 }
 
-func (v *view) init(client kubernetes.Interface, podGone func(types.UID)) error {
+func (v *view) init(client kubernetes.Interface, podGone func(*corev1.Pod)) error {
 	v.nodes = coreinformers.NewNodeInformer(client, 0, indexBy(instanceOf))
 	v.pods = coreinformers.NewPodInformer(client, metav1.NamespaceAll, 0, indexBy(func(pod *corev1.Pod) string { return pod.Spec.NodeName }))
 	v.attachments = storageinformers.NewVolumeAttachmentInformer(client, 0, indexBy(func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }))
@@ -50,7 +49,7 @@ func (v *view) init(client kubernetes.Interface, podGone func(types.UID)) error 
 			object = missed.Obj
 		}
 		if pod, ok := object.(*corev1.Pod); ok {
-			podGone(pod.UID)
+			podGone(pod)
 		}
 	}})
 	return errors.Join(err, v.nodes.SetTransform(slim), v.pods.SetTransform(slim))

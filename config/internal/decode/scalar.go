@@ -93,6 +93,11 @@ func ParseNumber(text string) (float64, bool) {
 // integer reads a whole number that fits in that many bits, and that a float64 holds exactly.
 func (v Value) integer(bits int) int64 {
 	const want = "a whole number"
+	if v.octal && v.node.Kind == document.Scalar && strings.HasPrefix(v.node.Text, "0") {
+		if n, err := strconv.ParseInt(v.node.Text, 0, bits); err == nil {
+			return n
+		}
+	}
 	n := v.number(want)
 	switch {
 	case n != math.Trunc(n):

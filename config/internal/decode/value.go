@@ -58,6 +58,13 @@ type Value struct {
 	at     document.Position
 	path   string
 	muted  bool // an enclosing value has the wrong type, which says it all
+	octal  bool
+}
+
+// WithOctal has whole numbers in v read as octal if they begin with 0 or 0o.
+func (v Value) WithOctal() Value {
+	v.octal = true
+	return v
 }
 
 // Present reports whether the field was written with a value other than null.
@@ -100,7 +107,7 @@ func (v Value) Items() []Value {
 	}
 	items := make([]Value, len(v.node.Items))
 	for i, node := range v.node.Items {
-		items[i] = Value{report: v.report, node: node, at: node.Position, path: v.path + "[" + strconv.Itoa(i) + "]"}
+		items[i] = Value{report: v.report, node: node, at: node.Position, path: v.path + "[" + strconv.Itoa(i) + "]", octal: v.octal}
 	}
 	return items
 }
@@ -150,7 +157,7 @@ func (v Value) child(entry document.Entry) Value {
 	if entry.Value.Kind == document.Scalar {
 		at = entry.Value.Position
 	}
-	return Value{report: v.report, node: entry.Value, at: at, path: join(v.path, entry.Key)}
+	return Value{report: v.report, node: entry.Value, at: at, path: join(v.path, entry.Key), octal: v.octal}
 }
 
 // is reports whether v is present and of that kind. Any other kind is a fault.

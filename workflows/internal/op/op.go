@@ -32,6 +32,13 @@ type Runbook[S config.Spec] interface {
 	OnAbort(o *Op) (left string, err error)
 }
 
+// Vigilant is a one-shot runbook that has to give way to others even while it is halted.
+type Vigilant interface {
+	// WhileHalted is its pass meanwhile. It may undo, end the operation, or halt it for another
+	// reason, but never go on.
+	WhileHalted(o *Op) error
+}
+
 // Env is what a worker knows and a workflow cannot find out.
 type Env struct {
 	// Region serves a spec that names none.
@@ -99,7 +106,10 @@ func (o *Op) Context() workflow.Context { return o.ctx }
 // Now is the workflow's time.
 func (o *Op) Now() time.Time { return workflow.Now(o.ctx).UTC() }
 
-// ResetDeadlines is for a control that changes what the operation is waiting for.
+// Begun reports whether the operation may have changed anything.
+func (o *Op) Begun() bool { return o.state.Begun }
+
+// ResetDeadlines is for when the operation comes to wait for something else.
 func (o *Op) ResetDeadlines() { o.state.Deadlines = nil }
 
 // NewGeneration is for a control that changes what the operation is to do.

@@ -85,10 +85,35 @@ func (e *engine[S]) loop() (more bool) {
 			return true
 		case e.state.Status.Phase == model.Halted && !e.standing:
 			// Nothing may run hours after its pipeline went red.
-			e.await(func() bool { return false })
+			e.stayHalted()
 		default:
 			e.rest(e.runbook.Pass(e.Op))
 		}
+	}
+}
+
+// stayHalted returns when there may be a control to read.
+func (e *engine[S]) stayHalted() {
+	vigilant, watches := e.runbook.(Vigilant)
+	if !watches {
+		e.await(func() bool { return false })
+		return
+	}
+	halted := &stall{step: e.state.Halt.Step, verdict: e.state.Halt.Verdict}
+	err := vigilant.WhileHalted(e.Op)
+	if e.state.Status.Phase.Closed() {
+		return
+	}
+	if _, halts := Halts(err); halts {
+		halted = stallOf(err)
+	}
+	e.showHalt(halted)
+	e.restUntil = e.Now().Add(steadyRest)
+	if errors.Is(err, ErrAgain) {
+		e.seen = model.Fingerprint{}
+	} else if err != nil && (e.seen == model.Fingerprint{} || e.state.Failing.Count > 0) {
+		// A step that failed is tried again soon. For anything else there will be a change to see.
+		e.pace(stallOf(err), e.Now().Add(Backoff(max(e.state.Failing.Count, 1)+2)))
 	}
 }
 
@@ -115,17 +140,21 @@ func (o *Op) rest(err error) {
 	stopped := stallOf(err)
 	if stopped.verdict.State == model.Pending {
 		o.showWaiting(stopped)
-		o.restUntil = stopped.wakeBy(now.Add(waitingRest))
-	} else {
-		o.showHalt(stopped)
-		if !o.standing {
-			return
-		}
-		// The older a halt, the less likely it is to clear in the next second.
-		o.restUntil = now.Add(min(max(now.Sub(o.state.Halt.Since)/2, time.Second), waitingRest))
+		o.pace(stopped, stopped.wakeBy(now.Add(waitingRest)))
+		return
 	}
+	o.showHalt(stopped)
+	if o.standing {
+		// The older a halt, the less likely it is to clear in the next second.
+		o.pace(stopped, now.Add(min(max(now.Sub(o.state.Halt.Since)/2, time.Second), waitingRest)))
+	}
+}
+
+// pace has the next look wait for a change, or with nothing seen to compare, waits itself.
+func (o *Op) pace(stopped *stall, until time.Time) {
+	o.restUntil = until
 	if o.seen == (model.Fingerprint{}) {
-		o.sleep("before trying again to "+stopped.step, o.restUntil.Sub(now))
+		o.sleep("before trying again to "+stopped.step, until.Sub(o.Now()))
 	}
 }
 

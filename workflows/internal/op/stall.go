@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -9,6 +10,9 @@ import (
 
 // ErrAgain ends a pass, and has the next one begin at once with a fresh look.
 var ErrAgain = errors.New("look again")
+
+// Again ends a pass after a step, whose result is not needed, with its error or else ErrAgain.
+func Again[Out any](_ Out, err error) error { return cmp.Or(err, ErrAgain) }
 
 // failurePatience is how long a step may fail for transient reasons before it halts.
 const failurePatience = 10 * time.Minute

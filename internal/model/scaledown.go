@@ -1,0 +1,49 @@
+package model
+
+import "time"
+
+// ScaleRecord is what a ScaleDown remembers between its looks.
+type ScaleRecord struct {
+	// Seen is the revision of the last look.
+	Seen SetRevision `json:"seen,omitzero"`
+	// Lowest is the fewest replicas seen since the spec was applied or retried. To have more is a scale-up.
+	Lowest *int `json:"lowest,omitempty"`
+	// Lowered is the generation at which the replicas may have been lowered, until a look shows that they were.
+	Lowered int64 `json:"lowered,omitempty"`
+	// Job is the ordinal in hand.
+	Job *OrdinalJob `json:"job,omitempty"`
+	// Kept are the ordinals that need no other drain, and Deleted the latest claims to go.
+	Kept    []KeptOrdinal `json:"kept,omitempty"`
+	Deleted []Resource    `json:"deleted,omitempty"`
+}
+
+// OrdinalJob is the drain of one ordinal.
+type OrdinalJob struct {
+	Ordinal int    `json:"ordinal"`
+	Ticket  Ticket `json:"ticket"`
+	// Recipe and Claims are the digest and the UIDs that it is for.
+	Recipe string   `json:"recipe"`
+	Claims []string `json:"claims"`
+	// Started is set once the ticket's pod has existed.
+	Started bool `json:"started,omitempty"`
+	// DrainLog is the tail of the log of this attempt's drain, once that has passed.
+	DrainLog string `json:"drainLog,omitempty"`
+	// Failure is how the last attempt ended. The next begins at NotBefore, unless it is Blocked.
+	Failure   *Verdict  `json:"failure,omitempty"`
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Deleted is set once the claims' deletion has been accepted.
+	Deleted bool `json:"deleted,omitempty"`
+}
+
+// Wants reports whether a lock is the one that the job is at.
+func (j *OrdinalJob) Wants(lock Lock) bool {
+	return j != nil && !j.Deleted && j.Failure == nil && j.Ticket == lock.Ticket
+}
+
+// KeptOrdinal is an ordinal whose claims stay.
+type KeptOrdinal struct {
+	Number int      `json:"number"`
+	Claims []string `json:"claims"`
+	// How completes "kept, ".
+	How string `json:"how"`
+}

@@ -56,9 +56,23 @@ var journeys = map[string]func(*rig){
 func (r *rig) servingInstance() string {
 	r.cloud.AddGroup(group, sandbox.Hook{Name: "drain"})
 	id := r.managed(sandbox.Instance{Group: group})
-	r.host(id)
+	task := r.host(id, sandbox.Task{Service: "web", Protected: true})[0]
+	go r.unprotectOnceAsked(task)
 	r.cloud.Register(r.cloud.AddTargetGroup("web", 100*time.Millisecond), id, 80)
 	return id
+}
+
+// unprotectOnceAsked keeps a task running until the worker has asked why. Otherwise only
+// a stale read would lead to that call, which one run of a journey would make and another not.
+func (r *rig) unprotectOnceAsked(task string) {
+	for ticks := time.Tick(20 * time.Millisecond); r.cloud.Record().Count("GetTaskProtection") == 0; {
+		select {
+		case <-ticks:
+		case <-r.Context().Done():
+			return
+		}
+	}
+	r.cloud.EditTask(task, func(task *sandbox.Task) { task.Protected = false })
 }
 
 func (r *rig) lifeOfAFleet(first, second spec, fleets int) {

@@ -44,6 +44,7 @@ type withTemporal struct{ *testing.M }
 func (m withTemporal) Run() int {
 	// The tests mostly wait, so more can run at once than there are cores.
 	check(flag.Set("test.parallel", "6"))
+	widenStacks()
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		if prefix, _, _ := strings.Cut(name, "_"); prefix == "AWS" || prefix == "TEMPORAL" || prefix == "INTERLOCK" {
@@ -61,15 +62,35 @@ func (m withTemporal) Run() int {
 	}
 
 	server, err := devserver.Start(context.Background(), devserver.Options{
-		Database: filepath.Join(dir, "temporal.db"), LogFile: filepath.Join(dir, "temporal.log"),
+		LogFile:   filepath.Join(dir, "temporal.log"),
 		Namespace: client.DefaultNamespace, Attributes: model.Attributes(), RunLength: runLength,
 	})
 	check(err)
 	temporalAddress = server.Address
-	temporal, err = client.Dial(client.Options{HostPort: server.Address, Identity: "tests", Logger: temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	temporal, err = client.Dial(client.Options{
+		HostPort: server.Address, Identity: "tests", Logger: temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}},
+	})
 	check(err)
 	defer temporal.Close()
 	return m.M.Run()
+}
+
+// widenStacks has new goroutines start with a stack that fits a request to Temporal, which otherwise
+// spends a tenth of its time outgrowing smaller ones. The runtime has no setting for that: it takes
+// the average of the stacks that it last collected, which one very deep goroutine is enough to raise.
+func widenStacks() {
+	const frame, depth = 64 << 10, 1900
+	var descend func(int) byte
+	descend = func(left int) byte {
+		if left == 0 {
+			select {}
+		}
+		var ballast [frame]byte
+		ballast[left] = descend(left - 1)
+		return ballast[frame-left]
+	}
+	go descend(depth)
 }
 
 func check(err error) {

@@ -1,6 +1,9 @@
 package devserver
 
 import (
+	"context"
+	"crypto/rand"
+	"database/sql"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -17,12 +20,11 @@ import (
 // retention is how long the history of a closed workflow is kept.
 const retention = 30 * 24 * time.Hour
 
-// prepareDatabase makes the file and the namespace, where they are missing.
-func prepareDatabase(options Options) (*config.SQL, error) {
-	if _, err := os.Stat(options.Database); errors.Is(err, fs.ErrNotExist) {
-		if err := createDatabase(options.Database); err != nil {
-			return nil, err
-		}
+// prepareDatabase makes the database and the namespace, where they are missing.
+func prepareDatabase(ctx context.Context, options Options) (*config.SQL, error) {
+	database, err := openDatabase(ctx, options.Database)
+	if err != nil {
+		return nil, err
 	}
 	attributes := map[string]enums.IndexedValueType{}
 	for _, name := range options.Attributes {
@@ -33,8 +35,19 @@ func prepareDatabase(options Options) (*config.SQL, error) {
 		return nil, err
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
-	database := connection(options.Database, map[string]string{"mode": "rw", "journal_mode": "wal", "synchronous": "full"})
 	return database, schema.CreateNamespaces(database, namespace)
+}
+
+func openDatabase(ctx context.Context, path string) (*config.SQL, error) {
+	if path == "" {
+		return createInMemory(ctx)
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := createDatabase(path); err != nil {
+			return nil, err
+		}
+	}
+	return connection(path, map[string]string{"mode": "rw", "journal_mode": "wal", "synchronous": "full"}), nil
 }
 
 // createDatabase builds the schema under another name. That takes many
@@ -48,6 +61,28 @@ func createDatabase(path string) error {
 		return err
 	}
 	return os.Rename(draft, path)
+}
+
+// createInMemory makes a database that lasts as long as the process. It has no indexes for listing
+// workflows: it will hold few, and those are most of what a change to a workflow's status costs.
+func createInMemory(ctx context.Context) (*config.SQL, error) {
+	database := connection(rand.Text(), map[string]string{"mode": "memory", "cache": "shared"})
+	// The plugin builds the schema when it first connects, and never disconnects.
+	if err := schema.CreateNamespaces(database); err != nil {
+		return nil, err
+	}
+	db, err := sql.Open("sqlite", "file:"+database.DatabaseName+"?mode=memory&cache=shared")
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	const dropIndexes = `SELECT group_concat('DROP INDEX ' || name, ';') FROM pragma_index_list('executions_visibility') WHERE NOT "unique"`
+	var script string
+	if err := db.QueryRowContext(ctx, dropIndexes).Scan(&script); err != nil {
+		return nil, err
+	}
+	_, err = db.ExecContext(ctx, script)
+	return database, err
 }
 
 func connection(path string, attributes map[string]string) *config.SQL {

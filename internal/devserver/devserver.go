@@ -31,7 +31,7 @@ const (
 
 // Options say where a server keeps its state and listens.
 type Options struct {
-	// Database is the SQLite file, which is made if it is not there.
+	// Database is the SQLite file, which is made if it is not there. Without one, the state is kept in memory.
 	Database string
 	// Port is any free one if 0.
 	Port       int
@@ -56,9 +56,9 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	database, err := prepareDatabase(options)
+	database, err := prepareDatabase(ctx, options)
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", options.Database, err)
+		return nil, fmt.Errorf("open %s: %w", cmp.Or(options.Database, "a database in memory"), err)
 	}
 
 	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
@@ -108,16 +108,31 @@ func serverConfig(frontend string, database *config.SQL, services map[string]con
 // tuning suits one process with one shard, where latency matters and load does not spread.
 func tuning(options Options) dynamicconfig.StaticClient {
 	return dynamicconfig.StaticClient{
-		dynamicconfig.EnableServerVersionCheck.Key():                false,
-		dynamicconfig.TransferProcessorMaxPollRPS.Key():             1000,
-		dynamicconfig.TimerProcessorMaxPollRPS.Key():                1000,
-		dynamicconfig.TimerProcessorMaxTimeShift.Key():              50 * time.Millisecond,
-		dynamicconfig.ForceSearchAttributesCacheRefreshOnRead.Key(): true,
-		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():      1,
-		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():     1,
-		dynamicconfig.HistoryCountSuggestContinueAsNew.Key():        cmp.Or(options.RunLength, 4096),
+		dynamicconfig.EnableServerVersionCheck.Key():            false,
+		dynamicconfig.TransferProcessorMaxPollRPS.Key():         1000,
+		dynamicconfig.TimerProcessorMaxPollRPS.Key():            1000,
+		dynamicconfig.TimerProcessorMaxTimeShift.Key():          50 * time.Millisecond,
+		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
+		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+		dynamicconfig.HistoryCountSuggestContinueAsNew.Key():    cmp.Or(options.RunLength, 4096),
 		// A pool's budget workflow may end and start again several times a second.
 		dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+		// A file may lack an attribute, which has to work as soon as it is added. That costs reads at every task.
+		dynamicconfig.ForceSearchAttributesCacheRefreshOnRead.Key(): options.Database != "",
+		// Each time a queue reads new tasks, it goes through all those it has finished since it last acknowledged.
+		dynamicconfig.TransferProcessorUpdateAckInterval.Key():   time.Second,
+		dynamicconfig.TimerProcessorUpdateAckInterval.Key():      time.Second,
+		dynamicconfig.VisibilityProcessorUpdateAckInterval.Key(): time.Second,
+		// By default these are 512 goroutines each, which all queue for the one connection to SQLite.
+		dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():   64,
+		dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():      64,
+		dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key(): 8,
+		// This spares decoding and encoding each history once more on its way to the worker.
+		dynamicconfig.SendRawHistoryBetweenInternalServices.Key(): true,
+		// This spares searching each event for payloads that are stored elsewhere, to add up their size.
+		dynamicconfig.ExternalPayloadsEnabled.Key(): false,
+		// Each worker asks about its search attributes as it starts, and the default is ten requests a second.
+		dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 1000,
 	}
 }
 

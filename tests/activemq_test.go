@@ -63,7 +63,7 @@ func TestActiveMQLosesNoMessage(t *testing.T) {
 
 	r.dial("broker-0", "client-id:audit").confirm("SUBSCRIBE", "destination:/topic/prices", "activemq.subscriptionName:audit")
 	said := r.expect(0, r.try(r.scaleDown(0), "apply", "-f", "-", "--wait")).stdout
-	assert.Regexp(t, `(?i)kept.*data-broker-0|data-broker-0.*kept`, said)
+	assert.Contains(t, said, "kept data-broker-0")
 	assert.Nil(t, r.pod("broker-0"))
 
 	// The check that passed twice is one that can fail.

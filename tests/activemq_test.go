@@ -11,9 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
@@ -21,11 +19,7 @@ import (
 )
 
 // brokerRig has the brokers of examples/activemq, in a namespace of its own.
-type brokerRig struct {
-	*rig
-	node      *testbed.Node
-	namespace string
-}
+type brokerRig struct{ setRig }
 
 // The drain is told neither name, and a wildcard that stops at a dot would miss the second.
 var brokerQueues = []string{"orders", "billing.eu.late"}
@@ -33,10 +27,8 @@ var brokerQueues = []string{"orders", "billing.eu.late"}
 func TestActiveMQLosesNoMessage(t *testing.T) {
 	const messages, brokers = 10_000, 3
 	testbed.Program(t, "activemq")
-	r := brokerRig{rig: newIdleRig(t), node: testbed.KubernetesWithNode(t)}
-	r.namespace = r.node.Namespace(t)
-	r.id = "scaledown/" + r.namespace + "/broker"
-	r.node.Apply(t, r.namespace, r.brokers())
+	r := brokerRig{newSetRig(newIdleRig(t), testbed.KubernetesWithNode(t))}
+	r.node.Apply(t, r.namespace, r.manifest())
 	d := r.useDev(append(r.cloud.Env(), "KUBECONFIG="+r.node.Kubeconfig)...)
 	sent := r.spread(messages, brokers)
 
@@ -72,9 +64,7 @@ func TestActiveMQLosesNoMessage(t *testing.T) {
 	assert.Regexp(t, `messages left: \d{5} `, log)
 	assert.Contains(t, log, "durable subscriptions left: 1 [prices: 1]")
 
-	_, err := r.node.Client.AppsV1().StatefulSets(r.namespace).UpdateScale(t.Context(), "broker",
-		&autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Name: "broker"}, Spec: autoscalingv1.ScaleSpec{Replicas: 1}}, metav1.UpdateOptions{})
-	require.NoError(t, err)
+	r.scale(kubectl, 1)
 	survivor, copies, consumed := r.dial("broker-0"), map[string]int{}, 0
 	for _, queue := range brokerQueues {
 		for _, body := range survivor.consume(queue) {
@@ -98,9 +88,9 @@ func (r brokerRig) example(name string, pairs ...string) string {
 	return strings.NewReplacer(pairs...).Replace(string(text))
 }
 
-// brokers differ from the example's only for speed. These JVMs live too briefly for the
+// manifest differs from the example's only for speed. These JVMs live too briefly for the
 // optimizing compiler to pay, and what a killed process has written needs no sync to survive.
-func (r brokerRig) brokers() string {
+func (r brokerRig) manifest() string {
 	return r.example("broker.yaml",
 		"exec java ", "exec java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData ",
 		"<kahaDB ", `<kahaDB journalDiskSyncStrategy="never" `)
@@ -122,16 +112,6 @@ func (r brokerRig) spread(messages, brokers int) (sent []string) {
 	return slices.Concat(shares...)
 }
 
-// pod returns nil if there is none of that name.
-func (r brokerRig) pod(name string) *corev1.Pod {
-	pod, err := r.node.Client.CoreV1().Pods(r.namespace).Get(r.Context(), name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	require.NoError(r, err)
-	return pod
-}
-
 // dial connects to a broker, once it is ready.
 func (r brokerRig) dial(broker string, headers ...string) *stomp {
 	r.eventually(broker, func() bool {
@@ -139,13 +119,6 @@ func (r brokerRig) dial(broker string, headers ...string) *stomp {
 		return pod != nil && len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].Ready
 	})
 	return dialStomp(r.T, r.node.Address(r, r.namespace, broker), headers...)
-}
-
-func (r brokerRig) destroyed() (claims []string) {
-	for _, volume := range r.node.Destroyed(r.namespace) {
-		claims = append(claims, volume.Claim)
-	}
-	return claims
 }
 
 // verify runs the example's verify pod on a claim that no broker has open.

@@ -118,9 +118,10 @@ func TestApplyLocal(t *testing.T) {
 func TestDemo(t *testing.T) {
 	r := newIdleRig(t)
 	got := r.expect(0, execute(t, testbed.Env(t), "", "interlock", "demo", "-o", "json"))
-	assert.Len(t, decode[struct{ Passed []string }](t, got.stdout).Passed, 10)
+	assert.Len(t, decode[struct{ Passed []string }](t, got.stdout).Passed, 12)
 	assert.Contains(t, got.stderr, "AdoptionRequired")
 	assert.Contains(t, got.stderr, "WorkLost")
+	assert.Contains(t, got.stderr, "VerifyFailed")
 }
 
 func TestScripts(t *testing.T) {

@@ -32,7 +32,7 @@ import (
 	"github.com/interlock-ops/interlock/workflows"
 )
 
-var record = flag.String("record", "", "store the histories of TestRecordHistories in testdata/histories/`NAME`")
+var record = flag.String("record", "", "store the histories that the tests replay in testdata/histories/`NAME`")
 
 // replay runs today's code against a history, and returns the workflow's type.
 func replay(t *testing.T, events *history.History) string {
@@ -92,14 +92,19 @@ func TestRecordHistories(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			play(r)
-			r.stopWorker()
-			for i, events := range r.histories() {
-				workflowType := replay(t, events)
-				if *record != "" {
-					store(t, filepath.Join("testdata/histories", *record, fmt.Sprintf("%s-%02d-%s.json.gz", name, i, workflowType)), events)
-				}
-			}
+			r.replayHistories(name)
 		})
+	}
+}
+
+// replayHistories also stores them, if the flag says so.
+func (r *rig) replayHistories(name string) {
+	r.stopWorker()
+	for i, events := range r.histories() {
+		workflowType := replay(r.T, events)
+		if *record != "" {
+			store(r.T, filepath.Join("testdata/histories", *record, fmt.Sprintf("%s-%02d-%s.json.gz", name, i, workflowType)), events)
+		}
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
+
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/local"
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -26,7 +28,7 @@ func Play(ctx context.Context, name string, progress io.Writer) (passed []string
 	for _, incident := range []struct {
 		name string
 		play func(*stage, context.Context)
-	}{{"fleet", (*stage).playFleet}, {"interruption", (*stage).playInterruption}} {
+	}{{"fleet", (*stage).playFleet}, {"interruption", (*stage).playInterruption}, {"scaledown", (*stage).playScaleDown}} {
 		if err == nil && (name == "" || name == incident.name) {
 			var checks []string
 			checks, err = play(ctx, incident.play, progress)
@@ -61,7 +63,11 @@ func play(ctx context.Context, incident func(*stage, context.Context), progress 
 // stage is what an incident is played on. After its first error it does nothing,
 // so that an incident reads as a story.
 type stage struct {
-	cloud    *sandbox.Cloud
+	cloud *sandbox.Cloud
+	// cluster is nil for an incident that has none.
+	cluster kubernetes.Interface
+	// specFile is the name under which the spec on stdin is shown.
+	specFile string
 	settings config.Settings
 	progress io.Writer
 	local    starter.Local
@@ -79,7 +85,7 @@ func (s *stage) say(text string) {
 func (s *stage) install(ctx context.Context) {
 	if s.err == nil {
 		s.uninstall()
-		s.local, s.err = local.ServeWith(ctx, starter.LocalOptions{Settings: s.settings}, worker.Options{AWS: s.cloud.Config()})
+		s.local, s.err = local.ServeWith(ctx, starter.LocalOptions{Settings: s.settings}, worker.Options{AWS: s.cloud.Config(), KubernetesClient: s.cluster})
 	}
 }
 
@@ -95,7 +101,7 @@ func (s *stage) run(ctx context.Context, wantExit int, command, spec string) {
 	if s.err != nil {
 		return
 	}
-	fmt.Fprintf(s.progress, "$ interlock %s\n", strings.Replace(command, "-f -", "-f render.yaml", 1))
+	fmt.Fprintf(s.progress, "$ interlock %s\n", strings.Replace(command, "-f -", "-f "+s.specFile, 1))
 	var result bytes.Buffer
 	exit := starter.Run(ctx, starter.Options{
 		Args: strings.Fields(command), Stdin: strings.NewReader(spec), Stdout: &result, Stderr: s.progress, Attach: &s.local,

@@ -31,6 +31,7 @@ drain: {commands: [finish-frame]}
 // playFleet is the render farm whose spot plugin stayed gridlocked over a
 // cancelled fleet, even after a fresh install, and never noticed a new AMI.
 func (s *stage) playFleet(ctx context.Context) {
+	s.specFile = "render.yaml"
 	s.say("A render farm. Its account holds a cancelled fleet, which kept the old plugin gridlocked for days, and another team's fleet.")
 	dead := s.cloud.AddSpotFleet(oldImage, 0, sandbox.Tags{"interlock:owner": s.settings.Owner, "interlock:name": "render"})
 	s.cloud.CancelFleet(dead, true)

@@ -74,7 +74,8 @@ func VerdictOf(err error) model.Verdict {
 	var verdict model.Verdict
 	var failure *temporal.ApplicationError
 	switch {
-	case temporal.IsTimeoutError(err), temporal.IsCanceledError(err):
+	// The last is what the SDK reports, whatever the activity returned, if its worker was stopped meanwhile.
+	case temporal.IsTimeoutError(err), temporal.IsCanceledError(err), errors.As(err, &failure) && failure.Message() == context.Canceled.Error():
 		return model.Pendingf(model.WorkerLost, "the worker stopped answering in the middle of a step")
 	case errors.As(err, &failure) && failure.Type() == model.ProblemType && failure.Details(&verdict) == nil:
 		return verdict

@@ -80,7 +80,7 @@ func (m withTemporal) Run() int {
 // spends a tenth of its time outgrowing smaller ones. The runtime has no setting for that: it takes
 // the average of the stacks that it last collected, which one very deep goroutine is enough to raise.
 func widenStacks() {
-	const frame, depth = 64 << 10, 1900
+	const frame, depth = 64 << 10, 1000
 	var descend func(int) byte
 	descend = func(left int) byte {
 		if left == 0 {

@@ -19,7 +19,7 @@ func (c *Cloud) status(at time.Time, d dispatch) string {
 		command, _ := c.ssm.commands.get(at, d.ID+id)
 		seen[command.Status] = true
 	}
-	for _, status := range []string{"InProgress", "Failed", "TimedOut"} {
+	for _, status := range []string{"InProgress", "Failed", "TimedOut", "Cancelled"} {
 		if seen[status] {
 			return status
 		}
@@ -65,16 +65,30 @@ type listCommandsInput struct {
 	MaxResults int
 }
 
-func (c *Cloud) listCommands(_ request, in listCommandsInput) (any, error) {
+func (in listCommandsInput) pageSize() int {
 	const maxResults = 50
-	at, ids := c.readTime(), c.ssm.dispatches.ids
+	return min(cmp.Or(in.MaxResults, maxResults), maxResults)
+}
+
+// listed returns the commands in SSM's history that have the ids asked for, newest first.
+func (c *Cloud) listed(at time.Time, in listCommandsInput) []dispatch {
+	ids := c.ssm.dispatches.ids
 	switch {
 	case in.CommandID != "":
 		ids = []string{in.CommandID}
 	case in.InstanceID != "":
 		ids = c.ssm.byInstance[in.InstanceID]
 	}
-	dispatches := c.ssm.dispatches.among(at, ids, func(d dispatch) bool { return in.InstanceID == "" || slices.Contains(d.instanceIDs, in.InstanceID) })
+	dispatches := c.ssm.dispatches.among(at, ids, func(d dispatch) bool {
+		return !c.ssm.forgotten[d.ID] && (in.InstanceID == "" || slices.Contains(d.instanceIDs, in.InstanceID))
+	})
+	slices.Reverse(dispatches)
+	return dispatches
+}
+
+func (c *Cloud) listCommands(_ request, in listCommandsInput) (any, error) {
+	at := c.readTime()
+	dispatches := c.listed(at, in)
 	for _, filter := range in.Filters {
 		passes, err := c.dispatchTest(at, filter)
 		if err != nil {
@@ -82,8 +96,7 @@ func (c *Cloud) listCommands(_ request, in listCommandsInput) (any, error) {
 		}
 		dispatches = slices.DeleteFunc(dispatches, func(d dispatch) bool { return !passes(d) })
 	}
-	slices.Reverse(dispatches)
-	items, more := pageFrom(c, in.NextToken, min(cmp.Or(in.MaxResults, maxResults), maxResults), dispatches,
+	items, more := pageFrom(c, in.NextToken, in.pageSize(), dispatches,
 		func(d dispatch) dispatchJSON { return c.dispatchJSON(at, d) })
 	return struct {
 		Commands []dispatchJSON

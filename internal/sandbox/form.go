@@ -85,56 +85,6 @@ func (t Tags) xml() (list []tagXML) {
 	return list
 }
 
-// facets are the values that filters can match, by filter name.
-type facets map[string]string
-
-// filter is a request's demand that a facet or a tag has one of some values.
-type filter struct {
-	name   string
-	values map[string]bool
-}
-
-func (f form) filters() (filters []filter, err error) {
-	const maxValues = 200
-	for _, item := range f.items("Filter") {
-		texts, values := item.texts("Value"), map[string]bool{}
-		if len(texts) > maxValues {
-			return nil, refuse("FilterLimitExceeded", "The maximum number of filter values specified on a single call is %d", maxValues)
-		}
-		for _, text := range texts {
-			values[text] = true
-		}
-		filters = append(filters, filter{item.text("Name"), values})
-	}
-	return filters, nil
-}
-
-// filtered returns the items that pass every filter of a request.
-func filtered[T any](f form, items []T, describe func(T) (facets, Tags)) (kept []T, err error) {
-	filters, err := f.filters()
-	if err != nil {
-		return nil, err
-	}
-	for _, item := range items {
-		known, tags := describe(item)
-		passes := true
-		for _, filter := range filters {
-			value, supported := known[filter.name]
-			if key, isTag := strings.CutPrefix(filter.name, "tag:"); isTag {
-				value, supported = tags[key], true
-			}
-			if !supported {
-				return nil, refuse("InvalidParameterValue", "The filter '%s' is invalid", filter.name)
-			}
-			passes = passes && filter.values[value]
-		}
-		if passes {
-			kept = append(kept, item)
-		}
-	}
-	return kept, nil
-}
-
 // paging is the end of a reply that may have more pages.
 type paging struct {
 	NextToken string `xml:"nextToken,omitempty" json:",omitempty"`

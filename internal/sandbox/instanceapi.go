@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -34,21 +35,25 @@ func (c *Cloud) namedInstances(call request, at time.Time) ([]Instance, error) {
 }
 
 type instanceXML struct {
-	ID        string    `xml:"instanceId"`
-	State     string    `xml:"instanceState>name"`
-	Image     string    `xml:"imageId"`
-	Type      string    `xml:"instanceType"`
-	SubnetID  string    `xml:"subnetId"`
-	VPC       string    `xml:"vpcId"`
-	Zone      string    `xml:"placement>availabilityZone"`
-	Lifecycle string    `xml:"instanceLifecycle,omitempty"`
-	Platform  string    `xml:"platform,omitempty"`
-	Launched  time.Time `xml:"launchTime"`
-	Tags      []tagXML  `xml:"tagSet>item"`
+	ID        string       `xml:"instanceId"`
+	State     string       `xml:"instanceState>name"`
+	Image     string       `xml:"imageId"`
+	Type      string       `xml:"instanceType"`
+	SubnetID  string       `xml:"subnetId"`
+	VPC       string       `xml:"vpcId"`
+	Zone      string       `xml:"placement>availabilityZone"`
+	Lifecycle string       `xml:"instanceLifecycle,omitempty"`
+	Platform  string       `xml:"platform,omitempty"`
+	Launched  time.Time    `xml:"launchTime"`
+	Tags      []tagXML     `xml:"tagSet>item"`
+	Address   string       `xml:"ipAddress,omitempty"`
+	Root      string       `xml:"rootDeviceName"`
+	Volumes   []mappingXML `xml:"blockDeviceMapping>item"`
 }
 
 func (c *Cloud) describeInstances(call request) (any, error) {
-	instances, err := c.namedInstances(call, c.readTime())
+	at := c.readTime()
+	instances, err := c.namedInstances(call, at)
 	if err == nil {
 		instances, err = filtered(call.form, instances, func(i Instance) (facets, Tags) {
 			return facets{"instance-id": i.ID, "instance-state-name": i.State, "image-id": i.Image}, i.Tags
@@ -60,6 +65,11 @@ func (c *Cloud) describeInstances(call request) (any, error) {
 	items, more := page(c, call.form, instances, func(i Instance) reservation {
 		item := instanceXML{
 			ID: i.ID, State: i.State, Image: i.Image, Type: i.Type, SubnetID: i.SubnetID, VPC: vpc, Zone: i.Zone, Launched: i.launched.UTC(), Tags: i.Tags.xml(),
+			Root: device(0), Volumes: c.mappingsXML(at, i.ID),
+		}
+		if i.SubnetID == PublicSubnet && i.Up() {
+			// This range is reserved for documentation, and leads nowhere.
+			item.Address = "203.0.113." + strconv.Itoa(1+c.instances.rank[i.ID]%254)
 		}
 		if i.Spot {
 			item.Lifecycle = "spot"

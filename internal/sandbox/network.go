@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The sandbox has one VPC. Its main route table leads to an internet gateway.
@@ -25,7 +26,9 @@ type network struct {
 	// routes holds each route table's default route, by its subnet.
 	routes map[string]string
 	// gateways holds the state of each NAT gateway, and of each transit gateway's attachment.
-	gateways  map[string]string
+	gateways map[string]string
+	// created holds when each gateway was first set.
+	created   map[string]time.Time
 	endpoints []string
 }
 
@@ -34,6 +37,7 @@ func defaultNetwork() network {
 		subnets:  []string{PublicSubnet, PrivateSubnet},
 		routes:   map[string]string{PublicSubnet: InternetGateway, PrivateSubnet: ""},
 		gateways: map[string]string{},
+		created:  map[string]time.Time{},
 	}
 }
 
@@ -53,6 +57,9 @@ func (c *Cloud) SetRoute(subnet, gateway string) {
 // the attachment to a transit gateway (tgw-…).
 func (c *Cloud) SetGateway(id, state string) {
 	defer c.lock()()
+	if _, exists := c.network.gateways[id]; !exists {
+		c.network.created[id] = c.now
+	}
 	c.network.gateways[id] = state
 }
 
@@ -141,12 +148,15 @@ func (c *Cloud) describeRouteTables(call request) (any, error) {
 func (c *Cloud) describeNATs(call request) (any, error) {
 	ids, err := filtered(call.form, c.network.gatewaysOf("nat-"), inVPC)
 	type nat struct {
-		ID           string `xml:"natGatewayId"`
-		Subnet       string `xml:"subnetId"`
-		State        string `xml:"state"`
-		Connectivity string `xml:"connectivityType"`
+		ID           string    `xml:"natGatewayId"`
+		Subnet       string    `xml:"subnetId"`
+		State        string    `xml:"state"`
+		Connectivity string    `xml:"connectivityType"`
+		Created      time.Time `xml:"createTime"`
 	}
-	items, more := page(c, call.form, ids, func(id string) nat { return nat{id, PublicSubnet, c.network.gateways[id], "public"} })
+	items, more := page(c, call.form, ids, func(id string) nat {
+		return nat{id, PublicSubnet, c.network.gateways[id], "public", c.network.created[id].UTC()}
+	})
 	return struct {
 		Items []nat `xml:"natGatewaySet>item"`
 		paging

@@ -24,14 +24,17 @@ type Call struct {
 type Change struct {
 	At time.Time
 	// By is the action of the call that made it, or empty if the world did.
-	By       string
-	Fleet    *Fleet
-	Instance *Instance
-	Command  *Command
-	Action   *Action
-	Host     *Host
-	Task     *Task
-	Target   *Target
+	By        string
+	Fleet     *Fleet
+	Instance  *Instance
+	Command   *Command
+	Action    *Action
+	Host      *Host
+	Task      *Task
+	Target    *Target
+	Volume    *Volume
+	Snapshot  *Snapshot
+	Parameter *Parameter
 }
 
 // Record returns what has happened so far.
@@ -84,6 +87,19 @@ func (c *Cloud) putCommand(command Command) {
 		c.ssm.running.add(command.sent, command.key())
 	}
 	c.note(Change{Command: &command})
+}
+
+func (c *Cloud) putSnapshot(snapshot Snapshot) {
+	if c.ebs.snapshots.put(c.now, snapshot.ID, snapshot) {
+		c.ebs.pending.add(snapshot.started, snapshot.ID)
+	}
+	c.note(Change{Snapshot: &snapshot})
+}
+
+// putParameter reports whether the name was never used before.
+func (c *Cloud) putParameter(parameter Parameter) (first bool) {
+	c.note(Change{Parameter: &parameter})
+	return c.parameters.put(c.now, parameter.Name, parameter)
 }
 
 func (c *Cloud) putAction(action Action) {

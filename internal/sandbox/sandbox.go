@@ -41,7 +41,7 @@ type Options struct {
 	FleetTime time.Duration
 	// BootTime is how long an instance stays pending, then initializing, and at last stopping or shutting down.
 	BootTime time.Duration
-	// CommandTime is how long an SSM command runs.
+	// CommandTime is how long an SSM command runs, and a snapshot stays pending.
 	CommandTime time.Duration
 	// StopTime is how long an ECS task runs on after it is told to stop.
 	StopTime time.Duration
@@ -87,8 +87,10 @@ type Cloud struct {
 	// inTransit holds the instances that are between states, and stirredFleets the fleets that may have something to do.
 	inTransit, stirredFleets schedule
 
-	parameters map[string]string
+	parameters store[Parameter]
 	ssm        runCommand
+	executor   executor
+	ebs        disks
 	queue      queue
 	scaling    scaling
 	ecs        containers
@@ -110,7 +112,8 @@ func Start(ctx context.Context, options Options) (*Cloud, error) {
 		url: "http://" + listener.Addr().String(), closed: make(chan struct{}),
 		options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), network: defaultNetwork(),
 		history: map[string][]fleetEvent{}, tokens: map[string]idempotent{}, images: map[string]Image{},
-		parameters: map[string]string{}, buckets: map[string]*rate.Limiter{},
+		buckets: map[string]*rate.Limiter{}, executor: executor{current: map[string]*run{}},
+		ssm:   runCommand{forgotten: map[string]bool{}, documents: builtInDocuments()},
 		queue: queue{messages: map[string]*message{}}, scaling: scaling{hooks: map[string][]Hook{}},
 		ecs: containers{clusters: map[string]bool{}, hostByARN: map[string]string{}},
 	}
@@ -120,10 +123,11 @@ func Start(ctx context.Context, options Options) (*Cloud, error) {
 	return c, nil
 }
 
-// Close stops the cloud. Its state can still be read.
+// Close stops the cloud, and any script that it runs. Its state can still be read.
 func (c *Cloud) Close() {
 	close(c.closed)
 	_ = c.server.Close() // It can fail only to close the listener.
+	c.killScripts()
 }
 
 // Env points the AWS CLI, or any SDK, at the cloud and nowhere else.
@@ -171,6 +175,7 @@ func (c *Cloud) advance() {
 	c.advanceInstances()
 	c.advanceFleets()
 	c.advanceCommands()
+	c.advanceSnapshots()
 	c.advanceGroups()
 	c.advanceHosts()
 	c.advanceTargets()

@@ -82,6 +82,10 @@ func tooLong(code, parameter string, most int) error {
 	return refuse(code, "1 validation error detected: Value at '%s' failed to satisfy constraint: Member must have length less than or equal to %d", parameter, most)
 }
 
+func outOfRange(parameter string, least, most int) error {
+	return refuse("ValidationException", "1 validation error detected: Value at '%s' must be from %d to %d", parameter, least, most)
+}
+
 var contentTypes = map[protocol]string{
 	ec2Query: "text/xml;charset=UTF-8", awsQuery: "text/xml", json10: "application/x-amz-json-1.0", json11: "application/x-amz-json-1.1",
 }

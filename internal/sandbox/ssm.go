@@ -2,20 +2,21 @@ package sandbox
 
 import (
 	"cmp"
-	"encoding/json"
-	"strconv"
 	"strings"
 	"time"
 )
 
 // Command is an SSM command's run on one instance.
 type Command struct {
-	ID, InstanceID, Document, Comment, Script string
-	// Status is InProgress, Success, Failed or TimedOut.
+	ID, InstanceID, Document, DocumentVersion, Comment, Script string
+	Parameters                                                 map[string][]string
+	// Status is InProgress, Success, Failed, TimedOut, or what EndsAs says.
 	Status string
 	Result
 
-	sent    time.Time
+	steps []string
+	sent  time.Time
+	// timeout is 0 if there is none.
 	timeout time.Duration
 }
 
@@ -32,6 +33,11 @@ type runCommand struct {
 	// held are the scripts that onCommand is asked about again, at askAgain.
 	held     []string
 	askAgain time.Time
+	// forgotten holds the ids of the commands that SSM no longer shows.
+	forgotten map[string]bool
+	// documents holds the steps of each, and pings what SetAgent has said of each instance.
+	documents map[string][]string
+	pings     store[string]
 }
 
 // Result is how a script ends.
@@ -40,6 +46,17 @@ type Result struct {
 	Stdout, Stderr string
 	// Hold keeps it running for now.
 	Hold bool
+	// Step is the one that ends so, by default the document's last. The others succeed.
+	Step string
+	// EndsAs and Details replace the status and its details, which otherwise follow from the exit code.
+	EndsAs, Details string
+	// NoInvocation makes the command a Success, of which the instance shows no trace.
+	NoInvocation bool
+}
+
+func (r Result) timedOut() Result {
+	r.EndsAs, r.ExitCode = "TimedOut", 137
+	return r
 }
 
 // OnCommand decides how scripts end; without it they succeed. It is asked again
@@ -47,6 +64,15 @@ type Result struct {
 func (c *Cloud) OnCommand(run func(Command) Result) {
 	defer c.lock()()
 	c.ssm.onCommand, c.ssm.askAgain = run, c.now
+}
+
+// ForgetCommands drops the commands sent so far from SSM's history, as AWS does
+// after 30 days. Commands and the Record still have them.
+func (c *Cloud) ForgetCommands() {
+	defer c.lock()()
+	for _, id := range c.ssm.dispatches.ids {
+		c.ssm.forgotten[id] = true
+	}
 }
 
 // dueCommands returns those that have run their time. The more are held, the
@@ -61,69 +87,81 @@ func (c *Cloud) dueCommands() (keys []string) {
 }
 
 func (c *Cloud) advanceCommands() {
-	// The agent reads this exit code as a success.
-	const exitWithSuccess = 168
 	for _, command := range c.ssm.commands.among(c.now, c.dueCommands(), every) {
 		var result Result
 		if c.ssm.onCommand != nil {
 			result = c.ssm.onCommand(command)
 		}
-		switch command.Result = result; {
-		case result.Hold && c.now.Sub(command.sent) < command.timeout:
+		switch {
+		case result == Result{} && c.executes(command):
+			c.execute(command, nil)
+		case !result.Hold:
+			c.finish(command, result)
+		case command.timeout == 0 || c.now.Sub(command.sent) < command.timeout:
 			c.ssm.held = append(c.ssm.held, command.key())
-			continue
-		case result.Hold:
-			command.Status, command.ExitCode = "TimedOut", 137
-		case result.ExitCode == 0 || result.ExitCode == exitWithSuccess:
-			command.Status = "Success"
 		default:
-			command.Status = "Failed"
+			c.finish(command, result.timedOut())
 		}
-		c.putCommand(command)
 	}
+}
+
+func (c *Cloud) finish(command Command, result Result) {
+	// The agent reads this exit code as a success.
+	const exitWithSuccess = 168
+	switch command.Result = result; {
+	case result.NoInvocation:
+		command.Status, command.ExitCode = "Success", -1
+	case result.EndsAs != "" && result.EndsAs != "Success":
+		// SSM gives -1 where it has heard of no exit code.
+		command.Status, command.ExitCode = result.EndsAs, cmp.Or(result.ExitCode, -1)
+	case result.EndsAs == "Success", result.ExitCode == 0, result.ExitCode == exitWithSuccess:
+		command.Status = "Success"
+	default:
+		command.Status = "Failed"
+	}
+	c.putCommand(command)
 }
 
 type commandJSON struct {
-	ID       string `json:"CommandId"`
-	Document string `json:"DocumentName"`
-	Comment  string
-	Status   string
+	ID                               string `json:"CommandId"`
+	Document                         string `json:"DocumentName"`
+	DocumentVersion, Comment, Status string
 }
 
 func (cmd Command) json() commandJSON {
-	return commandJSON{cmd.ID, cmd.Document, cmd.Comment, cmd.Status}
+	return commandJSON{cmd.ID, cmd.Document, cmp.Or(cmd.DocumentVersion, "$DEFAULT"), cmd.Comment, cmd.Status}
 }
 
-func (c *Cloud) sendCommand(call request) (any, error) {
+type sendCommandInput struct {
+	InstanceIDs                            []string `json:"InstanceIds"`
+	DocumentName, DocumentVersion, Comment string
+	Parameters                             map[string][]string
+}
+
+func (c *Cloud) sendCommand(_ request, in sendCommandInput) (any, error) {
 	const maxComment, maxInstances = 100, 50
-	var in struct {
-		InstanceIDs           []string `json:"InstanceIds"`
-		DocumentName, Comment string
-		Parameters            struct{ Commands, ExecutionTimeout []string }
-	}
-	if err := json.Unmarshal(call.json, &in); err != nil {
-		return nil, err
-	}
-	if len(in.Comment) > maxComment || len(in.InstanceIDs) == 0 {
+	steps, known := c.ssm.documents[in.DocumentName]
+	switch {
+	case len(in.Comment) > maxComment || len(in.InstanceIDs) == 0:
 		return nil, refuse("ValidationException", "The comment is too long, or there is no instance.")
-	}
-	if len(in.InstanceIDs) > maxInstances {
+	case len(in.InstanceIDs) > maxInstances:
 		return nil, tooLong("ValidationException", "instanceIds", maxInstances)
+	case !known:
+		return nil, refuse("InvalidDocument", "The document %s does not exist.", in.DocumentName)
 	}
 	for _, id := range in.InstanceIDs {
 		instance, _ := c.instances.get(c.now, id)
-		image := c.images[instance.Image]
-		if instance.State != "running" || image.NoAgent {
+		if c.ping(c.now, instance) == "" {
 			return nil, refuse("InvalidInstanceId", "Instances [[%s]] not in a valid state", id)
 		}
-		if image.Windows != strings.Contains(in.DocumentName, "PowerShell") {
+		if runsScript(in.DocumentName) && c.images[instance.Image].Windows != (in.DocumentName == powerShellDocument) {
 			return nil, refuse("UnsupportedPlatformType", "%s cannot run on %s", in.DocumentName, id)
 		}
 	}
-	seconds, _ := strconv.Atoi(strings.Join(in.Parameters.ExecutionTimeout, "")) // None is the default.
 	command := Command{
-		ID: c.uuid(), Document: in.DocumentName, Comment: in.Comment, Script: strings.Join(in.Parameters.Commands, "\n"),
-		Status: "InProgress", Result: Result{ExitCode: -1}, sent: c.now, timeout: cmp.Or(time.Duration(seconds)*time.Second, time.Hour),
+		ID: c.uuid(), Document: in.DocumentName, DocumentVersion: in.DocumentVersion, Comment: in.Comment,
+		Script: strings.Join(in.Parameters["commands"], "\n"), Parameters: in.Parameters, Status: "InProgress", Result: Result{ExitCode: -1},
+		steps: steps, sent: c.now, timeout: executionTimeout(in.DocumentName, in.Parameters),
 	}
 	for _, command.InstanceID = range in.InstanceIDs {
 		c.putCommand(command)
@@ -132,52 +170,4 @@ func (c *Cloud) sendCommand(call request) (any, error) {
 	sent := dispatch{command, in.InstanceIDs}
 	c.ssm.dispatches.put(c.now, command.ID, sent)
 	return struct{ Command dispatchJSON }{c.dispatchJSON(c.now, sent)}, nil
-}
-
-func (c *Cloud) getInvocation(call request) (any, error) {
-	var in struct {
-		CommandID  string `json:"CommandId"`
-		InstanceID string `json:"InstanceId"`
-	}
-	if err := json.Unmarshal(call.json, &in); err != nil {
-		return nil, err
-	}
-	command, found := c.ssm.commands.get(c.readTime(), in.CommandID+in.InstanceID)
-	if !found {
-		return nil, refuse("InvocationDoesNotExist", "")
-	}
-	return struct {
-		commandJSON
-		ResponseCode                                               int
-		StatusDetails, StandardOutputContent, StandardErrorContent string
-	}{command.json(), command.ExitCode, strings.Replace(command.Status, "TimedOut", "ExecutionTimedOut", 1), command.Stdout, command.Stderr}, nil
-}
-
-type parameterJSON struct{ Name, Value string }
-
-func (c *Cloud) getParameter(call request) (any, error) {
-	var in parameterJSON
-	if err := json.Unmarshal(call.json, &in); err != nil {
-		return nil, err
-	}
-	value, found := c.parameters[in.Name]
-	if !found {
-		return nil, refuse("ParameterNotFound", "")
-	}
-	return struct{ Parameter parameterJSON }{parameterJSON{in.Name, value}}, nil
-}
-
-func (c *Cloud) putParameter(call request) (any, error) {
-	var in struct {
-		parameterJSON
-		Overwrite bool
-	}
-	if err := json.Unmarshal(call.json, &in); err != nil {
-		return nil, err
-	}
-	if _, taken := c.parameters[in.Name]; taken && !in.Overwrite {
-		return nil, refuse("ParameterAlreadyExists", "The parameter already exists.")
-	}
-	c.parameters[in.Name] = in.Value
-	return struct{}{}, nil
 }

@@ -123,12 +123,6 @@ func (c *Cloud) SetImage(id string, image Image) {
 	}
 }
 
-// SetParameter sets an SSM parameter.
-func (c *Cloud) SetParameter(name, value string) {
-	defer c.lock()()
-	c.parameters[name] = value
-}
-
 // AddTemplateVersion adds to a launch template, which it creates if need be.
 func (c *Cloud) AddTemplateVersion(name string, data TemplateData) {
 	defer c.lock()()

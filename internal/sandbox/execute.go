@@ -80,7 +80,12 @@ func (c *Cloud) execute(command Command, follows *run) {
 	}
 	home := filepath.Join(c.executor.dir, command.InstanceID)
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "INTERLOCK_STATE_DIR=" + filepath.Join(home, "state")}
-	s := script{text: text, powerShell: command.Document == powerShellDocument, dir: home, env: append(env, c.executor.env...), timeout: command.timeout}
+	powerShell := command.Document == powerShellDocument
+	if powerShell {
+		// Or else pwsh would call Microsoft as it starts.
+		env = append(env, "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off")
+	}
+	s := script{text: text, powerShell: powerShell, dir: home, env: append(env, c.executor.env...), timeout: command.timeout}
 
 	ctx, kill := context.WithCancel(context.Background())
 	r := &run{command, kill, make(chan struct{})}

@@ -13,7 +13,7 @@ type disruption struct {
 // disruptionOf returns the one that a change bears on, and whether the change is in that direction.
 func disruptionOf(change sandbox.Change) (d disruption, disrupts bool) {
 	switch {
-	case change.Command != nil:
+	case drains(change.Command):
 		return disruption{commands: true}, true
 	case change.Host != nil:
 		return disruption{host: true}, change.Host.Status != "ACTIVE"

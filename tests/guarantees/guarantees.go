@@ -57,7 +57,10 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 	checkers := []struct {
 		guarantee string
 		check     checker
-	}{{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Once", once}, {"Bounded", bounded}}
+	}{
+		{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Ready", readyToMigrate},
+		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Bounded", bounded},
+	}
 	r := rules{terms, setOf(terms.Named), setOf(terms.Waived), setOf(terms.Forced)}
 	w := newWorld(r.forced)
 	for _, change := range record.Changes {
@@ -81,13 +84,16 @@ func terminatesExcess(change sandbox.Change) bool {
 
 // owned: it changes only the fleets that it created or was told to adopt, their
 // instances, and the instances that are tagged for it or that it was told to drain.
+// A migration or a probe goes wherever its spec says, which the record cannot show.
 func owned(w *world, change sandbox.Change, terms rules) string {
 	ours := func(fleetID string) bool { return w.requested[fleetID] || slices.Contains(terms.Adopted, fleetID) }
 	id := subject(change)
 	instance := w.instances[id]
 	switch {
-	case w.creates(change):
+	case w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter):
 		return ""
+	case change.Parameter != nil:
+		id = change.Parameter.Name
 	case change.Fleet != nil:
 		if id = change.Fleet.ID; ours(id) {
 			return ""

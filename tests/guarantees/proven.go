@@ -31,7 +31,7 @@ func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Endin
 		return ""
 	case tagged(instance, "interlock:protect"):
 		return instance.ID + " was protected"
-	case forFleet && terms.Commands && instance.State != "stopped" && (command.Status != "Success" || command.ExitCode != 0):
+	case forFleet && terms.Commands && instance.State != "stopped" && (!succeeded(command) || command.ExitCode != 0):
 		return instance.ID + " was terminated before its commands had succeeded"
 	case forFleet && w.needed(instance) && !w.spareWhenDrained[instance.ID]:
 		return instance.ID + " was terminated while its fleet needed it"

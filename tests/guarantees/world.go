@@ -12,7 +12,7 @@ type world struct {
 	order     []string
 	requested map[string]bool
 	instances map[string]sandbox.Instance
-	// commands holds the latest for each instance.
+	// commands holds the latest drain command of each instance.
 	commands map[string]sandbox.Command
 	// spareWhenDrained marks the instances that were surplus when they were told
 	// to stop work. Such a drain is finished even if the fleet has grown since.
@@ -28,6 +28,11 @@ type world struct {
 	disruptions table[disruption, bool]
 	disrupted   table[string, bool]
 	forced      set
+
+	// volumes holds the states of each instance's attachments, other than a root that was always attached.
+	volumes          table[string, string]
+	pendingSnapshots set
+	ledger           ledger
 }
 
 // listener tells one target of an instance from another.
@@ -52,10 +57,11 @@ func newWorld(forced set) *world {
 		commands: map[string]sandbox.Command{}, spareWhenDrained: map[string]bool{},
 		clusters: map[string]string{}, tasks: table[string, sandbox.Task]{}, targets: table[listener, sandbox.Target]{},
 		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced,
+		volumes: table[string, string]{}, pendingSnapshots: set{}, ledger: newLedger(),
 	}
 }
 
-// subject is the instance that a change concerns, or "" if it is a fleet's.
+// subject is the instance that a change concerns, or "" if there is none.
 func subject(change sandbox.Change) string {
 	switch {
 	case change.Instance != nil:
@@ -70,6 +76,8 @@ func subject(change sandbox.Change) string {
 		return change.Task.InstanceID
 	case change.Target != nil:
 		return change.Target.InstanceID
+	case change.Volume != nil:
+		return change.Volume.InstanceID
 	}
 	return ""
 }
@@ -86,8 +94,18 @@ func (w *world) apply(change sandbox.Change) {
 		w.fleets[change.Fleet.ID] = *change.Fleet
 	case change.Instance != nil:
 		w.instances[id] = *change.Instance
-	case change.Command != nil:
+	case drains(change.Command):
 		w.commands[id] = *change.Command
+	case migrates(change.Command):
+		w.ledger.applyCommand(*change.Command)
+	case inLedger(change.Parameter):
+		w.ledger.applyParameter(*change.Parameter)
+	case change.Volume != nil:
+		w.volumes.put(id, change.Volume.ID, change.Volume.State)
+	case change.Snapshot != nil && change.Snapshot.State == "pending":
+		w.pendingSnapshots[change.Snapshot.ID] = true
+	case change.Snapshot != nil:
+		delete(w.pendingSnapshots, change.Snapshot.ID)
 	case change.Host != nil:
 		w.clusters[id] = change.Host.Cluster
 	case change.Task != nil:

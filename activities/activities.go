@@ -86,6 +86,7 @@ func (o Outside) Register(workers ...worker.ActivityRegistry) {
 		w.RegisterActivity(&Drains{o.outside})
 		w.RegisterActivity(&Budgets{o.outside})
 		w.RegisterActivity(&StatefulSets{o.outside})
+		w.RegisterActivity(&Migrations{o.outside})
 		w.RegisterActivity(&Gates{o.outside})
 		w.RegisterActivity(&Operations{o.outside})
 	}

@@ -3,11 +3,11 @@ package activities
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/activities/internal/script"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 )
@@ -25,6 +25,7 @@ func (d *Drains) SendDrainCommands(ctx context.Context, wait stageWait) (model.S
 		}
 		if result.CommandID = s.CommandID; s.CommandID == "" && slices.Contains(s.Touched, model.StageSend) {
 			result.CommandID, err = region.Sent(ctx, s.InstanceID, s.Marker)
+			err = unreachable(err, s.InstanceID)
 		}
 		if s.CommandID == "" && result.CommandID != "" {
 			result.Script = model.Digest(s.Policy(batch.Pools).Commands)
@@ -34,24 +35,31 @@ func (d *Drains) SendDrainCommands(ctx context.Context, wait stageWait) (model.S
 	})
 
 	// Instances that get the same script share a call.
-	scripts, receivers := map[string]cloud.Script{}, map[string][]string{}
+	receivers := map[cloud.Script][]string{}
 	for i, s := range batch.Subjects {
 		if policy := s.Policy(batch.Pools); unsent[i] {
-			script := cloud.Script{Commands: policy.Commands, Timeout: time.Duration(policy.Timeout), Windows: s.Place.Windows, Marker: s.Marker}
-			key := fmt.Sprintf("%#v", script)
-			scripts[key], receivers[key] = script, append(receivers[key], s.InstanceID)
+			wrapped := cloud.Script{Text: script.Wrap(policy.Commands, s.Place.Windows), Timeout: time.Duration(policy.Timeout), Windows: s.Place.Windows, Marker: s.Marker}
+			receivers[wrapped] = append(receivers[wrapped], s.InstanceID)
 		}
 	}
-	for key, script := range scripts {
-		commandIDs, errs := region.Send(ctx, receivers[key], script)
+	for wrapped, ids := range receivers {
+		commandIDs, errs := region.Send(ctx, ids, wrapped)
 		for i, s := range batch.Subjects {
 			if err, sent := errs[s.InstanceID]; sent {
-				results[i].CommandID, results[i].Script = commandIDs[s.InstanceID], model.Digest(script.Commands)
-				acted(&results[i], err)
+				results[i].CommandID, results[i].Script = commandIDs[s.InstanceID], model.Digest(s.Policy(batch.Pools).Commands)
+				acted(&results[i], unreachable(err, s.InstanceID))
 			}
 		}
 	}
 	return model.StageResults{Results: results}, nil
+}
+
+func unreachable(err error, instanceID string) error {
+	if !cloud.IsUnreachable(err) {
+		return err
+	}
+	return model.Pendingf(model.AgentUnreachable, "SSM cannot reach the agent on %s, so drain.commands have not run", instanceID).
+		WithRemedy(decide.AgentRemedy, model.ProofDrained).Err()
 }
 
 // AwaitDrainCommands waits for the commands to succeed.

@@ -48,7 +48,7 @@ func (s *scene) addWorkloads(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	var err error
-	s.cluster, err = kube.New(&rest.Config{Host: server.URL}, 100, time.Second)
+	s.cluster, err = kube.Connect(&rest.Config{Host: server.URL}, 100, time.Second)
 	require.NoError(t, err)
 }
 

@@ -60,7 +60,7 @@ func newScene(t *testing.T) *scene {
 func (s *scene) send(t *testing.T, marker string) {
 	t.Helper()
 	id := s.drain.InstanceID
-	commands, errs := s.account.Region(sandbox.Region).Send(t.Context(), []string{id}, cloud.Script{Commands: []string{"finish"}, Timeout: time.Hour, Marker: marker})
+	commands, errs := s.account.Region(sandbox.Region).Send(t.Context(), []string{id}, cloud.Script{Text: "finish", Timeout: time.Hour, Marker: marker})
 	require.NoError(t, errs[id])
 	s.drain.CommandID = commands[id]
 }

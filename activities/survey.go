@@ -152,21 +152,36 @@ func (s *surveyor) gate(ctx context.Context, pool decide.Pool) (verdict model.Ve
 		if said := s.quote(ctx, pool.Fleet.ID); said != "" {
 			verdict.Message += "; " + said
 		}
+	// Probes are for new capacity. To go on with them would be to hold a retirement up on one bad answer.
+	case s.question.Inside.Agent && (!member.Proven || member.Grown):
+		return s.readyInside(ctx, pool.Fleet)
 	case !member.Proven || member.Grown || succeeding:
 		return ready(ctx, s.region, pool.Fleet, s.question.Target)
 	}
 	return verdict, nil
 }
 
+func (s *surveyor) readyInside(ctx context.Context, fleet model.Fleet) (model.Verdict, error) {
+	instances, err := checkedInstances(ctx, s.region, fleet)
+	if verdict := decide.Ready(fleet, instances, s.question.Target); err != nil || verdict.State != model.Met {
+		return verdict, err
+	}
+	working := slices.DeleteFunc(instances, func(i model.Instance) bool { return decide.Working(i, nil).State != model.Met })
+	gates, err := s.lookInside(ctx, s.region, working, s.question.Inside)
+	return decide.ReadyInside(fleet, working, s.question.Target, gates), err
+}
+
 func ready(ctx context.Context, region *cloud.Region, fleet model.Fleet, target model.Target) (model.Verdict, error) {
+	instances, err := checkedInstances(ctx, region, fleet)
+	return decide.Ready(fleet, instances, target), err
+}
+
+func checkedInstances(ctx context.Context, region *cloud.Region, fleet model.Fleet) ([]model.Instance, error) {
 	instances, err := region.FleetInstances(ctx, fleet)
-	if err == nil {
-		err = region.AddChecks(ctx, instances)
-	}
 	if err != nil {
-		return model.Verdict{}, err
+		return nil, err
 	}
-	return decide.Ready(fleet, instances, target), nil
+	return instances, region.AddChecks(ctx, instances)
 }
 
 // quote is what a fleet's history said, and when it was read.

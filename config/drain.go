@@ -3,6 +3,8 @@ package config
 import (
 	"encoding/json"
 	"regexp"
+
+	"github.com/interlock-ops/interlock/config/internal/decode"
 )
 
 // KindDrain is the kind of a [Drain].
@@ -55,23 +57,22 @@ func IsInstanceID(text string) bool { return instancePattern.MatchString(text) }
 // IsRegion reports whether text has the form of an AWS region's name.
 func IsRegion(text string) bool { return regionPattern.MatchString(text) }
 
+func checkInstanceID(id decode.Value) {
+	if id.Require() && !IsInstanceID(id.Text()) {
+		id.Faultf("%.60q is not an instance id such as i-0a1b2c3d4e5f67890", id.Text())
+	}
+}
+
 func (d *Drain) read(doc *specDocument) {
 	doc.decode(d)
 	d.Region = doc.region()
-	switch id := doc.Get("instanceId"); {
-	case d.InstanceID == "":
-		id.Faultf("is required")
-	case !IsInstanceID(d.InstanceID):
-		id.Faultf("%.60q is not an instance id such as i-0a1b2c3d4e5f67890", d.InstanceID)
-	}
+	checkInstanceID(doc.Get("instanceId"))
 	doc.Get("then").OneOf(string(ThenKeep), string(ThenTerminate))
 	if budget := doc.Get("drain", "budget"); budget.Present() {
 		budget.Faultf("belongs to the instance's pool; set it in the Fleet, or as the worker's drain.budget")
 	}
 	d.Drain.check(doc.Get("drain"))
-	for _, key := range []string{"then", "drain"} {
-		if d.Follow && doc.Get(key).Present() {
-			doc.Get(key).Faultf("does not apply with follow, which asks for no drain")
-		}
+	if d.Follow {
+		forbid(doc.Value, "does not apply with follow, which asks for no drain", "then", "drain")
 	}
 }

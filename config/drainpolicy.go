@@ -28,30 +28,9 @@ func (d DrainPolicy) WithDefaults() DrainPolicy {
 	return d
 }
 
-// The commands travel in one SSM request, and SSM runs none for longer than this.
-const (
-	maxCommandsSize = 16 << 10
-	maxDrainTimeout = Duration(48 * time.Hour)
-)
-
 func (d DrainPolicy) check(v decode.Value) {
-	size := 0
-	for _, item := range v.Get("commands").Items() {
-		command := item.Text()
-		size += len(command)
-		switch {
-		case strings.TrimSpace(command) == "":
-			item.Faultf("is blank")
-		case strings.ContainsRune(command, 0):
-			item.Faultf("holds a NUL character, which no shell can run")
-		}
-	}
-	if size > maxCommandsSize {
-		v.Get("commands").Faultf("is %d bytes in all, and the limit is 16 KiB; put a longer script on the instance", size)
-	}
-	if d.Timeout != 0 && (d.Timeout < Duration(time.Second) || d.Timeout > maxDrainTimeout) {
-		v.Get("timeout").Faultf("must be between 1s and %s", maxDrainTimeout)
-	}
+	checkCommands(v.Get("commands"))
+	checkCommandTimeout(v.Get("timeout"), d.Timeout)
 	if budget := v.Get("budget"); budget.Present() {
 		if err := validateBudget(string(d.Budget)); err != nil {
 			budget.Faultf("%v", err)

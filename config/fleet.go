@@ -109,6 +109,7 @@ func (f *Fleet) read(doc *specDocument) {
 		doc.Get("capacity").Faultf("must be between 0 and %d", math.MaxInt32)
 	}
 	f.Ready.check(doc.Get("ready"))
+	forbid(doc.Get("ready"), "applies only to one instance, not to a fleet", "volumeIds")
 	f.Drain.check(doc.Get("drain"))
 	f.Relaunch.check(doc.Get("relaunch"))
 	for _, name := range doc.Get("acknowledge").Items() {

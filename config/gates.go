@@ -26,8 +26,19 @@ type Gates struct {
 	// Endpoints are the short names of the services that EgressEndpoints requires. The default is
 	// the three that the SSM agent needs.
 	Endpoints []string `json:"endpoints,omitempty"`
-	// Timeout bounds the wait for egress and, separately, a fleet's wait for capacity that passes its
-	// status checks. The default is 15m.
+	// VolumeIDs must be attached to the instance, as must any others that it lists.
+	VolumeIDs []string `json:"volumeIds,omitempty"`
+	// Agent asks that the SSM agent be online. CloudInit and Probes imply it, as does a Migration.
+	Agent bool `json:"agent,omitempty"`
+	// CloudInit asks that cloud-init have finished without error. If it is nil, a Migration asks that
+	// of an instance that has cloud-init.
+	CloudInit *bool `json:"cloudInit,omitempty"`
+	// AllowDegraded accepts what cloud-init calls recoverable errors.
+	AllowDegraded bool `json:"allowDegraded,omitempty"`
+	// Probes are commands that must succeed on the instance. They run any number of times.
+	Probes []string `json:"probes,omitempty"`
+	// Timeout bounds the wait for the gates. A fleet has it once for egress, and once for its capacity.
+	// The default is 15m.
 	Timeout Duration `json:"timeout,omitempty"`
 }
 
@@ -41,7 +52,10 @@ func (g Gates) WithDefaults() Gates {
 	return g
 }
 
-var servicePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)
+var (
+	servicePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)
+	volumePattern  = regexp.MustCompile(`^vol-[0-9a-z]{1,32}$`)
+)
 
 func (g Gates) check(v decode.Value) {
 	v.Get("egress").OneOf(string(EgressInternet), string(EgressEndpoints), string(EgressNone))
@@ -56,4 +70,15 @@ func (g Gates) check(v decode.Value) {
 		}
 	}
 	checkSet(endpoints, servicePattern, "the short name of a service, such as ssm or ecr.api")
+	checkSet(v.Get("volumeIds"), volumePattern, "a volume id such as vol-0a1b2c3d")
+	checkCommands(v.Get("probes"))
+}
+
+// forbid records the same fault for each of some fields that is present.
+func forbid(v decode.Value, why string, keys ...string) {
+	for _, key := range keys {
+		if field := v.Get(key); field.Present() {
+			field.Faultf("%s", why)
+		}
+	}
 }

@@ -8,12 +8,13 @@ import (
 // KindReady is the kind of a [Ready].
 const KindReady = "Ready"
 
-// Ready waits until subnets pass their gates. It changes nothing.
+// Ready waits until subnets, or one instance, pass their gates. It changes nothing.
 type Ready struct {
-	Name      string   `json:"name"`
-	Region    string   `json:"region"`
-	SubnetIDs []string `json:"subnetIds"`
-	Ready     Gates    `json:"ready,omitzero"`
+	Name       string   `json:"name"`
+	Region     string   `json:"region"`
+	SubnetIDs  []string `json:"subnetIds,omitempty"`
+	InstanceID string   `json:"instanceId,omitempty"`
+	Ready      Gates    `json:"ready,omitzero"`
 }
 
 // Kind returns [KindReady].
@@ -45,6 +46,12 @@ func (r *Ready) read(doc *specDocument) {
 	r.Region = doc.region()
 	r.Ready.check(doc.Get("ready"))
 
+	if id := doc.Get("instanceId"); id.Present() {
+		checkInstanceID(id)
+		forbid(doc.Value, "does not apply with instanceId; give one of the two", "subnetIds")
+		return
+	}
+	forbid(doc.Get("ready"), "applies only with instanceId", "volumeIds", "agent", "cloudInit", "allowDegraded", "probes")
 	subnets := doc.Get("subnetIds")
 	if n := len(r.SubnetIDs); n == 0 || n > maxSubnets {
 		subnets.Faultf("must list from 1 to %d subnets, not %d", maxSubnets, n)

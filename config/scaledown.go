@@ -121,11 +121,8 @@ func (s *ScaleDown) read(doc *specDocument) {
 		s.Recipe.read(doc.Value)
 		return
 	}
-	for _, key := range []string{"receivers", "drainPod", "verifyPod", "podMetadata", "volumes", "snapshotClass"} {
-		if doc.Get(key).Present() {
-			doc.Get(key).Faultf("does not apply with fromAnnotations, which reads it from the StatefulSet")
-		}
-	}
+	forbid(doc.Value, "does not apply with fromAnnotations, which reads it from the StatefulSet",
+		"receivers", "drainPod", "verifyPod", "podMetadata", "volumes", "snapshotClass")
 }
 
 func (r *Recipe) read(v decode.Value) {

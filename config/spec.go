@@ -25,6 +25,7 @@ func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 var kinds = map[string]func() Spec{
 	KindDrain:     func() Spec { return new(Drain) },
 	KindFleet:     func() Spec { return new(Fleet) },
+	KindMigration: func() Spec { return new(Migration) },
 	KindReady:     func() Spec { return new(Ready) },
 	KindScaleDown: func() Spec { return new(ScaleDown) },
 }

@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +36,7 @@ Nothing is started unless every spec is valid and a worker is there.`,
 	command.Flags().BoolVar(&flags.abortOnTimeout, "abort-on-timeout", false, "when --timeout runs out, abort an operation that has changed nothing yet")
 	command.Flags().BoolVar(&flags.adopt, "adopt", false, "take over a live fleet of this owner and name that Temporal has no record of")
 	if a.Serve != nil {
-		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; for Ready and ScaleDown")
+		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; for Ready, Migration and ScaleDown")
 	}
 	return command
 }
@@ -62,7 +60,7 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	if err != nil {
 		return err
 	}
-	return each(specs, func(spec config.Spec) error {
+	err = each(specs, func(spec config.Spec) error {
 		text, err := json.Marshal(spec)
 		if err != nil {
 			return err
@@ -74,30 +72,8 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 		}
 		return a.confirm(ctx, &follower{app: a, run: run, named: len(specs) > 1, ownSpec: true}, apply.RequestID, flags.waitFlags)
 	})
-}
-
-func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
-	for _, spec := range specs {
-		if spec.Kind() == config.KindDrain {
-			return invalidf("%s has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID())
-		}
-		if spec.Standing() {
-			return invalidf("%s needs a worker that stays, so it cannot be applied with --local; use `interlock dev`", spec.ID())
-		}
+	if flags.local {
+		return gravest([]error{err, each(specs, func(spec config.Spec) error { return a.windUp(ctx, spec.ID()) })})
 	}
-	// Its Temporal ends with the command, so it must take on no work but these specs.
-	settings := a.settings
-	settings.Interruptions.Queue, settings.Metrics.Address, settings.Kubernetes.WatchNamespaces, settings.Poll.Sweep = "", "", nil, math.MaxInt64
-	// A worker that stays would otherwise take this one's lock pods for leftovers of its own.
-	settings.Owner += ".local"
-	if !slices.ContainsFunc(specs, func(spec config.Spec) bool { return spec.Kind() == config.KindScaleDown }) {
-		settings.Kubernetes.Context = config.None
-	}
-	local, err := a.Serve(ctx, LocalOptions{Settings: settings})
-	if err != nil {
-		return exitf(exitUnreachable, "start an embedded Temporal: %w", err)
-	}
-	a.attach(local)
-	a.close = local.Stop
-	return nil
+	return err
 }

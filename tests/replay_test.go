@@ -80,6 +80,7 @@ func TestRecordHistories(t *testing.T) {
 		"trouble":    playTrouble,
 		"drain":      journeys["Drain"],
 		"hook":       journeys["Hook"],
+		"migration":  playMigrations,
 		"notices":    playNotices,
 		"ready": func(r *rig) {
 			r.start("other-"+r.region, "Ready", r.canonical(r.subnets(sandbox.PrivateSubnet, "{timeout: 300ms}")))

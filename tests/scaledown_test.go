@@ -35,6 +35,9 @@ func TestScaleDown(t *testing.T) {
 		"snapshots":                              snapshots,
 		"time is capped":                         timeIsCapped,
 		"a pod that is stopped proves nothing":   aStoppedPodProvesNothing,
+		"another pod's writes void the proof":    anotherPodsWritesVoidTheProof,
+		"a retry does not undo a scale-up":       aRetryDoesNotUndoAScaleUp,
+		"a lost receiver costs no attempt":       aLostReceiverCostsNoAttempt,
 		"abort brings the pod back":              abortBringsThePodBack,
 		"what cannot work is refused":            whatCannotWorkIsRefused,
 		"templates, start and look-alikes":       templatesStartAndLookAlikes,
@@ -187,12 +190,7 @@ func nothingStopsWithoutAReceiver(r setRig) {
 	status := r.apply(exitHalted, r.to(1).with("receivers", "{service: misspelt}").with("timeout", "1s"))
 	assert.Contains(r, status.Message, "the Service misspelt has no ready endpoint")
 
-	r.annotatePod("broker-0", testbed.Unready, `"true"`)
-	r.eventually("broker-0 not to be Ready", func() bool {
-		return slices.ContainsFunc(r.pod("broker-0").Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse
-		})
-	})
+	r.makeUnready("broker-0")
 	r.submit(r.to(1).with("receivers", ""))
 	assert.Contains(r, r.await(model.Waiting, model.NoReceiver).Message, "no other pod")
 	assert.Equal(r, 2, r.replicas())
@@ -291,6 +289,50 @@ func aStoppedPodProvesNothing(r setRig) {
 	assert.Empty(r, r.destroyed())
 }
 
+func anotherPodsWritesVoidTheProof(r setRig) {
+	r.brokers(2)
+	release := r.node.HoldSnapshots(r.namespace)
+	r.startWorker()
+	r.submit(r.to(1).with("volumes", "snapshot"))
+	r.await(model.Waiting, model.SnapshotPending)
+	r.stopWorker()
+	r.node.Apply(r, r.namespace, `{apiVersion: v1, kind: Pod, metadata: {name: restore}, spec: {restartPolicy: Never,
+  containers: [{name: a, image: a, command: [touch, /mnt/data/message-restored], volumeMounts: [{name: v, mountPath: /mnt/data}]}],
+  volumes: [{name: v, persistentVolumeClaim: {claimName: data-broker-1}}]}}`)
+	r.eventually("the other pod to end", func() bool { return r.pod("restore").Status.Phase == corev1.PodSucceeded })
+	release()
+	r.startWorker()
+	assert.Contains(r, r.control(exitHalted, "wait").Message, "the pod restore has had data-broker-1 too")
+	assert.Equal(r, 1, r.messages("data-broker-1"))
+}
+
+func aRetryDoesNotUndoAScaleUp(r setRig) {
+	r.brokers(2)
+	r.startWorker()
+	r.apply(exitHalted, r.to(1).with("drainPod", r.podRunning("false")))
+	r.stopWorker()
+	r.scale(kubectl, 2)
+	require.NoError(r, temporal.SignalWorkflow(r.Context(), r.id, "", model.SignalRetry, nil))
+	r.startWorker()
+	r.await(model.Aborted, model.ScaledUp)
+	assert.Equal(r, 2, r.replicas())
+}
+
+func aLostReceiverCostsNoAttempt(r setRig) {
+	r.brokers(2)
+	r.startWorker()
+	release := r.holdDrain("broker-1")
+	r.submit(r.to(1))
+	r.awaitDrainOf("broker-1")
+	r.makeUnready("broker-0")
+	r.node.KillContainers(r, r.namespace, "broker-1")
+	r.await(model.Waiting, model.NoReceiver)
+	release()
+	r.annotatePod("broker-0", testbed.Unready, "null")
+	r.control(0, "wait")
+	assert.Equal(r, 100, r.moved())
+}
+
 func abortBringsThePodBack(r setRig) {
 	r.brokers(3)
 	r.startWorker()
@@ -314,6 +356,7 @@ func whatCannotWorkIsRefused(r setRig) {
 	r.brokers(2)
 	refused(r.to(3), model.WouldScaleUp, "kubectl scale")
 	refused(r.to(1).with("verifyPod", "{containers: [{name: main, image: tools, volumeMounts: [{name: dta, mountPath: /d}]}]}"), model.InvalidPod, `Not found: "dta"`)
+	refused(r.to(1).with("drainPod", "{serviceAccountName: nobody, containers: [{name: main, image: tools}]}"), model.InvalidPod, `"nobody" not found`)
 	r.patchSet(`{"spec": {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}}`)
 	refused(r.to(1), model.ClaimsAutoDeleted, "whenScaled` to `Retain`")
 	r.stopWorker()
@@ -393,7 +436,12 @@ func theSweeperReleasesALostLock(r setRig) {
 
 func scaleDownLocally(r setRig) {
 	r.brokers(2)
-	r.expect(0, execute(r.T, testbed.Env(r.T, append(quick, "KUBECONFIG="+r.node.Kubeconfig)...), r.to(1).String(), "interlock", "apply", "-f", "-", "--local"))
+	apply := func(s spec) result {
+		return execute(r.T, testbed.Env(r.T, append(quick, "KUBECONFIG="+r.node.Kubeconfig)...), s.String(), "interlock", "apply", "-f", "-", "--local")
+	}
+	r.expect(exitHalted, apply(r.to(1).with("drainPod", r.podRunning("false"))))
+	r.awaitReady(2)
+	r.expect(0, apply(r.to(1)))
 	assert.Equal(r, []string{"data-broker-1"}, r.destroyed())
 }
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -225,4 +226,13 @@ func (r setRig) events() (told []string) {
 		told = append(told, event.Type+" "+event.Reason)
 	}
 	return told
+}
+
+func (r setRig) makeUnready(pod string) {
+	r.annotatePod(pod, testbed.Unready, `"true"`)
+	r.eventually(pod+" not to be Ready", func() bool {
+		return slices.ContainsFunc(r.pod(pod).Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse
+		})
+	})
 }

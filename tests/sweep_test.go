@@ -45,6 +45,7 @@ var journeys = map[string]func(*rig){
 		r.awaitEmptyQueue()
 		assert.False(r, r.hasRow(), "it never halted")
 	},
+	"Migration": lifeOfAMigration,
 	"Ready": func(r *rig) {
 		r.cloud.SetGateway("nat-1", "available")
 		r.cloud.SetRoute(sandbox.PrivateSubnet, "nat-1")

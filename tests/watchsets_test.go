@@ -100,6 +100,10 @@ func keptClaimsAreDrainedAfresh(r setRig) {
 	r.scale(kubectl, 1)
 	r.startWorker()
 	r.eventually("the messages that came unseen", func() bool { return r.moved() == 105 })
+
+	r.awaitSteady("drained and verified")
+	r.apply(0, r.to(-1))
+	assert.Equal(r, []string{"data-broker-1"}, r.destroyed(), "another recipe is carried out on what the last one kept")
 }
 
 func badAnnotationsAndAbortHold(r setRig) {

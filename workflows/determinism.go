@@ -6,6 +6,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/fleet"
+	"github.com/interlock-ops/interlock/workflows/internal/migration"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 	"github.com/interlock-ops/interlock/workflows/internal/scaledown"
 )
@@ -14,7 +15,7 @@ var _ = showRunbooksToWorkflowcheck
 
 // showRunbooksToWorkflowcheck is never run. The kernel calls runbooks through an
 // interface, where workflowcheck cannot follow, so each is called by name here.
-func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready, d *drain.Runbook, s *scaledown.Runbook) {
+func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready, d *drain.Runbook, s *scaledown.Runbook, m *migration.Runbook) {
 	f.Apply(o, nil, false)
 	f.Resume(op.Halt{}, nil)
 	_, _ = f.Pass(o), f.Control(o, "", model.Control{})
@@ -31,4 +32,9 @@ func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook,
 	s.Resume(op.Halt{}, nil)
 	_, _ = s.Pass(o), s.WhileHalted(o)
 	_, _ = s.OnAbort(o)
+
+	m.Apply(o, nil, false)
+	m.Resume(op.Halt{}, nil)
+	_, _ = m.Pass(o), m.MayReplace()
+	_, _ = m.OnAbort(o)
 }

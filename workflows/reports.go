@@ -32,8 +32,14 @@ func (w workflows) plan(ctx workflow.Context, input json.RawMessage) (model.Plan
 	case *config.ScaleDown:
 		set, err := op.Try(ctx, "look at the StatefulSet", sets.SurveySet, model.Wait[config.ScaleDown]{For: *spec})
 		return decide.PlanScaleDown(*spec, set), err
+	case *config.Migration:
+		err = planMigration(ctx, &plan, *spec)
 	case *config.Ready:
-		err = planEgress(ctx, &plan, subnetEgress(spec))
+		if spec.InstanceID != "" {
+			err = planGates(ctx, &plan, decide.InstanceGates(spec.Region, spec.InstanceID, spec.Ready, ""))
+		} else {
+			err = planEgress(ctx, &plan, subnetEgress(spec))
+		}
 	default:
 		err = fmt.Errorf("there is no plan for a %s", spec.Kind())
 	}
@@ -48,6 +54,7 @@ func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error
 	record.Declare(spec.DesiredCapacity())
 	record.Destroying = false
 	question := fleet.Question(spec, record, nil, model.DrainWatch{})
+	question.Inside = model.InsideGates{} // A plan runs nothing on an instance.
 	survey, err := op.Try(ctx, "look at the fleet", fleets.SurveyFleet, model.Wait[model.FleetQuestion]{For: question})
 	if err != nil {
 		return err
@@ -65,11 +72,33 @@ func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error
 	return nil
 }
 
+func planMigration(ctx workflow.Context, plan *model.Plan, spec config.Migration) error {
+	question := model.MigrationQuestion{Ledger: model.LedgerOf(spec), Version: spec.Version}
+	survey, err := op.Try(ctx, "read the ledger", migrations.SurveyMigration, model.Wait[model.MigrationQuestion]{For: question})
+	if err != nil || !decide.PlanMigration(plan, spec, survey) {
+		return err
+	}
+	return planGates(ctx, plan, decide.MigrationGates(spec, ""))
+}
+
+func planGates(ctx workflow.Context, plan *model.Plan, question model.InstanceQuestion) error {
+	if inside := &question.Inside; inside.CloudInit != "" || len(inside.Probes) > 0 {
+		inside.CloudInit, inside.Probes = "", nil
+		plan.Sees = append(plan.Sees, "cloud-init and the probes are not checked, since a plan runs nothing on an instance")
+	}
+	return planWait(ctx, plan, "look at the instance", gates.AwaitInstance, question)
+}
+
 func planEgress(ctx workflow.Context, plan *model.Plan, question model.EgressQuestion) error {
-	verdict, err := op.Try(ctx, "look at the egress", gates.AwaitEgress, model.Wait[model.EgressQuestion]{For: question})
+	return planWait(ctx, plan, "look at the egress", gates.AwaitEgress, question)
+}
+
+func planWait[Q any, R model.Judged](ctx workflow.Context, plan *model.Plan, summary string, activity op.Activity[model.Wait[Q], R], question Q) error {
+	result, err := op.Try(ctx, summary, activity, model.Wait[Q]{For: question})
 	if err != nil {
 		return err
 	}
+	verdict := result.Judgement()
 	plan.Sees = append(plan.Sees, verdict.Message)
 	if verdict.State != model.Met {
 		plan.Halts = cmp.Or(plan.Halts, &verdict)

@@ -14,6 +14,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/fleet"
+	"github.com/interlock-ops/interlock/workflows/internal/migration"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 	"github.com/interlock-ops/interlock/workflows/internal/scaledown"
 )
@@ -32,6 +33,7 @@ func Register(registry worker.WorkflowRegistry, options Options) {
 	named := func(name string) workflow.RegisterOptions { return workflow.RegisterOptions{Name: name} }
 	registry.RegisterWorkflowWithOptions(w.drain, named(config.KindDrain))
 	registry.RegisterWorkflowWithOptions(w.fleet, named(config.KindFleet))
+	registry.RegisterWorkflowWithOptions(w.migration, named(config.KindMigration))
 	registry.RegisterWorkflowWithOptions(w.ready, named(config.KindReady))
 	registry.RegisterWorkflowWithOptions(w.scaleDown, named(config.KindScaleDown))
 	registry.RegisterWorkflowWithOptions(drain.RunShard, named(model.WorkflowDrainShard))
@@ -78,4 +80,8 @@ func (w workflows) scaleDown(ctx workflow.Context, spec json.RawMessage, carried
 		return model.Status{}, err
 	}
 	return op.Run[*config.ScaleDown](ctx, w.env, spec, carried, runbook)
+}
+
+func (w workflows) migration(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*migration.Runbook]) (model.Status, error) {
+	return op.Run[*config.Migration](ctx, w.env, spec, carried, &migration.Runbook{})
 }

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/interlock-ops/interlock/internal/model"
@@ -42,7 +43,7 @@ func reaches(have model.Capacity[float64], target model.Target) bool {
 }
 
 // Ready judges new capacity: the fleet is live and fulfilled, and enough of its
-// instances are running and pass their status checks.
+// instances are running, pass their status checks and have their volumes.
 func Ready(fleet model.Fleet, instances []model.Instance, target model.Target) model.Verdict {
 	if !fleet.State.Live() {
 		return model.Mootf("%s is %s", fleet.ID, fleet.State)
@@ -54,7 +55,7 @@ func Ready(fleet model.Fleet, instances []model.Instance, target model.Target) m
 	var behind []string
 	for _, instance := range instances {
 		switch {
-		case instance.State == "running" && instance.ChecksPassed:
+		case Working(instance, nil).State == model.Met:
 			*marketOf(&passing, instance) += cmp.Or(instance.Units, 1)
 		case instance.Up():
 			behind = append(behind, instance.ID)
@@ -67,6 +68,29 @@ func Ready(fleet model.Fleet, instances []model.Instance, target model.Target) m
 	if len(behind) > 0 {
 		verdict.Message += "; not yet " + model.Some(behind)
 	}
+	return verdict
+}
+
+// ReadyInside is Ready, once the instances that fail a gate of the agent's are left out.
+func ReadyInside(fleet model.Fleet, instances []model.Instance, target model.Target, gates map[string][]Gate) model.Verdict {
+	var passing []model.Instance
+	var shut []model.Verdict
+	for _, instance := range instances {
+		if len(gates[instance.ID]) == 0 {
+			continue
+		}
+		if readiness := Readiness(instance, gates[instance.ID], nil); readiness.State == model.Met {
+			passing = append(passing, instance)
+		} else {
+			shut = append(shut, readiness.Verdict)
+		}
+	}
+	verdict := Ready(fleet, passing, target)
+	if verdict.State == model.Met || len(shut) == 0 {
+		return verdict
+	}
+	verdict = Gravest(shut)
+	verdict.Message, verdict.Waivable = fmt.Sprintf("%s waits for the gates of %s: %s", fleet.ID, model.Count(len(shut), "instance"), verdict.Message), nil
 	return verdict
 }
 

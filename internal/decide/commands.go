@@ -3,7 +3,6 @@ package decide
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,20 +51,35 @@ func Drained(s model.Subject, commands []string, life model.Life, invocation *mo
 
 func commandVerdict(drain model.Subject, invocation *model.Invocation) model.Verdict {
 	switch {
-	case invocation != nil && invocation.Status == "Success" && invocation.ExitCode == 0:
-		return model.Metf("")
-	case invocation == nil || !slices.Contains([]string{"Success", "Failed", "TimedOut", "Cancelled"}, invocation.Status):
+	case invocation == nil || !invocation.Ended():
 		return model.Pendingf(model.CommandRunning, "drain.commands have not finished on %s (SSM command %s)", drain.InstanceID, drain.CommandID)
+	case invocation.Succeeded():
+		return model.Metf("")
 	}
+	return model.Blockedf(model.CommandFailed, "drain.commands %s on %s (SSM command %s)%s", howItEnded(*invocation), drain.InstanceID, drain.CommandID, output(*invocation))
+}
+
+// howItEnded reads on from the name of a command.
+func howItEnded(invocation model.Invocation) string {
 	how := "ended as " + cmp.Or(invocation.Details, invocation.Status)
-	if invocation.ExitCode > 0 && invocation.Status != "TimedOut" {
+	if invocation.ExitCode > 0 && (invocation.Status == "Failed" || invocation.Status == "Success") {
 		how = fmt.Sprintf("exited %d", invocation.ExitCode)
 	}
-	verdict := model.Blockedf(model.CommandFailed, "drain.commands %s on %s (SSM command %s)", how, drain.InstanceID, drain.CommandID)
-	if output := tail(invocation.Stdout + " " + invocation.Stderr); output != "" {
-		verdict.Message += ": " + output
+	if invocation.Steps > 1 && invocation.StepFailed {
+		how += " in the step " + model.OneLine(invocation.Step)
 	}
-	return verdict
+	return how
+}
+
+// output is the end of what an invocation wrote, to follow a message.
+func output(invocation model.Invocation) string {
+	return strings.TrimSuffix(": "+strings.TrimSpace(tail(invocation.Stdout)+" "+tail(invocation.Stderr)), ": ")
+}
+
+// Abridged keeps only as much of an invocation's output as a message would show.
+func Abridged(invocation model.Invocation) model.Invocation {
+	invocation.Stdout, invocation.Stderr = tail(invocation.Stdout), tail(invocation.Stderr)
+	return invocation
 }
 
 // tail returns the end of a command's output, where the cause usually is.
@@ -75,5 +89,5 @@ func tail(output string) string {
 	if len(line) <= most {
 		return line
 	}
-	return "…" + strings.ToValidUTF8(line[len(line)-most:], "")
+	return "…" + strings.ToValidUTF8(line[len(line)-most+len("…"):], "")
 }

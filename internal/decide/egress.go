@@ -36,7 +36,7 @@ func Egress(question model.EgressQuestion, network model.Network) model.Verdict 
 	if len(verdicts) == 0 {
 		return model.Blockedf(model.SubnetNotFound, "there is no subnet to check")
 	}
-	if worst := gravest(verdicts); worst.State != model.Met {
+	if worst := Gravest(verdicts); worst.State != model.Met {
 		return worst.WithRemedy(egressRemedy, model.ProofEgress)
 	}
 	ways := make([]string, len(verdicts))
@@ -47,8 +47,8 @@ func Egress(question model.EgressQuestion, network model.Network) model.Verdict 
 	return model.Metf("%s", model.Some(slices.Compact(ways)))
 }
 
-// gravest returns the first blocked verdict, else the first that is not met, else the first.
-func gravest(verdicts []model.Verdict) model.Verdict {
+// Gravest returns the first blocked verdict, else the first that is not met, else the first.
+func Gravest(verdicts []model.Verdict) model.Verdict {
 	worst := verdicts[0]
 	for _, verdict := range verdicts {
 		if verdict.State == model.Blocked {
@@ -81,7 +81,7 @@ func subnetEgress(question model.EgressQuestion, placement model.Placement, subn
 	if placement.PublicAddress != nil {
 		from.public = *placement.PublicAddress
 	}
-	return gravest([]model.Verdict{from.towards(internet[0]), from.towards(internet[1])})
+	return Gravest([]model.Verdict{from.towards(internet[0]), from.towards(internet[1])})
 }
 
 func endpointEgress(question model.EgressQuestion, subnet model.Subnet, network model.Network) model.Verdict {

@@ -147,7 +147,7 @@ func (r *remover) judge() model.Verdict {
 		}
 		return verdict
 	}
-	return gravest(append(r.stalls, model.Metf("")))
+	return Gravest(append(r.stalls, model.Metf("")))
 }
 
 // blocked folds the drains that are blocked alike into one halt. A drain that

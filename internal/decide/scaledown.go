@@ -17,8 +17,14 @@ func Remember(record *model.ScaleRecord, set model.StatefulSet) {
 		record.Kept = nil
 	}
 	record.Kept = slices.DeleteFunc(record.Kept, func(kept model.KeptOrdinal) bool {
-		return set.Has(kept.Number) || !slices.Equal(kept.Claims, set.Ordinal(kept.Number).ClaimUIDs())
+		return set.Has(kept.Number) || kept.Recipe != set.Recipe.Digest || !slices.Equal(kept.Claims, set.Ordinal(kept.Number).ClaimUIDs())
 	})
+	// A delete may have taken effect although its step failed.
+	if job := record.Job; job != nil {
+		if ordinal := set.Ordinal(job.Ordinal); ordinal.Lock() != nil && ordinal.Lock().Pinned {
+			RememberDeleted(record, slices.DeleteFunc(slices.Clone(ordinal.Claims), func(c model.Claim) bool { return !c.Deleting }))
+		}
+	}
 	if job := record.Job; job != nil && (set.UID != record.Seen.UID || !stillFor(set, set.Ordinal(job.Ordinal), job.Recipe, job.Claims)) {
 		record.Job = nil
 	}
@@ -130,16 +136,18 @@ func Claims(record model.ScaleRecord, set model.StatefulSet) (resources []model.
 // KeepsClaims reports whether the set has claims that it has no pod for.
 func KeepsClaims(set model.StatefulSet) bool { return len(orphans(set)) > 0 }
 
-// Deleted tells of an ordinal's claims, once their deletion has been accepted.
-func Deleted(ordinal model.Ordinal) (resources []model.Resource) {
-	for _, claim := range ordinal.Claims {
-		detail := "verified empty"
+// RememberDeleted adds claims to the latest few that the record tells of.
+func RememberDeleted(record *model.ScaleRecord, claims []model.Claim) {
+	const remembered = 50
+	for _, claim := range claims {
+		deleted := model.Resource{Type: "claim", ID: claim.Name, Role: "deleted", Detail: "verified empty"}
 		if claim.Snapshot != nil {
-			detail = "saved as the VolumeSnapshot " + claim.Snapshot.Name
+			deleted.Detail = "saved as the VolumeSnapshot " + claim.Snapshot.Name
 		}
-		resources = append(resources, model.Resource{Type: "claim", ID: claim.Name, Role: "deleted", Detail: detail})
+		if !slices.Contains(record.Deleted, deleted) {
+			record.Deleted = append(record.Deleted[max(len(record.Deleted)+1-remembered, 0):], deleted)
+		}
 	}
-	return resources
 }
 
 // ClaimsGone judges an ordinal whose claims have been deleted.

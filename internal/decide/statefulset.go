@@ -40,6 +40,8 @@ func Receiver(set model.StatefulSet, ordinal int) model.Verdict {
 			WithRemedy("Get one of the pods that stay Ready.")
 	case service == "":
 		return model.Metf("%s is Ready", ready)
+	case set.EndpointsFault != "":
+		return model.Pendingf(model.NoReceiver, "%s", set.EndpointsFault).WithRemedy("See that the worker may list EndpointSlices.")
 	case endpoint == "":
 		return model.Pendingf(model.NoReceiver, "the Service %s has no ready endpoint to take the data of %s", service, pod).
 			WithRemedy("Check that the Service exists, and selects the pods that stay.")
@@ -133,11 +135,14 @@ func Finished(set model.StatefulSet, ordinal model.Ordinal, ticket model.Ticket)
 	if ticket.Role == model.RoleVerify {
 		failed = model.VerifyFailed
 	}
+	shared := slices.IndexFunc(ordinal.Claims, func(c model.Claim) bool { return c.User != "" })
 	switch lock := ordinal.Lock(); {
 	case lock == nil || lock.Ticket != ticket || ordinal.Pod.Deleting:
 		return model.Blockedf(failed, "%s was deleted by somebody else", name)
 	case slices.ContainsFunc(ordinal.Claims, func(c model.Claim) bool { return c.ReleasedBy == ordinal.Pod.UID }):
 		return model.Blockedf(failed, "%s has let go of its claims", name)
+	case shared >= 0:
+		return model.Blockedf(failed, "%s proves nothing, since the pod %s has had %s too", name, ordinal.Claims[shared].User, ordinal.Claims[shared].Name)
 	case lock.Passed:
 		return model.Metf("%s %s", name, lock.Detail)
 	case lock.TimedOut:

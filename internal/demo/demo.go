@@ -28,7 +28,7 @@ func Play(ctx context.Context, name string, progress io.Writer) (passed []string
 	for _, incident := range []struct {
 		name string
 		play func(*stage, context.Context)
-	}{{"fleet", (*stage).playFleet}, {"interruption", (*stage).playInterruption}, {"scaledown", (*stage).playScaleDown}} {
+	}{{"fleet", (*stage).playFleet}, {"interruption", (*stage).playInterruption}, {"scaledown", (*stage).playScaleDown}, {"migration", (*stage).playMigration}} {
 		if err == nil && (name == "" || name == incident.name) {
 			var checks []string
 			checks, err = play(ctx, incident.play, progress)

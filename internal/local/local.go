@@ -96,7 +96,10 @@ func ServeWith(ctx context.Context, options starter.LocalOptions, reach worker.O
 	}
 
 	// Not worker.Dial: the user's TLS settings and API key are for some other server.
-	served.Client, err = client.DialContext(ctx, client.Options{HostPort: server.Address, Namespace: namespace, Logger: remote.Logger(logger)})
+	served.Client, err = client.DialContext(ctx, client.Options{
+		HostPort: server.Address, Namespace: namespace, Logger: remote.Logger(logger),
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}, // It is all one process.
+	})
 	if err != nil {
 		return served, err
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -12,7 +13,7 @@ const (
 	TagOwner = "interlock:owner"
 	TagName  = "interlock:name"
 	TagHash  = "interlock:hash"
-	// TagLaunch holds the launch's token, by which a fleet is known whose id was lost with a reply.
+	// TagLaunch holds the launch's token, by which a fleet or a snapshot is known whose id was lost with a reply.
 	TagLaunch = "interlock:launch"
 	// TagTemplates marks a fleet that has launch templates of its own, to be deleted after it.
 	TagTemplates = "interlock:templates"
@@ -21,6 +22,8 @@ const (
 	TagProtect = "interlock:protect"
 	// TagRebalance overrides the setting interruptions.rebalance.
 	TagRebalance = "interlock:rebalance"
+	// TagMigration holds the id of the operation that took a snapshot.
+	TagMigration = "interlock:migration"
 	// TagGroup is how Auto Scaling marks its instances.
 	TagGroup = "aws:autoscaling:groupName"
 )
@@ -103,10 +106,12 @@ type Weight struct {
 type Instance struct {
 	ID, State, Type, Zone, SubnetID, VPCID string
 	// FleetID is the fleet that EC2 says it belongs to.
-	FleetID       string
-	Spot, Windows bool
-	Launched      time.Time
-	Tags          map[string]string
+	FleetID                      string
+	Spot, Windows, PublicAddress bool
+	Launched                     time.Time
+	Tags                         map[string]string
+	// Volumes has the state of each EBS volume's attachment.
+	Volumes map[string]string
 
 	// Units is what it counts for in its fleet, or 0 if that is not known.
 	Units float64
@@ -128,7 +133,24 @@ func (i Instance) Protected() bool {
 
 // Invocation is an SSM command's run on one instance.
 type Invocation struct {
-	CommandID, Status, Details string
-	ExitCode                   int
-	Stdout, Stderr             string
+	CommandID string `json:"commandId"`
+	Status    string `json:"status"`
+	Details   string `json:"details,omitempty"`
+	// Step, one of Steps, is the one that the exit code and the output are of.
+	Step       string `json:"step,omitempty"`
+	Steps      int    `json:"steps,omitempty"`
+	StepFailed bool   `json:"stepFailed,omitempty"`
+	ExitCode   int    `json:"exitCode,omitempty"`
+	Stdout     string `json:"stdout,omitempty"`
+	Stderr     string `json:"stderr,omitempty"`
+}
+
+// Ended reports whether SSM will say no more about it.
+func (i Invocation) Ended() bool {
+	return slices.Contains([]string{"Success", "Failed", "TimedOut", "Cancelled"}, i.Status)
+}
+
+// Succeeded reports whether it, and each of its steps, did.
+func (i Invocation) Succeeded() bool {
+	return i.Status == "Success" && i.ExitCode == 0 && !i.StepFailed
 }

@@ -188,9 +188,10 @@ type FleetQuestion struct {
 	Record  FleetRecord  `json:"record"`
 	Request FleetRequest `json:"request"`
 	// Pins are kept until they are due, so that a lagging read cannot flip them back.
-	Pins   *Pins      `json:"pins,omitempty"`
-	Target Target     `json:"target"`
-	Drain  DrainWatch `json:"drain"`
+	Pins   *Pins       `json:"pins,omitempty"`
+	Target Target      `json:"target"`
+	Drain  DrainWatch  `json:"drain"`
+	Inside InsideGates `json:"inside,omitzero"`
 }
 
 // FleetSurvey answers a FleetQuestion.

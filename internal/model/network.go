@@ -2,6 +2,7 @@ package model
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/interlock-ops/interlock/config"
 )
@@ -57,6 +58,7 @@ type Route struct {
 type NAT struct {
 	ID, SubnetID, State, Failure string
 	Private                      bool
+	Created                      time.Time
 }
 
 // Attachment joins a VPC to a transit gateway.

@@ -111,9 +111,35 @@ const (
 	SnapshotPending     Reason = "SnapshotPending"
 )
 
+// Reasons of an instance's gates.
+const (
+	InstanceReady      Reason = "InstanceReady"
+	InstanceAmbiguous  Reason = "InstanceAmbiguous"
+	InstanceNotRunning Reason = "InstanceNotRunning"
+	VolumePending      Reason = "VolumePending"
+	AgentOffline       Reason = "AgentOffline"
+	CloudInitRunning   Reason = "CloudInitRunning"
+	CloudInitFailed    Reason = "CloudInitFailed"
+	CloudInitAbsent    Reason = "CloudInitAbsent"
+	ProbePending       Reason = "ProbePending"
+)
+
+// Reasons of a Migration.
+const (
+	Applied            Reason = "Applied"
+	AlreadyApplied     Reason = "AlreadyApplied"
+	ContentChanged     Reason = "ContentChanged"
+	CommandUnconfirmed Reason = "CommandUnconfirmed"
+	MigrationRunning   Reason = "MigrationRunning"
+	MigrationFailed    Reason = "MigrationFailed"
+	OutcomeUnknown     Reason = "OutcomeUnknown"
+	SnapshotFailed     Reason = "SnapshotFailed"
+	LedgerDamaged      Reason = "LedgerDamaged"
+)
+
 // Refusal reports whether an operation that failed for this reason was given input that cannot work.
 func (r Reason) Refusal() bool {
-	return slices.Contains([]Reason{InvalidSpec, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod}, r)
+	return slices.Contains([]Reason{InvalidSpec, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged}, r)
 }
 
 // Proof names something that must be shown before a step may go ahead.
@@ -140,6 +166,12 @@ const (
 	ProofLocked       Proof = "Locked"
 	ProofVerified     Proof = "Verified"
 	ProofSnapshot     Proof = "SnapshotReady"
+	ProofAgent        Proof = "AgentOnline"
+	ProofCloudInit    Proof = "CloudInit"
+	ProofProbes       Proof = "Probes"
+	ProofClaimed      Proof = "Claimed"
+	ProofApplied      Proof = "Applied"
+	ProofNotRun       Proof = "NotRun"
 )
 
 // Evidence is what was read to establish a proof.

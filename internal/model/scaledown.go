@@ -28,6 +28,8 @@ type OrdinalJob struct {
 	Started bool `json:"started,omitempty"`
 	// DrainLog is the tail of the log of this attempt's drain, once that has passed.
 	DrainLog string `json:"drainLog,omitempty"`
+	// Spared counts the attempts that did not count, because the receivers went away.
+	Spared int `json:"spared,omitempty"`
 	// Failure is how the last attempt ended. The next begins at NotBefore, unless it is Blocked.
 	Failure   *Verdict  `json:"failure,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
@@ -44,6 +46,8 @@ func (j *OrdinalJob) Wants(lock Lock) bool {
 type KeptOrdinal struct {
 	Number int      `json:"number"`
 	Claims []string `json:"claims"`
+	// Recipe is the digest of the one that it was drained by. Another may do better.
+	Recipe string `json:"recipe"`
 	// How completes "kept, ".
 	How string `json:"how"`
 }

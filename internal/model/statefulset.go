@@ -51,6 +51,8 @@ type StatefulSet struct {
 	// Ready and Endpoints are the first few of the set's Ready pods, and of the Service's ready endpoints.
 	Ready     []string `json:"ready,omitempty"`
 	Endpoints []string `json:"endpoints,omitempty"`
+	// EndpointsFault says why those cannot be read. The rest is still enough to release a lock by.
+	EndpointsFault string `json:"endpointsFault,omitempty"`
 }
 
 // Fingerprint implements Sighted.
@@ -121,7 +123,7 @@ type Claim struct {
 	Deleting bool   `json:"deleting,omitempty"`
 	// Rival is another StatefulSet that it may belong to.
 	Rival string `json:"rival,omitempty"`
-	// User is a pod of another name that has it mounted.
+	// User is a pod of another name that has it mounted, or has had it since the lock was taken.
 	User string `json:"user,omitempty"`
 	// ReleasedBy is the UID of the last lock pod to let go of it.
 	ReleasedBy string `json:"releasedBy,omitempty"`

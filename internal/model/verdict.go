@@ -84,6 +84,9 @@ func (v Verdict) Err() error {
 	return &Problem{Verdict: v}
 }
 
+// Judgement implements Judged, also for a type that embeds a Verdict.
+func (v Verdict) Judgement() Verdict { return v }
+
 // Fingerprint implements Sighted.
 func (v Verdict) Fingerprint() Fingerprint {
 	return Fingerprint{Facts: string(v.State) + "/" + string(v.Reason), Detail: Digest(v.Message)}
@@ -108,6 +111,12 @@ type Fingerprint struct {
 
 // Sighted is the result of a wait.
 type Sighted interface{ Fingerprint() Fingerprint }
+
+// Judged is the result of a wait for a condition.
+type Judged interface {
+	Sighted
+	Judgement() Verdict
+}
 
 // Wait is the argument of an activity that polls. It returns when what it sees
 // differs from Last, or when Patience runs out.

@@ -31,10 +31,13 @@ func Program(tb testing.TB, name string) string {
 func Env(tb testing.TB, more ...string) []string {
 	tb.Helper()
 	return append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + tb.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"PATH=" + os.Getenv("PATH"), "GOGC=" + os.Getenv("GOGC"), "HOME=" + tb.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_ENDPOINT_URL=http://127.0.0.1:1",
 	}, more...)
 }
+
+// QuietPowerShell is the environment in which pwsh calls nobody.
+var QuietPowerShell = []string{"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_CLI_TELEMETRY_OPTOUT=1"}
 
 // FreePort returns a loopback port that nothing listens on.
 func FreePort(tb testing.TB) string {

@@ -57,6 +57,7 @@ type Region struct {
 	members            poll.Batched[model.GroupMember]
 	targetGroups       poll.Shared[[]targetGroup]
 	targets            poll.Batched[map[string][]model.Registration]
+	prober             prober
 	// clusters holds a *Cluster for each ECS cluster's name.
 	clusters sync.Map
 	// sizes holds an instanceSize for each instance type, which never changes.
@@ -80,6 +81,7 @@ func (a *Account) Region(name string) *Region {
 	region.fleets.Read, region.instances.Read, region.watched.Read = region.listFleets, region.Instances, region.Instances
 	region.hooks.Read, region.members.Read = region.readHooks, region.readMembers
 	region.targetGroups.Read, region.targets.Read = region.listTargetGroups, region.readTargets
+	region.prober.probes = map[probeKey]probe{}
 	a.regions[name] = region
 	return region
 }

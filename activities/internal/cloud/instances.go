@@ -108,6 +108,18 @@ func (r *Region) Instances(ctx context.Context, ids []string) (map[string]model.
 	return found, nil
 }
 
+// Candidates returns the instance with an id, or with none those that have all the tags.
+func (r *Region) Candidates(ctx context.Context, id string, tags map[string]string) (map[string]model.Instance, error) {
+	if id != "" {
+		return r.Instances(ctx, []string{id})
+	}
+	var filters []types.Filter
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		filters = append(filters, filter("tag:"+key, wildcards.Replace(tags[key]))...)
+	}
+	return r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters})
+}
+
 var instanceID = regexp.MustCompile(`i-[0-9a-z]+`)
 
 // Unknown returns those of the instances that EC2 says in so many words do not exist.
@@ -143,7 +155,13 @@ func instanceOf(described types.Instance) model.Instance {
 		Launched: aws.ToTime(described.LaunchTime), Tags: tagMap(described.Tags),
 	}
 	instance.FleetID = cmp.Or(instance.Tags[spotFleetTag], instance.Tags[ec2FleetTag])
-	instance.VPCID = aws.ToString(described.VpcId)
+	instance.VPCID, instance.PublicAddress = aws.ToString(described.VpcId), aws.ToString(described.PublicIpAddress) != ""
+	instance.Volumes = map[string]string{}
+	for _, device := range described.BlockDeviceMappings {
+		if device.Ebs != nil {
+			instance.Volumes[aws.ToString(device.Ebs.VolumeId)] = string(device.Ebs.Status)
+		}
+	}
 	if described.Placement != nil {
 		instance.Zone = aws.ToString(described.Placement.AvailabilityZone)
 	}

@@ -115,7 +115,7 @@ func routeTableOf(described types.RouteTable) model.RouteTable {
 func natOf(nat types.NatGateway) model.NAT {
 	return model.NAT{
 		ID: aws.ToString(nat.NatGatewayId), SubnetID: aws.ToString(nat.SubnetId), State: string(nat.State),
-		Failure: aws.ToString(nat.FailureMessage), Private: nat.ConnectivityType == types.ConnectivityTypePrivate,
+		Failure: aws.ToString(nat.FailureMessage), Private: nat.ConnectivityType == types.ConnectivityTypePrivate, Created: aws.ToTime(nat.CreateTime),
 	}
 }
 

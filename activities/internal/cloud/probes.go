@@ -38,6 +38,7 @@ func (r *Region) ProbeReads(ctx context.Context) []Probe {
 		{"ec2:DescribeRouteTables", errOf(r.ec2.DescribeRouteTables(ctx, &ec2.DescribeRouteTablesInput{MaxResults: few}))},
 		{"ec2:DescribeNatGateways", errOf(r.ec2.DescribeNatGateways(ctx, &ec2.DescribeNatGatewaysInput{MaxResults: few}))},
 		{"autoscaling:DescribeAutoScalingInstances", errOf(r.groups.DescribeAutoScalingInstances(ctx, &autoscaling.DescribeAutoScalingInstancesInput{MaxRecords: few}))},
+		{"ssm:DescribeInstanceInformation", errOf(r.ssm.DescribeInstanceInformation(ctx, &ssm.DescribeInstanceInformationInput{MaxResults: few}))},
 		{"ssm:ListCommands", errOf(r.ssm.ListCommands(ctx, &ssm.ListCommandsInput{MaxResults: few}))},
 	}
 }

@@ -34,7 +34,7 @@ func TestOnlyAReadGetsASecondTry(t *testing.T) {
 			if sandbox.IsRead(test.fault.Action) {
 				_, err = region.Instances(t.Context(), []string{id})
 			} else {
-				_, errs := region.Send(t.Context(), []string{id}, Script{Commands: []string{"finish"}, Timeout: time.Hour})
+				_, errs := region.Send(t.Context(), []string{id}, Script{Text: "finish", Timeout: time.Hour})
 				err = errs[id]
 			}
 			assert.Equal(t, test.wantError, err != nil, "error: %v", err)

@@ -93,7 +93,7 @@ func unselect(podLabels map[string]string, from *metav1.LabelSelector) error {
 	return nil
 }
 
-// addClaim adds a claim as a volume. One that no container takes is mounted as the real pod has
+// addClaim adds a claim as a volume. One that no container takes is mounted wherever the real pod has
 // it, so that a check cannot pass for want of seeing the data.
 func addClaim(spec, member *corev1.PodSpec, volume, claim string) {
 	spec.Volumes = append(slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume }), corev1.Volume{
@@ -102,15 +102,19 @@ func addClaim(spec, member *corev1.PodSpec, volume, claim string) {
 	if slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return takes(c, volume) }) {
 		return
 	}
-	containers := slices.Concat(member.Containers, member.InitContainers)
-	first := slices.IndexFunc(containers, func(c corev1.Container) bool { return takes(c, volume) })
-	if first < 0 {
-		return
-	}
-	mounts := slices.DeleteFunc(slices.Clone(containers[first].VolumeMounts), func(m corev1.VolumeMount) bool { return m.Name != volume })
-	devices := slices.DeleteFunc(slices.Clone(containers[first].VolumeDevices), func(d corev1.VolumeDevice) bool { return d.Name != volume })
-	for _, container := range pointers(spec.Containers) {
-		container.VolumeMounts, container.VolumeDevices = append(container.VolumeMounts, mounts...), append(container.VolumeDevices, devices...)
+	for _, from := range slices.Concat(member.Containers, member.InitContainers) {
+		for _, container := range pointers(spec.Containers) {
+			for _, mount := range from.VolumeMounts {
+				if mount.Name == volume && !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && m.MountPath == mount.MountPath }) {
+					container.VolumeMounts = append(container.VolumeMounts, mount)
+				}
+			}
+			for _, device := range from.VolumeDevices {
+				if device.Name == volume && !takes(*container, volume) {
+					container.VolumeDevices = append(container.VolumeDevices, device)
+				}
+			}
+		}
 	}
 }
 

@@ -39,13 +39,16 @@ func (s *Set) createLock(ctx context.Context, ordinal int, ticket model.Ticket, 
 		return err
 	}
 	_, err = s.cluster.client.CoreV1().Pods(s.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: dryRun, FieldManager: fieldManager})
-	switch {
-	case apierrors.IsAlreadyExists(err):
-		return nil
+	// Admission refuses with the same status as RBAC, and only the words tell them apart.
+	forbidden := func(words string) bool { return apierrors.IsForbidden(err) && strings.Contains(err.Error(), words) }
+	switch overQuota := forbidden("exceeded quota"); {
 	// In a rehearsal the real pod still takes up its share.
-	case dryRun != nil && apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"):
+	case apierrors.IsAlreadyExists(err), overQuota && dryRun != nil:
 		return nil
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+	// A quota learns only after a while that a pod has gone.
+	case overQuota:
+		return model.Pendingf(model.RequestRefused, "Kubernetes: %s", model.OneLine(err.Error())).WithRemedy("Raise the quota, or have the pod ask for less.").Err()
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err) && !forbidden("cannot create resource"):
 		return model.Blockedf(model.InvalidPod, "Kubernetes refuses the %s pod: %s", ticket.Role, model.OneLine(err.Error())).WithRemedy("Mend the pod's spec.").Err()
 	}
 	return writeProblem("create the "+string(ticket.Role)+" pod "+pod.Name, err)

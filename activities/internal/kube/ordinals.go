@@ -85,21 +85,22 @@ func (s *Set) addClaims(at func(int) *model.Ordinal) {
 			}
 		}
 		for _, user := range users[name] {
-			if user != s.Pod(n) {
-				claim.User = max(claim.User, user)
+			ended := user.Status.Phase == corev1.PodSucceeded || user.Status.Phase == corev1.PodFailed
+			if user.Name != s.Pod(n) && (!ended || ordinal.Lock() != nil && !user.CreationTimestamp.Before(&s.pods[s.Pod(n)].CreationTimestamp)) {
+				claim.User = max(claim.User, user.Name)
 			}
 		}
 		ordinal.Claims = append(ordinal.Claims, claim)
 	}
 }
 
-// claimUsers returns, by claim, the pods that have it and have not ended.
-func (n *namespace) claimUsers() map[string][]string {
-	users := map[string][]string{}
+// claimUsers returns, by claim, the pods that name it.
+func (n *namespace) claimUsers() map[string][]*corev1.Pod {
+	users := map[string][]*corev1.Pod{}
 	for _, pod := range n.pods {
 		for _, volume := range pod.Spec.Volumes {
-			if source := volume.PersistentVolumeClaim; source != nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-				users[source.ClaimName] = append(users[source.ClaimName], pod.Name)
+			if source := volume.PersistentVolumeClaim; source != nil {
+				users[source.ClaimName] = append(users[source.ClaimName], pod)
 			}
 		}
 	}

@@ -61,10 +61,11 @@ func (c *Cluster) ReadSet(ctx context.Context, spec config.ScaleDown, owner stri
 	s.describeOrdinals()
 	if s.Recipe.Service != "" {
 		if s.Endpoints, err = c.readyEndpoints(ctx, s.Namespace, s.Recipe.Service); err != nil {
-			return nil, err
+			s.EndpointsFault = err.Error()
 		}
 	}
-	return s, s.readSnapshots(ctx)
+	s.readSnapshots(ctx)
+	return s, nil
 }
 
 // readNamespace reads the claims before the pods. A release changes them in the same order, so a

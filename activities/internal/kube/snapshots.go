@@ -49,8 +49,8 @@ func (s *Set) snapshots(verb string) *rest.Request {
 		SetHeader("Accept", runtime.ContentTypeJSON).SetHeader("Content-Type", runtime.ContentTypeJSON)
 }
 
-// readSnapshots reads those taken under each lock whose pod has passed.
-func (s *Set) readSnapshots(ctx context.Context) error {
+// readSnapshots reads those taken under each lock whose pod has passed. One that cannot be read is not ready.
+func (s *Set) readSnapshots(ctx context.Context) {
 	for _, ordinal := range s.Ordinals {
 		if lock := ordinal.Lock(); s.Recipe.Volumes != config.VolumesSnapshot || lock == nil || !lock.Passed {
 			continue
@@ -66,13 +66,11 @@ func (s *Set) readSnapshots(ctx context.Context) error {
 			if err == nil {
 				err = json.Unmarshal(body, &read)
 			}
-			if err != nil {
-				return problem("get the VolumeSnapshot "+name, err)
+			if claim.Snapshot = read.describe(name, claim.Name, ordinal.Pod.UID); err != nil {
+				claim.Snapshot = &model.Snapshot{Name: name, Error: problem("get it", err).Error()}
 			}
-			claim.Snapshot = read.describe(name, claim.Name, ordinal.Pod.UID)
 		}
 	}
-	return nil
 }
 
 func (v volumeSnapshot) describe(name, claim, lockUID string) *model.Snapshot {

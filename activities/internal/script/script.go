@@ -1,11 +1,45 @@
 // Package script wraps a user's commands for SSM, which by itself gives the
-// exit code of the last line only, and reads some codes as orders.
+// exit code of the last line only, reads some codes as orders, and runs a script
+// again that a restart has interrupted.
 package script
 
 import (
+	"embed"
+	"encoding/base64"
 	"fmt"
 	"strings"
+	"text/template"
+
+	"github.com/interlock-ops/interlock/internal/model"
 )
+
+//go:embed *.tmpl
+var files embed.FS
+
+// Users' text reaches a template only through quote.
+var (
+	shell      = parse("shell.tmpl", quoteForShell)
+	powerShell = parse("powershell.tmpl", quoteForPowerShell)
+)
+
+func parse(name string, quote func(string) string) *template.Template {
+	codes := map[string]int{
+		"running": model.ExitCloudInitRunning, "failed": model.ExitCloudInitFailed, "degraded": model.ExitCloudInitDegraded,
+		"absent": model.ExitCloudInitAbsent, "probe": model.ExitProbeFailed, "interrupted": model.ExitInterrupted,
+	}
+	return template.Must(template.New(name).Option("missingkey=error").
+		Funcs(template.FuncMap{"quote": quote, "codes": func() map[string]int { return codes }}).ParseFS(files, name))
+}
+
+// quoteForShell also parts braces, because SSM would expand {{ssm:name}} before the shell saw it.
+func quoteForShell(text string) string {
+	return "'" + strings.NewReplacer(`'`, `'\''`, `{`, `{''`).Replace(text) + "'"
+}
+
+// quoteForPowerShell leaves nothing for SSM to expand, nor for Windows PowerShell to read in the wrong code page.
+func quoteForPowerShell(text string) string {
+	return "([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('" + base64.StdEncoding.EncodeToString([]byte(text)) + "')))"
+}
 
 // Document names the SSM document that runs a script.
 func Document(windows bool) string {
@@ -17,49 +51,34 @@ func Document(windows bool) string {
 
 // Wrap returns a script that runs the commands in order and stops at the first
 // that fails, with its exit code.
-func Wrap(commands []string, windows bool) string {
+func Wrap(commands []string, windows bool) string { return render("plain", commands, windows) }
+
+// Probe returns a script that exits 0 if the gates are passed, and otherwise says by its exit code which is not.
+func Probe(gates model.InsideGates, windows bool) string { return render("probe", gates, windows) }
+
+// Once is commands that must not run twice.
+type Once struct {
+	Commands    []string
+	Environment map[string]string
+	// Folder holds the lock and the markers of all the runs that exclude each other. It is relative.
+	Folder string
+	// Run names this one.
+	Run string
+	// Twins are earlier runs of the same commands that are believed not to have happened, and Others those of different ones.
+	Twins, Others []string
+}
+
+// WrapOnce is Wrap under a lock. Run again, the script gives the first run's exit code, or else model.ExitInterrupted.
+func WrapOnce(once Once, windows bool) string { return render("once", once, windows) }
+
+func render[T any](name string, data T, windows bool) string {
+	templates := shell
 	if windows {
-		return powerShell(commands)
+		templates = powerShell
 	}
-	return shell(commands)
-}
-
-// The agent reports 168 as a success, and reboots on 194 (3010 on Windows) and
-// runs the script again. Neither is what a command that failed meant.
-const (
-	shellEnd = `)
-code=$?
-case $code in 168|169|194) echo "exit code $code" >&2; code=1 ;; esac
-exit $code
-`
-	powerShellEach = `$global:LASTEXITCODE = 0
-try { Invoke-Expression (%s) } catch { [Console]::Error.WriteLine($_); exit 1 }
-if ($LASTEXITCODE -in 168, 169, 3010) { [Console]::Error.WriteLine("exit code $LASTEXITCODE"); exit 1 }
-if ($LASTEXITCODE -ne 0) { exit $LASTEXITCODE }
-`
-)
-
-// shell gives each command to eval as one quoted word, so that an open quote or
-// a stray parenthesis in it cannot reach the wrapper. Braces are parted because
-// SSM would expand {{ssm:name}} before the shell saw it.
-func shell(commands []string) string {
-	quote := strings.NewReplacer(`'`, `'\''`, `{`, `{''`)
-	var b strings.Builder
-	b.WriteString("(\nset -e\n")
-	for _, command := range commands {
-		// set -e alone would overlook a command such as `false && true`.
-		fmt.Fprintf(&b, "eval '%s'\ncode=$?; [ $code -eq 0 ] || exit $code\n", quote.Replace(command))
+	var text strings.Builder
+	if err := templates.ExecuteTemplate(&text, name, data); err != nil {
+		panic(fmt.Sprintf("script: %v", err))
 	}
-	return b.String() + shellEnd
-}
-
-func powerShell(commands []string) string {
-	// PowerShell also ends a string at a typographic quote.
-	quote := strings.NewReplacer(`'`, `''`, "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛", `{`, `{' + '`)
-	var b strings.Builder
-	b.WriteString("$ErrorActionPreference = 'Stop'\n")
-	for _, command := range commands {
-		fmt.Fprintf(&b, powerShellEach, "'"+quote.Replace(command)+"'")
-	}
-	return b.String() + "exit 0\n"
+	return text.String()
 }

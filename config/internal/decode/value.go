@@ -112,6 +112,22 @@ func (v Value) Items() []Value {
 	return items
 }
 
+// OneOrMore is Items, for a list that may be written as its only item.
+func (v Value) OneOrMore() []Value {
+	if v.Present() && v.node.Kind != document.List {
+		return []Value{v}
+	}
+	return v.Items()
+}
+
+// Keys returns the keys of a map, and records a fault for any that is repeated.
+func (v Value) Keys() (keys []string) {
+	for _, entry := range v.distinctEntries() {
+		keys = append(keys, entry.Key)
+	}
+	return keys
+}
+
 // Only records a fault for each key of a map that is repeated or not among known.
 func (v Value) Only(known ...string) {
 	for _, entry := range v.distinctEntries() {

@@ -21,9 +21,10 @@ type Runbook struct {
 	// Causes and Proofs are those that the audit trail has told of.
 	Causes []string      `json:"causes,omitempty"`
 	Proofs []model.Proof `json:"proofs,omitempty"`
+	// Aborted is set once the abort is among the orders.
+	Aborted bool `json:"aborted,omitempty"`
 
-	spec    *config.Drain
-	aborted bool
+	spec *config.Drain
 }
 
 // Apply implements op.Runbook.
@@ -101,8 +102,8 @@ func (r *Runbook) Resume(halt op.Halt, waiver *model.Waiver) {
 
 // OnAbort implements op.Runbook. It ends only once the instance is seen to be back, or known not to be coming.
 func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
-	if !r.aborted {
-		r.aborted, r.Orders = true, nil
+	if !r.Aborted {
+		r.Aborted, r.Orders = true, nil
 		r.order(model.DrainOrder{Action: model.DrainAbort, InstanceIDs: []string{r.spec.InstanceID}})
 	}
 	report, err := r.look(o)

@@ -128,7 +128,7 @@ func Question(spec *config.Fleet, record model.FleetRecord, pins *model.Pins, wa
 	watch.Budget, watch.Revision = spec.Drain.WithDefaults().Budget, model.RevisionOf(spec.Drain)
 	return model.FleetQuestion{
 		FleetName: Name(spec), Record: record,
-		Request: Request(spec), Pins: pins, Target: target(spec, record), Drain: watch,
+		Request: Request(spec), Pins: pins, Target: target(spec, record), Drain: watch, Inside: decide.Inside(spec.Ready, spec.Name),
 	}
 }
 

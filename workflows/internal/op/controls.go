@@ -58,7 +58,7 @@ func (e *engine[S]) answer(m message) {
 
 // obey returns the control in words, for the audit trail.
 func (e *engine[S]) obey(m message) (said string, err error) {
-	if e.abortedBy != "" && m.signal != model.SignalAbort && m.signal != model.SignalRetry {
+	if e.state.AbortedBy != "" && m.signal != model.SignalAbort && m.signal != model.SignalRetry {
 		return "", errors.New("the operation is being aborted")
 	}
 	if m.signal == model.SignalApply {
@@ -135,6 +135,9 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	case changed && !e.standing && !status.Phase.Settled():
 		return "", errors.New("the operation is still running with another spec; wait for it, or abort it")
 	case changed:
+		if guarded, asks := e.runbook.(Guarded); asks && guarded.MayReplace() != nil {
+			return "", guarded.MayReplace()
+		}
 		e.spec, e.standing = canonical, spec.Standing()
 		e.NewGeneration()
 	}
@@ -185,7 +188,7 @@ func (e *engine[S]) beginAbort(control model.Control) error {
 		return errors.New("the operation has begun to change things")
 	}
 	// Somebody has asked for the undoing, so it keeps trying even if it halts.
-	e.abortedBy, e.standing = cmp.Or(model.OneLine(control.By), "a signal"), true
+	e.state.AbortedBy, e.standing = cmp.Or(model.OneLine(control.By), "a signal"), true
 	return nil
 }
 

@@ -39,6 +39,12 @@ type Vigilant interface {
 	WhileHalted(o *Op) error
 }
 
+// Guarded is a runbook that cannot always be given another spec.
+type Guarded interface {
+	// MayReplace says why not.
+	MayReplace() error
+}
+
 // Env is what a worker knows and a workflow cannot find out.
 type Env struct {
 	// Region serves a spec that names none.
@@ -66,6 +72,8 @@ type State struct {
 	Failing   failures                  `json:"failing,omitzero"`
 	// Begun is set once anything may have been changed.
 	Begun bool `json:"begun,omitempty"`
+	// AbortedBy is set once an abort has been accepted.
+	AbortedBy string `json:"abortedBy,omitempty"`
 	// Forwarded is set once the spec has been sent to the workflow with the right id.
 	Forwarded bool `json:"forwarded,omitempty"`
 }

@@ -23,8 +23,6 @@ type engine[S config.Spec] struct {
 	*Op
 	runbook Runbook[S]
 	region  string
-	// abortedBy is set once an abort has been accepted.
-	abortedBy string
 }
 
 // Run is the body of an operation's workflow. Carried is nil in the first run.
@@ -79,10 +77,10 @@ func (e *engine[S]) loop() (more bool) {
 		switch {
 		case e.state.Status.Phase.Closed():
 			return false
-		case e.abortedBy != "":
-			e.rest(e.abort())
 		case workflow.GetInfo(e.ctx).GetContinueAsNewSuggested():
 			return true
+		case e.state.AbortedBy != "":
+			e.rest(e.abort())
 		case e.state.Status.Phase == model.Halted && !e.standing:
 			// Nothing may run hours after its pipeline went red.
 			e.stayHalted()
@@ -104,23 +102,24 @@ func (e *engine[S]) stayHalted() {
 	if e.state.Status.Phase.Closed() {
 		return
 	}
-	if _, halts := Halts(err); halts {
+	// A step that fails meanwhile is tried again, and does not hide what the halt is about.
+	failed := err != nil && e.state.Failing.Count > 0 && stallOf(err).step == e.state.Failing.Step
+	if _, halts := Halts(err); halts && !failed {
 		halted = stallOf(err)
 	}
 	e.showHalt(halted)
-	e.restUntil = e.Now().Add(steadyRest)
-	if errors.Is(err, ErrAgain) {
+	switch e.restUntil = e.Now().Add(steadyRest); {
+	case errors.Is(err, ErrAgain):
 		e.seen = model.Fingerprint{}
-	} else if err != nil && (e.seen == model.Fingerprint{} || e.state.Failing.Count > 0) {
-		// A step that failed is tried again soon. For anything else there will be a change to see.
-		e.pace(stallOf(err), e.Now().Add(Backoff(max(e.state.Failing.Count, 1)+2)))
+	case failed:
+		e.pace(stallOf(err), e.Now().Add(Backoff(e.state.Failing.Count)))
 	}
 }
 
 func (e *engine[S]) abort() error {
 	left, err := e.runbook.OnAbort(e.Op)
 	if err == nil {
-		e.Settle(model.Aborted, model.AbortRequested, "aborted by "+e.abortedBy+"; "+left)
+		e.Settle(model.Aborted, model.AbortRequested, "aborted by "+e.state.AbortedBy+"; "+left)
 	}
 	return err
 }

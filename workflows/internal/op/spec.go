@@ -26,7 +26,7 @@ func (e *engine[S]) start(input json.RawMessage, first bool) (spec S, err error)
 	if spec, err = e.decode(e.spec); err != nil {
 		return spec, err
 	}
-	e.state.Status.ID, e.standing = spec.ID(), spec.Standing()
+	e.state.Status.ID, e.standing = spec.ID(), spec.Standing() || e.state.AbortedBy != ""
 	return spec, nil
 }
 

@@ -27,6 +27,11 @@ func (o *Op) Settle(phase model.Phase, reason model.Reason, message string, evid
 	}
 }
 
+// Refuse ends an operation whose spec cannot work. A closed one has no next step to show, so the remedy joins the message.
+func (o *Op) Refuse(verdict model.Verdict) {
+	o.Settle(model.Failed, verdict.Reason, strings.TrimSpace(verdict.Message+". "+verdict.Remedy))
+}
+
 // Hold says which resources the operation has to tell about.
 func (o *Op) Hold(resources []model.Resource) {
 	o.state.Status.Resources = append([]model.Resource{}, resources...)

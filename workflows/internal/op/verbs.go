@@ -63,22 +63,33 @@ func Until[Q any](o *Op, step string, proof model.Proof, timeout time.Duration, 
 	if i := slices.IndexFunc(waivers, func(w model.Waiver) bool { return w.Proof == proof }); i >= 0 {
 		return waivers[i].Evidence(), nil
 	}
+	verdict, err := until(o, step, timeout, activity, question)
+	return model.Evidence{Proof: proof, Detail: verdict.Message}, err
+}
+
+// UntilReady is Until for an instance's gates, each of which is waived by itself.
+func UntilReady(o *Op, timeout time.Duration, activity Activity[model.Wait[model.InstanceQuestion], model.Readiness], question model.InstanceQuestion) (model.Readiness, error) {
+	const step = "wait for the instance's gates"
+	question.Waivers = o.state.Waivers[step]
+	return until(o, step, timeout, activity, question)
+}
+
+func until[Q any, R model.Judged](o *Op, step string, timeout time.Duration, activity Activity[model.Wait[Q], R], question Q) (result R, err error) {
 	// The first look is quick, so that the reason is on show during the second.
 	wait := model.Wait[Q]{For: question}
 	for range 2 {
-		verdict, err := look(o, step, activity, wait)
-		if err != nil {
-			return model.Evidence{}, err
+		if result, err = look(o, step, activity, wait); err != nil {
+			return result, err
 		}
-		err = o.Expect(step, verdict, timeout)
+		err = o.Expect(step, result.Judgement(), timeout)
 		if _, halts := Halts(err); err == nil || halts {
-			return model.Evidence{Proof: proof, Detail: verdict.Message}, err
+			return result, err
 		}
 		stopped, now := stallOf(err), o.Now()
 		o.showWaiting(stopped)
-		wait.Last, wait.Patience = verdict.Fingerprint(), max(stopped.wakeBy(now.Add(waitingRest)).Sub(now), 0)
+		wait.Last, wait.Patience = result.Fingerprint(), max(stopped.wakeBy(now.Add(waitingRest)).Sub(now), 0)
 	}
-	return model.Evidence{}, ErrAgain
+	return result, ErrAgain
 }
 
 // look runs a wait, which a control cuts short.

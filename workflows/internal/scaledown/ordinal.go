@@ -10,9 +10,6 @@ import (
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
-// keptDeletions bounds how many deleted claims a standing operation tells of.
-const keptDeletions = 50
-
 func (r *Runbook) begin(o *op.Op, set model.StatefulSet, ordinal model.Ordinal) {
 	r.Record.Job = &model.OrdinalJob{
 		Ordinal: ordinal.Number, Recipe: set.Recipe.Digest, Claims: ordinal.ClaimUIDs(),
@@ -76,13 +73,19 @@ func (r *Runbook) start(o *op.Op, step string, set model.StatefulSet, ordinal mo
 // fail ends an attempt. Its pod is released before any halt, so that a halt never holds up a scale-up.
 func (r *Runbook) fail(o *op.Op, set model.StatefulSet, ordinal model.Ordinal, failure model.Verdict) error {
 	job := r.Record.Job
+	o.ResetDeadlines()
+	if receiver := decide.Receiver(set, job.Ordinal); receiver.State != model.Met && job.Spared < r.spec.Attempts {
+		job.Spared++
+		job.Ticket.Token, job.Ticket.Role, job.Started, job.DrainLog = op.Token(o.Context()), model.RoleDrain, false, ""
+		r.note(o, model.EventNoticed, model.NoReceiver, failure.Message+", which does not count: "+receiver.Message)
+		return op.ErrAgain
+	}
 	failure = decide.FailedAttempt(failure, *job, r.spec.Attempts, r.logTail(o, set, ordinal))
 	job.Failure, job.NotBefore = &failure, o.Now().Add(op.Backoff(job.Ticket.Attempt+2))
 	if failure.State != model.Blocked {
 		r.tell(o, true, failure.Reason, failure.Message)
 		o.Note(model.EventNoticed, failure.Message)
 	}
-	o.ResetDeadlines()
 	return op.ErrAgain
 }
 
@@ -137,8 +140,7 @@ func (r *Runbook) dispose(o *op.Op, set model.StatefulSet, ordinal model.Ordinal
 	}
 	r.Record.Job.Deleted = true
 	r.finish()
-	deleted := slices.Concat(r.Record.Deleted, decide.Deleted(ordinal))
-	r.Record.Deleted = deleted[max(len(deleted)-keptDeletions, 0):]
+	decide.RememberDeleted(&r.Record, ordinal.Claims)
 	r.tell(o, false, "ClaimsDeleted", finished.Message+"; deleted "+claims)
 	return op.ErrAgain
 }
@@ -154,7 +156,7 @@ func (r *Runbook) snapshot(o *op.Op, step string, ordinal model.Ordinal) error {
 func (r *Runbook) keep(how string) {
 	job := r.Record.Job
 	r.finish()
-	r.Record.Kept, r.Record.Job = append(r.Record.Kept, model.KeptOrdinal{Number: job.Ordinal, Claims: job.Claims, How: how}), nil
+	r.Record.Kept, r.Record.Job = append(r.Record.Kept, model.KeptOrdinal{Number: job.Ordinal, Claims: job.Claims, Recipe: job.Recipe, How: how}), nil
 }
 
 // finish leaves an abort nothing to bring back.

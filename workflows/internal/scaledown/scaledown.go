@@ -4,7 +4,6 @@ package scaledown
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities"
@@ -42,13 +41,16 @@ func (r *Runbook) Apply(o *op.Op, spec *config.ScaleDown, changed bool) {
 	}
 	if changed {
 		r.Admitted = false
-		r.startAfresh()
+		r.acceptReplicas()
+		r.forgetFailure()
 	}
 }
 
-// startAfresh accepts the replicas as they are, and gives an ordinal that has failed all its attempts again.
-func (r *Runbook) startAfresh() {
-	r.Record.Lowest, r.Record.Lowered = nil, 0
+// acceptReplicas has the next look take them as they are, and not as a scale-up.
+func (r *Runbook) acceptReplicas() { r.Record.Lowest, r.Record.Lowered = nil, 0 }
+
+// forgetFailure gives an ordinal that has failed all its attempts again.
+func (r *Runbook) forgetFailure() {
 	if job := r.Record.Job; job != nil && job.Failure != nil {
 		r.Record.Job = nil
 	}
@@ -62,7 +64,7 @@ func (r *Runbook) Pass(o *op.Op) error {
 		return err
 	}
 	if verdict.Reason.Refusal() && !r.spec.Watch && !o.Begun() {
-		o.Settle(model.Failed, verdict.Reason, strings.TrimSpace(verdict.Message+". "+verdict.Remedy))
+		o.Refuse(verdict)
 		return nil
 	}
 	r.tell(o, true, verdict.Reason, verdict.Message)
@@ -114,7 +116,7 @@ func (r *Runbook) look(o *op.Op) (model.StatefulSet, error) {
 	}
 	if job != nil && !job.Deleted && set.Has(job.Ordinal) {
 		r.Overtaken = true
-		r.note(o, model.EventNoticed, model.ScaledUp, set.Pod(job.Ordinal)+" is wanted again, so its drain ends and its claims stay")
+		r.note(o, model.EventNoticed, model.ScaledUp, set.Pod(job.Ordinal)+" is wanted again, so its drain ends and nothing more is deleted")
 	}
 	o.Hold(decide.Claims(r.Record, set))
 	return set, r.release(o, set)
@@ -210,11 +212,15 @@ func (r *Runbook) WhileHalted(o *op.Op) error {
 func (*Runbook) Control(*op.Op, string, model.Control) error { return op.ErrUnknownControl }
 
 // Resume implements op.Runbook. A waiver passes over the ordinal, and never unlocks a deletion.
-func (r *Runbook) Resume(_ op.Halt, waiver *model.Waiver) {
+func (r *Runbook) Resume(halt op.Halt, waiver *model.Waiver) {
 	if waiver != nil && r.Record.Job != nil {
 		r.keep("not proven drained, and passed over by " + waiver.By)
 	}
-	r.startAfresh()
+	// Any other halt's retry must not undo a scale-up that no look has seen yet.
+	if halt.Verdict.Reason == model.ReplicasReverted {
+		r.acceptReplicas()
+	}
+	r.forgetFailure()
 }
 
 // OnAbort implements op.Runbook.

@@ -35,7 +35,7 @@ type dispatchJSON struct {
 
 func (c *Cloud) dispatchJSON(at time.Time, d dispatch) dispatchJSON {
 	d.Status = c.status(at, d)
-	return dispatchJSON{d.json(), d.instanceIDs, float64(d.sent.UnixMilli()) / 1000}
+	return dispatchJSON{d.json(), d.instanceIDs, epoch(d.sent)}
 }
 
 type commandFilter struct{ Key, Value string }

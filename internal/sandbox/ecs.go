@@ -11,20 +11,27 @@ const (
 	hostDraining = "DRAINING"
 	hostInactive = "INACTIVE"
 
-	taskRunning = "RUNNING"
-	taskStopped = "STOPPED"
+	taskProvisioning = "PROVISIONING"
+	taskPending      = "PENDING"
+	taskRunning      = "RUNNING"
+	taskStopped      = "STOPPED"
 )
 
 // Host is an ECS container instance.
 type Host struct {
 	ARN, Cluster, InstanceID string
-	// Status is ACTIVE, DRAINING, or INACTIVE once its instance is terminated.
+	// Status is ACTIVE, DRAINING, or INACTIVE once it is deregistered, as a connected one is when its instance is terminated.
 	Status string
+	Agent  Agent
+	// CPU and Memory are all that it has for tasks.
+	CPU, Memory int
 }
 
 // Task is an ECS task.
 type Task struct {
-	ARN, InstanceID string
+	ARN, Cluster string
+	// InstanceID is empty on Fargate, and until the task is placed.
+	InstanceID string
 	// Service is empty for a standalone task, which DRAINING leaves alone.
 	Service string
 	// A Daemon stops after every other task of its host. A Protected task is not told to stop.
@@ -35,19 +42,53 @@ type Task struct {
 	Hold bool
 	// Desired and Last are its desiredStatus and lastStatus.
 	Desired, Last string
+	// Killed is set once a command has killed its containers.
+	Killed bool
 
-	// since is when Desired last changed.
-	since time.Time
+	// Only the tasks of a Service have a TaskDefinition, a Deployment's id and a Health, which is their healthStatus.
+	TaskDefinition, Deployment, Health string
+	// StopTimeout is its definition's, and DeregistrationDelay its service's target group's.
+	StopTimeout, DeregistrationDelay time.Duration
+
+	cpu, memory int
+	fargate     bool
+	cause       stopCause
+	// since is when Desired last changed, and changed when Last or Health did.
+	created, started, since, changed time.Time
 }
 
 func (t Task) alive() bool { return t.Last != taskStopped }
 
-// stopping reports whether time alone will stop it.
-func (t Task) stopping() bool { return t.Desired == taskStopped && t.alive() && !t.Hold }
+func (t Task) wanted() bool { return t.Desired != taskStopped }
 
-// movable reports whether DRAINING has yet to tell it to stop, and may.
+// scheduled reports whether it belongs to a Service, rather than having been added by hand.
+func (t Task) scheduled() bool { return t.Deployment != "" }
+
+func (t Task) unplaced() bool { return t.scheduled() && t.Last == taskProvisioning }
+
+func (t Task) booting() bool { return t.scheduled() && t.wanted() && t.Last == taskPending }
+
+func (t Task) healthy() bool { return t.Last == taskRunning && t.Health != healthUnhealthy }
+
+// failing reports whether the scheduler will stop it for its health.
+func (t Task) failing() bool {
+	return t.scheduled() && t.wanted() && t.Health == healthUnhealthy && !t.Protected
+}
+
+// stopping reports whether time alone will stop it, if its agent is well.
+func (t Task) stopping() bool { return !t.wanted() && t.alive() && !t.Hold }
+
+// signalled is when a task that was told to stop has left its target group, and is due its signal.
+func (t Task) signalled() time.Time {
+	if t.started.IsZero() {
+		return t.since
+	}
+	return t.since.Add(t.DeregistrationDelay)
+}
+
+// movable reports whether DRAINING has yet to tell it to stop, and may. The scheduler moves its own.
 func (t Task) movable() bool {
-	return t.Desired != taskStopped && t.Service != "" && !t.Protected && !t.Stuck
+	return t.wanted() && t.Service != "" && !t.scheduled() && !t.Protected && !t.Stuck
 }
 
 // containers is the state of ECS.
@@ -57,10 +98,25 @@ type containers struct {
 	hosts     store[Host]
 	hostByARN map[string]string
 	tasks     store[Task]
+	// services and definitions are kept by ARN, and so are a service's events.
+	services      store[ecsService]
+	definitions   store[definition]
+	events        map[string][]serviceEvent
+	images        map[string]ContainerImage
+	replacesHosts bool
 
-	hostsByCluster, tasksByInstance index
-	// stopping holds the tasks that were told to, and stirred the hosts that may have something to do.
-	stopping, stirred schedule
+	hostsByCluster, servicesByCluster               index
+	tasksByCluster, tasksByService, tasksByInstance index
+	// revisions holds the definitions of each family.
+	revisions index
+	// booting, failing and stopping hold the tasks that are so.
+	booting, failing, stopping schedule
+	// stirred holds the hosts that may have something to do, and stirredClusters the clusters whose services may.
+	stirred, stirredClusters schedule
+}
+
+func newContainers() containers {
+	return containers{clusters: map[string]bool{}, hostByARN: map[string]string{}, events: map[string][]serviceEvent{}, images: map[string]ContainerImage{}}
 }
 
 // AddCluster creates an ECS cluster with no hosts.
@@ -74,8 +130,12 @@ func (c *Cloud) AddHost(cluster, instanceID string) {
 	defer c.lock()()
 	must(c.instances.get(c.now, instanceID))
 	c.ecs.clusters[cluster] = true
-	c.putHost(Host{ARN: ecsARN("container-instance", cluster, c.longID()), Cluster: cluster, InstanceID: instanceID, Status: hostActive})
+	c.putHost(c.newHost(cluster, instanceID, roomy, roomy))
 	c.ecs.hosts.backdate(instanceID)
+}
+
+func (c *Cloud) newHost(cluster, instanceID string, cpu, memory int) Host {
+	return Host{ARN: ecsARN("container-instance", cluster, c.longID()), Cluster: cluster, InstanceID: instanceID, Status: hostActive, CPU: cpu, Memory: memory}
 }
 
 // Host returns an instance's container instance as it truly is.
@@ -94,7 +154,7 @@ func (c *Cloud) SetHostStatus(instanceID, status string) {
 func (c *Cloud) AddTask(task Task) string {
 	defer c.lock()()
 	host := must(c.ecs.hosts.get(c.now, task.InstanceID))
-	task.ARN = cmp.Or(task.ARN, ecsARN("task", host.Cluster, c.longID()))
+	task.ARN, task.Cluster = cmp.Or(task.ARN, ecsARN("task", host.Cluster, c.longID())), host.Cluster
 	task.Desired, task.Last = cmp.Or(task.Desired, taskRunning), cmp.Or(task.Last, taskRunning)
 	if task.Daemon {
 		task.Service = cmp.Or(task.Service, "daemon")
@@ -122,8 +182,11 @@ func ecsARN(kind, cluster, id string) string {
 	return arnOf("ecs", Region, kind+"/"+cluster+"/"+id)
 }
 
+func clusterARN(name string) string { return arnOf("ecs", Region, "cluster/"+name) }
+
 func (c *Cloud) tasksOf(at time.Time, instanceID string, keep func(Task) bool) []Task {
-	return c.ecs.tasks.among(at, c.ecs.tasksByInstance[instanceID], keep)
+	// At an earlier time a task may not have been placed yet.
+	return c.ecs.tasks.among(at, c.ecs.tasksByInstance[instanceID], func(t Task) bool { return t.InstanceID == instanceID && keep(t) })
 }
 
 func (c *Cloud) setHostStatus(host Host, status string) {
@@ -135,19 +198,22 @@ func (c *Cloud) setHostStatus(host Host, status string) {
 
 func (c *Cloud) advanceHosts() {
 	for _, host := range c.ecs.hosts.among(c.now, c.ecs.stirred.due(c.now), every) {
+		c.ecs.stirredClusters.add(c.now, host.Cluster)
+		if host.Agent.reportsKills() {
+			c.endTasks(host, func(t Task) bool { return t.Killed }, stopCause{"EssentialContainerExited", "Essential container in task exited"})
+		}
+		// Without its agent, ECS never hears that an instance has gone.
 		instance, _ := c.instances.get(c.now, host.InstanceID)
 		switch {
-		case instance.Ending != "" || instance.State == "stopped":
-			c.stopTasks(c.tasksOf(c.now, host.InstanceID, Task.alive))
+		case host.Agent.connected() && (instance.Ending != "" || instance.State == "stopped"):
+			c.endTasks(host, every, stopCause{reason: "Host EC2 (instance " + instance.ID + ") stopped or terminated."})
 		case host.Status == hostDraining:
 			c.drain(host)
 		}
-		if instance.State == "terminated" {
+		if host.Agent.connected() && instance.State == "terminated" {
 			c.setHostStatus(host, hostInactive)
 		}
 	}
-	due := c.ecs.stopping.due(c.now.Add(-c.options.StopTime))
-	c.stopTasks(c.ecs.tasks.among(c.now, due, func(t Task) bool { return t.stopping() && c.now.Sub(t.since) >= c.options.StopTime }))
 }
 
 // drain tells a host's service tasks to stop, and its daemons once they are all that is left.
@@ -159,12 +225,5 @@ func (c *Cloud) drain(host Host) {
 			task.Desired = taskStopped
 			c.putTask(task)
 		}
-	}
-}
-
-func (c *Cloud) stopTasks(tasks []Task) {
-	for _, task := range tasks {
-		task.Last = taskStopped
-		c.putTask(task)
 	}
 }

@@ -14,8 +14,11 @@ const ecsPage, ecsBatch = 100, 10
 // ecsInput has the parameters of every ECS call that the sandbox answers.
 type ecsInput struct {
 	Cluster, Filter, Status, ContainerInstance, DesiredStatus, ServiceName, NextToken string
-	ContainerInstances, Tasks                                                         []string
+	Service, Task, TaskDefinition, Reason                                             string
+	ContainerInstances, Tasks, Services, Include                                      []string
 	MaxResults                                                                        int
+	DesiredCount                                                                      *int
+	Force, ForceNewDeployment                                                         bool
 
 	failInside bool
 }
@@ -30,9 +33,18 @@ func inCluster(handle func(*Cloud, ecsInput) (any, error)) handler {
 		case in.MaxResults > ecsPage:
 			return nil, refuse("InvalidParameterException", "maxResults cannot be greater than %d.", ecsPage)
 		}
-		in.MaxResults = cmp.Or(in.MaxResults, ecsPage)
 		return handle(c, in)
 	})
+}
+
+func (in ecsInput) pageSize(byDefault int) int { return cmp.Or(in.MaxResults, byDefault) }
+
+// epoch is a time as ECS gives it, or 0 for none.
+func epoch(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return float64(t.UnixMilli()) / 1000
 }
 
 // arn expands a name, which may be an ARN or only the id at its end.
@@ -75,8 +87,11 @@ func (c *Cloud) findHost(at time.Time, cluster, arn string) (Host, bool) {
 	return host, found && host.Cluster == cluster
 }
 
-// hostFilter is as much of the cluster query language as the sandbox reads.
-var hostFilter = regexp.MustCompile(`^\s*ec2InstanceId(?:\s*==\s*([^\s,]+)|\s+in\s*\[([^\]]+)\])\s*$`)
+// These filters are as much of the cluster query language as the sandbox reads.
+var (
+	hostFilter      = regexp.MustCompile(`^\s*ec2InstanceId(?:\s*==\s*([^\s,]+)|\s+in\s*\[([^\]]+)\])\s*$`)
+	connectedFilter = regexp.MustCompile(`^\s*agentConnected\s*==\s*true\s*$`)
+)
 
 func (c *Cloud) listHosts(in ecsInput) (any, error) {
 	at := c.readTime()
@@ -87,12 +102,14 @@ func (c *Cloud) listHosts(in ecsInput) (any, error) {
 	switch match := hostFilter.FindStringSubmatch(in.Filter); {
 	case in.Filter == "":
 		hosts = c.ecs.hosts.among(at, c.ecs.hostsByCluster[in.Cluster], listed)
+	case connectedFilter.MatchString(in.Filter):
+		hosts = c.ecs.hosts.among(at, c.ecs.hostsByCluster[in.Cluster], func(h Host) bool { return listed(h) && c.connected(at, h) })
 	case match == nil:
 		return nil, refuse("InvalidParameterException", "The sandbox cannot read the filter %q.", in.Filter)
 	default:
 		hosts = c.ecs.hosts.named(at, strings.FieldsFunc(match[1]+match[2], func(r rune) bool { return strings.ContainsRune(`, '"`, r) }), listed)
 	}
-	arns, more := pageFrom(c, in.NextToken, in.MaxResults, hosts, func(h Host) string { return h.ARN })
+	arns, more := pageFrom(c, in.NextToken, in.pageSize(ecsPage), hosts, func(h Host) string { return h.ARN })
 	return struct {
 		ARNs      []string `json:"containerInstanceArns"`
 		NextToken string   `json:"nextToken,omitempty"`
@@ -100,12 +117,24 @@ func (c *Cloud) listHosts(in ecsInput) (any, error) {
 }
 
 type hostJSON struct {
-	ARN        string `json:"containerInstanceArn"`
-	InstanceID string `json:"ec2InstanceId"`
-	Status     string `json:"status"`
-	Connected  bool   `json:"agentConnected"`
-	Running    int    `json:"runningTasksCount"`
-	Pending    int    `json:"pendingTasksCount"`
+	ARN        string         `json:"containerInstanceArn"`
+	InstanceID string         `json:"ec2InstanceId"`
+	Status     string         `json:"status"`
+	Connected  bool           `json:"agentConnected"`
+	Running    int            `json:"runningTasksCount"`
+	Pending    int            `json:"pendingTasksCount"`
+	Registered []resourceJSON `json:"registeredResources"`
+	Remaining  []resourceJSON `json:"remainingResources"`
+}
+
+type resourceJSON struct {
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	Value int    `json:"integerValue"`
+}
+
+func resourcesJSON(cpu, memory int) []resourceJSON {
+	return []resourceJSON{{"CPU", "INTEGER", cpu}, {"MEMORY", "INTEGER", memory}}
 }
 
 type hostsReply struct {
@@ -114,10 +143,13 @@ type hostsReply struct {
 }
 
 func (c *Cloud) hostJSON(at time.Time, host Host) hostJSON {
-	instance, _ := c.instances.get(at, host.InstanceID)
-	item := hostJSON{ARN: host.ARN, InstanceID: host.InstanceID, Status: host.Status, Connected: instance.State == "running"}
+	left := c.vacancyOf(at, host)
+	item := hostJSON{
+		ARN: host.ARN, InstanceID: host.InstanceID, Status: host.Status, Connected: c.connected(at, host),
+		Registered: resourcesJSON(host.CPU, host.Memory), Remaining: resourcesJSON(left.cpu, left.memory),
+	}
 	// Neither count has the tasks that were told to stop, though they may still run.
-	for _, task := range c.tasksOf(at, host.InstanceID, func(t Task) bool { return t.Desired != taskStopped }) {
+	for _, task := range c.tasksOf(at, host.InstanceID, Task.wanted) {
 		if task.Last == taskRunning {
 			item.Running++
 		} else {
@@ -156,4 +188,20 @@ func (c *Cloud) updateHosts(in ecsInput) (any, error) {
 		return c.hostJSON(c.now, host), ""
 	})
 	return hostsReply{done, failed}, err
+}
+
+func (c *Cloud) deregisterHost(in ecsInput) (any, error) {
+	host, found := c.findHost(c.now, in.Cluster, in.arn("container-instance", in.ContainerInstance))
+	switch {
+	case !found || host.Status == hostInactive:
+		return nil, refuse("InvalidParameterException", "The referenced container instance is not registered.")
+	case !in.Force && len(c.tasksOf(c.now, host.InstanceID, Task.alive)) > 0:
+		return nil, refuse("InvalidParameterException", "Found running tasks on the instance.")
+	}
+	host.Status = hostInactive
+	c.putHost(host)
+	c.endTasks(host, every, stopCause{reason: "Container instance deregistration forced by user"})
+	return struct {
+		Host hostJSON `json:"containerInstance"`
+	}{c.hostJSON(c.now, host)}, nil
 }

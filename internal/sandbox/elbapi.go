@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -31,6 +33,15 @@ func (c *Cloud) describeTargetGroups(call request) (any, error) {
 		Items      []member `xml:"TargetGroups>member"`
 		NextMarker string   `xml:",omitempty"`
 	}{items, more.NextToken}, nil
+}
+
+func (c *Cloud) describeGroupAttributes(call request) (any, error) {
+	group, _, err := c.namedTargets(call, c.now)
+	type attribute struct{ Key, Value string }
+	seconds := int(math.Ceil(group.delay.Seconds()))
+	return struct {
+		Items []attribute `xml:"Attributes>member"`
+	}{[]attribute{{"deregistration_delay.timeout_seconds", strconv.Itoa(seconds)}}}, err
 }
 
 // namedTargets returns a request's group, and the targets that it names as they stood at a time.

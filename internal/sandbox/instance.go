@@ -125,6 +125,7 @@ func (c *Cloud) advanceInstances() {
 		case instance.State == "shutting-down":
 			instance.State = "terminated"
 			c.dropTargets(instance.ID)
+			c.replaceHost(instance)
 		default:
 			continue
 		}

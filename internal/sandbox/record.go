@@ -21,20 +21,23 @@ type Call struct {
 }
 
 // Change is a resource's new state. Exactly one of the resources is set.
+// StopTask leaves one even for a task that it does not change, to show which it named.
 type Change struct {
 	At time.Time
 	// By is the action of the call that made it, or empty if the world did.
-	By        string
-	Fleet     *Fleet
-	Instance  *Instance
-	Command   *Command
-	Action    *Action
-	Host      *Host
-	Task      *Task
-	Target    *Target
-	Volume    *Volume
-	Snapshot  *Snapshot
-	Parameter *Parameter
+	By             string
+	Fleet          *Fleet
+	Instance       *Instance
+	Command        *Command
+	Action         *Action
+	Host           *Host
+	Task           *Task
+	Target         *Target
+	Volume         *Volume
+	Snapshot       *Snapshot
+	Parameter      *Parameter
+	Service        *Service
+	TaskDefinition *TaskDefinition
 }
 
 // Record returns what has happened so far.
@@ -127,17 +130,33 @@ func (c *Cloud) putTask(task Task) {
 	if task.Last == taskStopped {
 		task.Desired = taskStopped
 	}
-	if earlier, _ := c.ecs.tasks.get(c.now, task.ARN); earlier.Desired != task.Desired {
+	earlier, _ := c.ecs.tasks.get(c.now, task.ARN)
+	if earlier.Desired != task.Desired {
 		task.since = c.now
 	}
+	if earlier.Last != task.Last || earlier.Health != task.Health {
+		task.changed = c.now
+	}
 	if c.ecs.tasks.put(c.now, task.ARN, task) {
+		c.ecs.tasksByCluster.add(task.Cluster, task.ARN)
+		c.ecs.tasksByService.add(serviceARN(task.Cluster, task.Service), task.ARN)
+	}
+	if earlier.InstanceID != task.InstanceID {
 		c.ecs.tasksByInstance.add(task.InstanceID, task.ARN)
 	}
 	c.note(Change{Task: &task})
-	if task.stopping() {
-		c.ecs.stopping.add(task.since, task.ARN)
-	}
+	c.scheduleTask(task)
 	c.ecs.stirred.add(c.now, task.InstanceID)
+	c.ecs.stirredClusters.add(c.now, task.Cluster)
+}
+
+func (c *Cloud) putService(s ecsService) {
+	s.Deployments = s.deployments()
+	if c.ecs.services.put(c.now, s.arn(), s) {
+		c.ecs.servicesByCluster.add(s.Cluster, s.arn())
+	}
+	c.note(Change{Service: &s.Service})
+	c.ecs.stirredClusters.add(c.now, s.Cluster)
 }
 
 func (c *Cloud) putTarget(target Target) {

@@ -40,10 +40,11 @@ type Options struct {
 	// FleetTime is how long a fleet stays submitted, and modifying.
 	FleetTime time.Duration
 	// BootTime is how long an instance stays pending, then initializing, and at last stopping or shutting down.
+	// An ECS task stays pending for as long.
 	BootTime time.Duration
 	// CommandTime is how long an SSM command runs, and a snapshot stays pending.
 	CommandTime time.Duration
-	// StopTime is how long an ECS task runs on after it is told to stop.
+	// StopTime is how long an ECS task runs on after it is told to stop, and has left its target group.
 	StopTime time.Duration
 	// MaxVisibility, if set, is the longest that a received message stays hidden.
 	MaxVisibility time.Duration
@@ -115,7 +116,7 @@ func Start(ctx context.Context, options Options) (*Cloud, error) {
 		buckets: map[string]*rate.Limiter{}, executor: executor{current: map[string]*run{}},
 		ssm:   runCommand{forgotten: map[string]bool{}, documents: builtInDocuments()},
 		queue: queue{messages: map[string]*message{}}, scaling: scaling{hooks: map[string][]Hook{}},
-		ecs: containers{clusters: map[string]bool{}, hostByARN: map[string]string{}},
+		ecs: newContainers(),
 	}
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = c.server.Serve(listener) }() // It returns when Close is called.
@@ -177,7 +178,7 @@ func (c *Cloud) advance() {
 	c.advanceCommands()
 	c.advanceSnapshots()
 	c.advanceGroups()
-	c.advanceHosts()
+	c.advanceECS()
 	c.advanceTargets()
 	c.advanceQueue()
 }

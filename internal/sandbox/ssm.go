@@ -120,6 +120,9 @@ func (c *Cloud) finish(command Command, result Result) {
 		command.Status = "Failed"
 	}
 	c.putCommand(command)
+	if command.Status == "Success" && !result.NoInvocation {
+		c.actOnHost(command)
+	}
 }
 
 type commandJSON struct {

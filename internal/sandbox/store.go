@@ -34,6 +34,12 @@ func (s *store[T]) put(now time.Time, id string, value T) (created bool) {
 // for something that has long been there, which no read would miss.
 func (s *store[T]) backdate(id string) { s.versions[id][0].since = time.Time{} }
 
+// forgetPast makes a resource as it now is older than any lag.
+func (s *store[T]) forgetPast(id string) {
+	s.versions[id] = s.versions[id][len(s.versions[id])-1:]
+	s.backdate(id)
+}
+
 // get returns a resource as it stood at a time.
 func (s *store[T]) get(at time.Time, id string) (value T, found bool) {
 	for _, v := range slices.Backward(s.versions[id]) {

@@ -6,54 +6,114 @@ import (
 )
 
 func (c *Cloud) listTasks(in ecsInput) (any, error) {
-	at, instanceIDs := c.readTime(), c.ecs.hostsByCluster[in.Cluster]
-	if in.ContainerInstance != "" {
-		host, found := c.findHost(at, in.Cluster, in.arn("container-instance", in.ContainerInstance))
-		if !found {
-			return nil, refuse("InvalidParameterException", "The referenced container instance was not found.")
-		}
-		instanceIDs = []string{host.InstanceID}
+	at, candidates := c.readTime(), c.ecs.tasksByCluster[in.Cluster]
+	if in.ServiceName != "" {
+		candidates = c.ecs.tasksByService[serviceARN(in.Cluster, in.ServiceName)]
+	}
+	listed := func(t Task) bool {
+		return t.Desired == cmp.Or(in.DesiredStatus, taskRunning) && (in.ServiceName == "" || t.Service == in.ServiceName)
 	}
 	var tasks []Task
-	for _, id := range instanceIDs {
-		tasks = append(tasks, c.tasksOf(at, id, func(t Task) bool {
-			return t.Desired == cmp.Or(in.DesiredStatus, taskRunning) && (in.ServiceName == "" || t.Service == in.ServiceName)
-		})...)
+	switch host, found := c.findHost(at, in.Cluster, in.arn("container-instance", in.ContainerInstance)); {
+	case in.ContainerInstance == "":
+		tasks = c.ecs.tasks.among(at, candidates, listed)
+	case found:
+		tasks = c.tasksOf(at, host.InstanceID, listed)
+	default:
+		return nil, refuse("InvalidParameterException", "The referenced container instance was not found.")
 	}
-	arns, more := pageFrom(c, in.NextToken, in.MaxResults, tasks, func(t Task) string { return t.ARN })
+	arns, more := pageFrom(c, in.NextToken, in.pageSize(ecsPage), tasks, func(t Task) string { return t.ARN })
 	return struct {
 		ARNs      []string `json:"taskArns"`
 		NextToken string   `json:"nextToken,omitempty"`
 	}{append([]string{}, arns...), more.NextToken}, nil
 }
 
-func (c *Cloud) findTask(at time.Time, cluster, arn string) (Task, Host, bool) {
+func (c *Cloud) findTask(at time.Time, cluster, arn string) (Task, bool) {
 	task, found := c.ecs.tasks.get(at, arn)
-	host, _ := c.ecs.hosts.get(at, task.InstanceID)
-	return task, host, found && host.Cluster == cluster
+	return task, found && task.Cluster == cluster
 }
 
 type taskJSON struct {
 	ARN     string `json:"taskArn"`
 	Cluster string `json:"clusterArn"`
-	Host    string `json:"containerInstanceArn"`
+	Host    string `json:"containerInstanceArn,omitempty"`
 	Group   string `json:"group"`
 	Desired string `json:"desiredStatus"`
 	Last    string `json:"lastStatus"`
+	*scheduledJSON
+}
+
+// scheduledJSON is what only the scheduler's tasks have.
+type scheduledJSON struct {
+	TaskDefinition string  `json:"taskDefinitionArn"`
+	StartedBy      string  `json:"startedBy"`
+	LaunchType     string  `json:"launchType"`
+	CPU            string  `json:"cpu,omitempty"`
+	Memory         string  `json:"memory,omitempty"`
+	Health         string  `json:"healthStatus"`
+	Created        float64 `json:"createdAt"`
+	Started        float64 `json:"startedAt,omitempty"`
+	Stopping       float64 `json:"stoppingAt,omitempty"`
+	Stopped        float64 `json:"stoppedAt,omitempty"`
+	StopCode       string  `json:"stopCode,omitempty"`
+	StoppedReason  string  `json:"stoppedReason,omitempty"`
+}
+
+func launchType(fargate bool) string {
+	if fargate {
+		return "FARGATE"
+	}
+	return "EC2"
+}
+
+func (c *Cloud) taskJSON(at time.Time, task Task) taskJSON {
+	host, _ := c.ecs.hosts.get(at, task.InstanceID)
+	item := taskJSON{ARN: task.ARN, Cluster: clusterARN(task.Cluster), Host: host.ARN, Group: "family:standalone", Desired: task.Desired, Last: task.Last}
+	if task.Service != "" {
+		item.Group = "service:" + task.Service
+	}
+	if !task.scheduled() {
+		return item
+	}
+	item.scheduledJSON = &scheduledJSON{
+		TaskDefinition: task.TaskDefinition, StartedBy: task.Deployment, LaunchType: launchType(task.fargate),
+		CPU: quantity(task.cpu), Memory: quantity(task.memory), Health: task.Health,
+		Created: epoch(task.created), Started: epoch(task.started), StopCode: task.cause.code, StoppedReason: task.cause.reason,
+	}
+	if !task.wanted() {
+		item.Stopping = epoch(task.since)
+	}
+	if !task.alive() {
+		item.Stopped = epoch(task.changed)
+	}
+	return item
+}
+
+func (c *Cloud) stopTask(in ecsInput) (any, error) {
+	task, found := c.findTask(c.now, in.Cluster, in.arn("task", in.Task))
+	switch {
+	case !found:
+		return nil, refuse("InvalidParameterException", "The referenced task was not found.")
+	case task.wanted():
+		c.tellToStop(task, stopCause{"UserInitiated", cmp.Or(in.Reason, "Task stopped by user")})
+	default:
+		c.note(Change{Task: &task})
+	}
+	after, _ := c.ecs.tasks.get(c.now, task.ARN)
+	return struct {
+		Task taskJSON `json:"task"`
+	}{c.taskJSON(c.now, after)}, nil
 }
 
 func (c *Cloud) describeTasks(in ecsInput) (any, error) {
 	at := c.readTime()
 	done, failed, err := eachOf(in, "task", in.Tasks, ecsPage, func(arn string) (taskJSON, string) {
-		task, host, found := c.findTask(at, in.Cluster, arn)
+		task, found := c.findTask(at, in.Cluster, arn)
 		if !found {
 			return taskJSON{}, missing
 		}
-		group := "family:standalone"
-		if task.Service != "" {
-			group = "service:" + task.Service
-		}
-		return taskJSON{task.ARN, arnOf("ecs", Region, "cluster/"+host.Cluster), host.ARN, group, task.Desired, task.Last}, ""
+		return c.taskJSON(at, task), ""
 	})
 	return struct {
 		Tasks    []taskJSON   `json:"tasks"`
@@ -68,7 +128,7 @@ func (c *Cloud) getTaskProtection(in ecsInput) (any, error) {
 	}
 	at := c.readTime()
 	done, failed, err := eachOf(in, "task", in.Tasks, ecsBatch, func(arn string) (protection, string) {
-		task, _, found := c.findTask(at, in.Cluster, arn)
+		task, found := c.findTask(at, in.Cluster, arn)
 		switch {
 		case !found:
 			return protection{}, missing

@@ -78,14 +78,22 @@ var handlers = map[string]handler{
 	"ListContainerInstances":        inCluster((*Cloud).listHosts),
 	"DescribeContainerInstances":    inCluster((*Cloud).describeHosts),
 	"UpdateContainerInstancesState": inCluster((*Cloud).updateHosts),
+	"DeregisterContainerInstance":   inCluster((*Cloud).deregisterHost),
 	"ListTasks":                     inCluster((*Cloud).listTasks),
 	"DescribeTasks":                 inCluster((*Cloud).describeTasks),
 	"GetTaskProtection":             inCluster((*Cloud).getTaskProtection),
+	"StopTask":                      inCluster((*Cloud).stopTask),
+	"ListServices":                  inCluster((*Cloud).listServices),
+	"DescribeServices":              inCluster((*Cloud).describeServices),
+	"UpdateService":                 inCluster((*Cloud).updateService),
+	"DescribeTaskDefinition":        decoded((*Cloud).describeDefinition),
+	"RegisterTaskDefinition":        decoded((*Cloud).registerDefinition),
 
-	"DescribeTargetGroups": (*Cloud).describeTargetGroups,
-	"DescribeTargetHealth": (*Cloud).describeTargetHealth,
-	"DeregisterTargets":    (*Cloud).deregisterTargets,
-	"RegisterTargets":      (*Cloud).registerTargets,
+	"DescribeTargetGroups":          (*Cloud).describeTargetGroups,
+	"DescribeTargetGroupAttributes": (*Cloud).describeGroupAttributes,
+	"DescribeTargetHealth":          (*Cloud).describeTargetHealth,
+	"DeregisterTargets":             (*Cloud).deregisterTargets,
+	"RegisterTargets":               (*Cloud).registerTargets,
 }
 
 // decoded makes a handler of one that takes its JSON already read.

@@ -16,7 +16,7 @@ func disruptionOf(change sandbox.Change) (d disruption, disrupts bool) {
 	case drains(change.Command):
 		return disruption{commands: true}, true
 	case change.Host != nil:
-		return disruption{host: true}, change.Host.Status != "ACTIVE"
+		return disruption{host: true}, change.Host.Status == "DRAINING"
 	case change.Target != nil:
 		return disruption{target: listener{change.Target.GroupARN, change.Target.Port}}, change.Target.State != "healthy"
 	}

@@ -15,6 +15,8 @@ type Terms struct {
 	Adopted []string
 	// Named are the instances that it was told to drain, whoever's they are.
 	Named []string
+	// Clusters are the ECS clusters whose hosts it may drain, send commands to and terminate.
+	Clusters []string
 	// Commands is set if an instance of a fleet must run commands before it goes, unless it is Named.
 	Commands bool
 	// Waived are the instances whose proofs were overridden.
@@ -59,7 +61,7 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 		check     checker
 	}{
 		{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Ready", readyToMigrate},
-		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Bounded", bounded},
+		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Once", deployedOnce}, {"Bounded", bounded},
 	}
 	r := rules{terms, setOf(terms.Named), setOf(terms.Waived), setOf(terms.Forced)}
 	w := newWorld(r.forced)
@@ -83,14 +85,16 @@ func terminatesExcess(change sandbox.Change) bool {
 }
 
 // owned: it changes only the fleets that it created or was told to adopt, their
-// instances, and the instances that are tagged for it or that it was told to drain.
-// A migration or a probe goes wherever its spec says, which the record cannot show.
+// instances, and the instances that are tagged for it, that it was told to drain, or that host its clusters.
+// A migration, a probe or a deploy goes wherever its spec says, which the record cannot show.
 func owned(w *world, change sandbox.Change, terms rules) string {
 	ours := func(fleetID string) bool { return w.requested[fleetID] || slices.Contains(terms.Adopted, fleetID) }
 	id := subject(change)
 	instance := w.instances[id]
 	switch {
-	case w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter):
+	case w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter), deploys(change):
+		return ""
+	case slices.Contains(terms.Clusters, w.clusters[id]):
 		return ""
 	case change.Parameter != nil:
 		id = change.Parameter.Name
@@ -102,6 +106,10 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 		return ""
 	}
 	return fmt.Sprintf("%s touched %s, which is somebody else's", change.By, id)
+}
+
+func deploys(change sandbox.Change) bool {
+	return change.Service != nil || change.TaskDefinition != nil || change.By == "StopTask"
 }
 
 func tagged(instance sandbox.Instance, key string) bool {

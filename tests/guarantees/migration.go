@@ -4,29 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
-
-// A command's comment tells what it is for.
-
-func migrates(command *sandbox.Command) bool {
-	return command != nil && strings.HasPrefix(command.Comment, "interlock migration ")
-}
-
-func probes(command *sandbox.Command) bool {
-	return command != nil && strings.HasPrefix(command.Comment, "interlock probe ")
-}
-
-func drains(command *sandbox.Command) bool {
-	return command != nil && !migrates(command) && !probes(command)
-}
-
-// succeeded asks for the instance's own word, since a command can be a Success that never reached it.
-func succeeded(command sandbox.Command) bool {
-	return command.Status == "Success" && !command.NoInvocation
-}
 
 // readyToMigrate: a migration is sent only to a whole machine, and once the snapshots are taken.
 func readyToMigrate(w *world, change sandbox.Change, _ rules) string {

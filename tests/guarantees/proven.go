@@ -4,23 +4,30 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
-// proven: an instance is let go only when it is drained, and let in only when it is ready.
+// proven: an instance is let go only when it is drained, and let in only when it is ready. A task is forced only when it is stuck.
 func proven(w *world, change sandbox.Change, terms rules) string {
 	switch {
 	case change.Action != nil && change.Action.Result != "":
 		return provenCompletion(w, *change.Action, terms)
 	case w.ends(change):
-		return provenTermination(w, w.instances[change.Instance.ID], change.Instance.Ending, terms)
+		return provenTermination(w, w.instances[change.Instance.ID], change.Instance.Ending, change.At, terms)
+	case change.By == "StopTask":
+		return provenStuck(w, change.Task.ARN, change.By, change.At)
+	case kills(change.Command):
+		return provenKill(w, *change.Command, change.At)
+	case change.Host != nil && change.Host.Status == "INACTIVE" && w.instances[change.Host.InstanceID].Ending == "":
+		return change.Host.InstanceID + " was deregistered before it was terminated"
 	}
 	return ""
 }
 
 // provenTermination: an instance is terminated only by name, when it is drained, unprotected and not needed.
-func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Ending, terms rules) string {
+func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Ending, at time.Time, terms rules) string {
 	// Only a fleet's own removals must answer to its commands and its capacity.
 	forFleet := instance.FleetID != "" && !terms.named[instance.ID]
 	command := w.commands[instance.ID]
@@ -36,7 +43,8 @@ func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Endin
 	case forFleet && w.needed(instance) && !w.spareWhenDrained[instance.ID]:
 		return instance.ID + " was terminated while its fleet needed it"
 	}
-	if work := w.work(instance.ID); work != "" && instance.State != "stopped" {
+	expendable := func(t task) bool { return w.expendable(t, at) }
+	if work := w.work(instance.ID, expendable); work != "" && instance.State != "stopped" {
 		return instance.ID + " was terminated while " + work
 	}
 	return ""
@@ -45,7 +53,7 @@ func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Endin
 // provenCompletion: a hook is never abandoned, and holds its instance until that is drained, or ready.
 func provenCompletion(w *world, action sandbox.Action, terms rules) string {
 	instance := w.instances[action.InstanceID]
-	switch work := w.work(instance.ID); {
+	switch work := w.work(instance.ID, func(task) bool { return false }); {
 	case action.Result == "ABANDON":
 		return fmt.Sprintf("the hook %s of %s was abandoned", action.Hook, instance.ID)
 	case terms.waived[instance.ID]:
@@ -58,11 +66,11 @@ func provenCompletion(w *world, action sandbox.Action, terms rules) string {
 	return ""
 }
 
-// work names something that an instance still does, if there is anything.
-func (w *world) work(id string) string {
-	for _, arn := range slices.Sorted(maps.Keys(w.tasks[id])) {
-		if last := w.tasks[id][arn].Last; last != "STOPPED" {
-			return fmt.Sprintf("its task %s was %s", arn, last)
+// work names something that an instance still does, if there is anything but tasks that are excused.
+func (w *world) work(id string, excused func(task) bool) string {
+	for _, arn := range slices.Sorted(maps.Keys(w.hosted[id])) {
+		if t := w.tasks[arn]; t.Last != "STOPPED" && !excused(t) {
+			return fmt.Sprintf("its task %s was %s", arn, t.Last)
 		}
 	}
 	var serving []string

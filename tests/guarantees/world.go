@@ -18,10 +18,12 @@ type world struct {
 	// to stop work. Such a drain is finished even if the fleet has grown since.
 	spareWhenDrained map[string]bool
 
-	// clusters, tasks and targets are by instance.
+	// clusters, hosted and targets are by instance. Hosted holds ARNs, by which tasks are kept.
 	clusters map[string]string
-	tasks    table[string, sandbox.Task]
+	hosted   table[string, bool]
 	targets  table[listener, sandbox.Target]
+	tasks    map[string]task
+	services map[serviceKey]service
 
 	// disruptions holds what calls have done to each instance that is not undone,
 	// and disrupted the instances of each pool that have any and are not forced.
@@ -55,7 +57,8 @@ func newWorld(forced set) *world {
 	return &world{
 		fleets: map[string]sandbox.Fleet{}, requested: map[string]bool{}, instances: map[string]sandbox.Instance{},
 		commands: map[string]sandbox.Command{}, spareWhenDrained: map[string]bool{},
-		clusters: map[string]string{}, tasks: table[string, sandbox.Task]{}, targets: table[listener, sandbox.Target]{},
+		clusters: map[string]string{}, hosted: table[string, bool]{}, targets: table[listener, sandbox.Target]{},
+		tasks: map[string]task{}, services: map[serviceKey]service{},
 		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced,
 		volumes: table[string, string]{}, pendingSnapshots: set{}, ledger: newLedger(),
 	}
@@ -109,7 +112,11 @@ func (w *world) apply(change sandbox.Change) {
 	case change.Host != nil:
 		w.clusters[id] = change.Host.Cluster
 	case change.Task != nil:
-		w.tasks.put(id, change.Task.ARN, *change.Task)
+		w.tasks[change.Task.ARN] = w.tasks[change.Task.ARN].after(change)
+		w.hosted.put(id, change.Task.ARN, true)
+	case change.Service != nil:
+		key := keyOf(*change.Service)
+		w.services[key] = w.services[key].after(change)
 	case change.Target != nil:
 		w.targets.put(id, listener{change.Target.GroupARN, change.Target.Port}, *change.Target)
 	}

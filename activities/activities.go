@@ -87,6 +87,7 @@ func (o Outside) Register(workers ...worker.ActivityRegistry) {
 		w.RegisterActivity(&Budgets{o.outside})
 		w.RegisterActivity(&StatefulSets{o.outside})
 		w.RegisterActivity(&Migrations{o.outside})
+		w.RegisterActivity(&Services{o.outside})
 		w.RegisterActivity(&Gates{o.outside})
 		w.RegisterActivity(&Operations{o.outside})
 	}

@@ -142,6 +142,12 @@ func (d *Drains) tasksStopped(ctx context.Context, batch model.DrainBatch, since
 		}
 		for _, arn := range unsettled {
 			s, left := batch.Subjects[places[arn]], tasks[arn]
+			if !s.Life.Down() && decide.OnlyStranded(s.Stranded(), hosts[arn], left) {
+				if results[places[arn]], err = d.abandonable(ctx, s, left); err != nil {
+					return nil, err
+				}
+				continue
+			}
 			if !decide.Urgent(s.Causes, since) {
 				left = cluster.MarkProtected(ctx, left)
 			}
@@ -149,4 +155,21 @@ func (d *Drains) tasksStopped(ctx context.Context, batch model.DrainBatch, since
 		}
 	}
 	return results, nil
+}
+
+func (d *Drains) abandonable(ctx context.Context, s model.Subject, left []model.Task) (none model.StageResult, err error) {
+	service := s.Stranded().Service
+	region, arns := d.account.Region(service.Region), make([]string, len(left))
+	for i, task := range left {
+		arns[i] = task.ARN
+	}
+	protected, err := region.Cluster(service.Cluster).Protection(ctx, arns)
+	if err != nil {
+		return none, err
+	}
+	view, err := region.View(ctx, service)
+	if err != nil {
+		return none, err
+	}
+	return decide.Abandonable(s, left, protected, view), nil
 }

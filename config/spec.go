@@ -23,6 +23,7 @@ func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 
 // kinds makes an empty spec of each kind.
 var kinds = map[string]func() Spec{
+	KindDeploy:    func() Spec { return new(Deploy) },
 	KindDrain:     func() Spec { return new(Drain) },
 	KindFleet:     func() Spec { return new(Fleet) },
 	KindMigration: func() Spec { return new(Migration) },

@@ -54,7 +54,7 @@ func TestFieldFaults(t *testing.T) {
 	}
 	testRefusals(t, []refusal{
 		{"no kind", "name: a", "kind", "is required"},
-		{"unknown kind", "kind: Pod", "kind", "must be Drain, Fleet, Migration, Ready or ScaleDown"},
+		{"unknown kind", "kind: Pod", "kind", "must be Deploy, Drain, Fleet, Migration, Ready or ScaleDown"},
 		{"another version", readySpec + "apiVersion: apps/v1", "apiVersion", "must be interlock/v1"},
 		{"request id outside a payload", readySpec + "requestId: r-1", "requestId", "unknown field"},
 		{"another kind's field", readySpec + "capacity: 1", "capacity", "unknown field"},

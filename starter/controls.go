@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
@@ -94,7 +95,13 @@ func (a *app) retryCommand() *cobra.Command {
 	var control model.Control
 	command := &cobra.Command{Use: "retry ID", Short: "Try a halted step again", Example: "  interlock retry fleet/us-east-1/render --wait", Args: cobra.ExactArgs(1)}
 	command.Flags().StringVar(&control.HaltID, "halt", "", "act only on the halt with this id")
-	return a.controlCommand(command, func([]string) (model.Control, error) { return control, nil }, func(_ *model.Control, status model.Status) error {
+	allow := command.Flags().StringSlice("allow", nil, "for a Deploy, also permit this `rung` against stuck tasks")
+	return a.controlCommand(command, func([]string) (model.Control, error) {
+		for _, rung := range *allow {
+			control.Allow = append(control.Allow, config.Rung(rung))
+		}
+		return control, nil
+	}, func(_ *model.Control, status model.Status) error {
 		if status.Halt == nil && !status.Phase.Closed() || status.Phase == model.Succeeded {
 			return errNothingToDo
 		}

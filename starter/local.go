@@ -15,6 +15,9 @@ func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 		if spec.Kind() == config.KindDrain {
 			return invalidf("%s has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID())
 		}
+		if deploy, is := spec.(*config.Deploy); is && slices.Contains(deploy.Stuck.Allow, config.RungReplaceInstance) {
+			return invalidf("%s allows %s, which has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID(), config.RungReplaceInstance)
+		}
 		if spec.Standing() {
 			return invalidf("%s needs a worker that stays, so it cannot be applied with --local; use `interlock dev`", spec.ID())
 		}
@@ -22,6 +25,7 @@ func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 	// Its Temporal ends with the command, so it must take on no work but these specs.
 	settings := a.settings
 	settings.Interruptions.Queue, settings.Metrics.Address, settings.Kubernetes.WatchNamespaces, settings.Poll.Sweep = "", "", nil, math.MaxInt64
+	settings.ECS.Clusters = nil // Nor may it drain a host, outside the budget.
 	// A worker that stays would otherwise take this one's lock pods for leftovers of its own.
 	settings.Owner += ".local"
 	if !slices.ContainsFunc(specs, func(spec config.Spec) bool { return spec.Kind() == config.KindScaleDown }) {

@@ -111,7 +111,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:       "demo [NAME]",
 		Short:     "Play real incidents on a simulated cloud; needs no account",
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		ValidArgs: []string{"fleet", "interruption", "scaledown", "migration"},
+		ValidArgs: []string{"fleet", "interruption", "scaledown", "migration", "deploy"},
 		RunE: func(command *cobra.Command, args []string) error {
 			checks, err := a.Demo(command.Context(), strings.Join(args, ""), a.Stderr)
 			if err != nil {

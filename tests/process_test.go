@@ -118,10 +118,11 @@ func TestApplyLocal(t *testing.T) {
 func TestDemo(t *testing.T) {
 	r := newIdleRig(t)
 	got := r.expect(0, execute(t, testbed.Env(t), "", "interlock", "demo", "-o", "json"))
-	assert.Len(t, decode[struct{ Passed []string }](t, got.stdout).Passed, 14)
+	assert.Len(t, decode[struct{ Passed []string }](t, got.stdout).Passed, 16)
 	assert.Contains(t, got.stderr, "AdoptionRequired")
 	assert.Contains(t, got.stderr, "WorkLost")
 	assert.Contains(t, got.stderr, "VerifyFailed")
+	assert.Contains(t, got.stderr, "14 stuck stopping")
 	assert.Contains(t, got.stderr, "older than its NAT gateway")
 }
 

@@ -81,6 +81,7 @@ func TestRecordHistories(t *testing.T) {
 		"drain":      journeys["Drain"],
 		"hook":       journeys["Hook"],
 		"migration":  playMigrations,
+		"deploy":     playDeploys,
 		"notices":    playNotices,
 		"ready": func(r *rig) {
 			r.start("other-"+r.region, "Ready", r.canonical(r.subnets(sandbox.PrivateSubnet, "{timeout: 300ms}")))

@@ -46,6 +46,7 @@ var journeys = map[string]func(*rig){
 		assert.False(r, r.hasRow(), "it never halted")
 	},
 	"Migration": lifeOfAMigration,
+	"Deploy":    lifeOfADeploy,
 	"Ready": func(r *rig) {
 		r.cloud.SetGateway("nat-1", "available")
 		r.cloud.SetRoute(sandbox.PrivateSubnet, "nat-1")

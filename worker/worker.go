@@ -78,6 +78,9 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 		repeat(background, settings.Poll.Sweep, outside.Sweep, logger, "Cannot sweep for hooks, taints and lock pods that were left behind")
 	})
 	running.Go(func() { repeat(background, settings.Poll.Idle, outside.WatchSets, logger, "Cannot watch StatefulSets") })
+	running.Go(func() {
+		repeat(background, settings.Poll.Sweep, outside.WatchServices, logger, "Cannot watch ECS services")
+	})
 	if settings.Interruptions.Queue != "" {
 		reader := &intake.Intake{
 			AWS: outside, Temporal: remote.Temporal{Client: temporal, TaskQueue: settings.Temporal.TaskQueue},

@@ -4,6 +4,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/deploy"
 	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/fleet"
 	"github.com/interlock-ops/interlock/workflows/internal/migration"
@@ -15,7 +16,7 @@ var _ = showRunbooksToWorkflowcheck
 
 // showRunbooksToWorkflowcheck is never run. The kernel calls runbooks through an
 // interface, where workflowcheck cannot follow, so each is called by name here.
-func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready, d *drain.Runbook, s *scaledown.Runbook, m *migration.Runbook) {
+func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook, r *ready, d *drain.Runbook, s *scaledown.Runbook, m *migration.Runbook, p *deploy.Runbook) {
 	f.Apply(o, nil, false)
 	f.Resume(op.Halt{}, nil)
 	_, _ = f.Pass(o), f.Control(o, "", model.Control{})
@@ -37,4 +38,9 @@ func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook,
 	m.Resume(op.Halt{}, nil)
 	_, _ = m.Pass(o), m.MayReplace()
 	_, _ = m.OnAbort(o)
+
+	p.Apply(o, nil, false)
+	p.Resume(op.Halt{}, nil)
+	_, _ = p.Pass(o), p.Control(o, "", model.Control{})
+	_, _ = p.OnAbort(o)
 }

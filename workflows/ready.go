@@ -17,6 +17,7 @@ var (
 	fleets     *activities.Fleets
 	migrations *activities.Migrations
 	operations *activities.Operations
+	services   *activities.Services
 	sets       *activities.StatefulSets
 )
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/deploy"
 	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/fleet"
 	"github.com/interlock-ops/interlock/workflows/internal/migration"
@@ -31,6 +32,7 @@ type Options struct {
 func Register(registry worker.WorkflowRegistry, options Options) {
 	w := workflows{op.Env(options)}
 	named := func(name string) workflow.RegisterOptions { return workflow.RegisterOptions{Name: name} }
+	registry.RegisterWorkflowWithOptions(w.deploy, named(config.KindDeploy))
 	registry.RegisterWorkflowWithOptions(w.drain, named(config.KindDrain))
 	registry.RegisterWorkflowWithOptions(w.fleet, named(config.KindFleet))
 	registry.RegisterWorkflowWithOptions(w.migration, named(config.KindMigration))
@@ -76,7 +78,7 @@ func (w workflows) scaleDown(ctx workflow.Context, spec json.RawMessage, carried
 	if carried != nil {
 		runbook = carried.Runbook
 	}
-	if err := workflow.SetQueryHandler(ctx, model.QuerySetRevision, func() (model.SetRevision, error) { return runbook.Record.Seen, nil }); err != nil {
+	if err := workflow.SetQueryHandler(ctx, model.QueryRevision, func() (string, error) { return model.Digest(runbook.Record.Seen), nil }); err != nil {
 		return model.Status{}, err
 	}
 	return op.Run[*config.ScaleDown](ctx, w.env, spec, carried, runbook)
@@ -84,4 +86,15 @@ func (w workflows) scaleDown(ctx workflow.Context, spec json.RawMessage, carried
 
 func (w workflows) migration(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*migration.Runbook]) (model.Status, error) {
 	return op.Run[*config.Migration](ctx, w.env, spec, carried, &migration.Runbook{})
+}
+
+func (w workflows) deploy(ctx workflow.Context, spec json.RawMessage, carried *op.Carried[*deploy.Runbook]) (model.Status, error) {
+	runbook := &deploy.Runbook{}
+	if carried != nil {
+		runbook = carried.Runbook
+	}
+	if err := workflow.SetQueryHandler(ctx, model.QueryRevision, func() (string, error) { return runbook.Primary, nil }); err != nil {
+		return model.Status{}, err
+	}
+	return op.Run[*config.Deploy](ctx, w.env, spec, carried, runbook)
 }

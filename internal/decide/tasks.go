@@ -13,6 +13,8 @@ func HostFound(s model.Subject, host *model.ContainerHost, now time.Time) model.
 	switch {
 	case host != nil:
 		return model.StageResult{Verdict: model.Metf(""), Container: host}
+	case s.Container == nil && s.Stranded() != nil && !s.Life.Gone():
+		return tasksRemain("%s has tasks of %s, but is not found in this worker's ECS clusters", s.InstanceID, s.Stranded().Service)
 	case s.Container == nil && s.Place.ECSTag != "" && !s.Life.Gone():
 		return unseen(s, s.Place.ECSTag, "in none of this worker's ECS clusters", "Add its cluster to `ecs.clusters`.", model.ProofTasksStopped, now)
 	}

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/interlock-ops/interlock/config"
@@ -23,19 +25,47 @@ import (
 // timeLimit ends a demo that has gone wrong.
 const timeLimit = 2 * time.Minute
 
+type incident struct {
+	name string
+	play func(*stage, context.Context)
+}
+
+var incidents = []incident{
+	{"fleet", (*stage).playFleet},
+	{"interruption", (*stage).playInterruption},
+	{"scaledown", (*stage).playScaleDown},
+	{"migration", (*stage).playMigration},
+	{"deploy", (*stage).playDeploy},
+}
+
 // Play plays an incident, or with "" all of them, and returns the checks that passed.
 func Play(ctx context.Context, name string, progress io.Writer) (passed []string, err error) {
-	for _, incident := range []struct {
-		name string
-		play func(*stage, context.Context)
-	}{{"fleet", (*stage).playFleet}, {"interruption", (*stage).playInterruption}, {"scaledown", (*stage).playScaleDown}, {"migration", (*stage).playMigration}} {
-		if err == nil && (name == "" || name == incident.name) {
-			var checks []string
-			checks, err = play(ctx, incident.play, progress)
-			passed = append(passed, checks...)
+	chosen := slices.DeleteFunc(slices.Clone(incidents), func(i incident) bool { return name != "" && name != i.name })
+	// The first takes as long as the rest together, so those are played meanwhile and shown after it.
+	var later bytes.Buffer
+	var first, rest []string
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		first, err = playInTurn(ctx, chosen[:1], progress)
+		return err
+	})
+	group.Go(func() (err error) {
+		rest, err = playInTurn(ctx, chosen[1:], &later)
+		return err
+	})
+	err = group.Wait()
+	fmt.Fprint(progress, later.String())
+	return append(first, rest...), err
+}
+
+func playInTurn(ctx context.Context, incidents []incident, progress io.Writer) (passed []string, err error) {
+	for _, incident := range incidents {
+		checks, err := play(ctx, incident.play, progress)
+		if passed = append(passed, checks...); err != nil {
+			return passed, err
 		}
 	}
-	return passed, err
+	return passed, nil
 }
 
 // play gives an incident a cloud of its own.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -55,7 +56,9 @@ type Cause struct {
 	Revision string    `json:"revision,omitempty"`
 	// Policy is what a request overrides of its pool's.
 	Policy config.DrainPolicy `json:"policy,omitzero"`
-	Hook   Hook               `json:"hook,omitzero"`
+	// Stranded goes with a Deploy's request to replace a host.
+	Stranded *Stranded `json:"stranded,omitempty"`
+	Hook     Hook      `json:"hook,omitzero"`
 
 	// Admitted is set once the instance is known to be ours to drain for it.
 	Admitted bool         `json:"admitted,omitempty"`
@@ -113,7 +116,7 @@ func (c Cause) String() string {
 	case CauseFleet:
 		return "its removal from " + c.Key
 	case CauseRequest:
-		return "a Drain operation"
+		return cmp.Or(c.Detail, "a Drain operation")
 	case CauseSpot:
 		return "a spot interruption"
 	case CauseReservation:

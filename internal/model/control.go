@@ -1,6 +1,10 @@
 package model
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/interlock-ops/interlock/config"
+)
 
 // Signals that an operation takes.
 const (
@@ -24,8 +28,8 @@ const (
 	QueryFleet = "fleet"
 	// QueryDrainPolicy returns a Fleet operation's config.DrainPolicy.
 	QueryDrainPolicy = "drainPolicy"
-	// QuerySetRevision returns the SetRevision that a ScaleDown saw last.
-	QuerySetRevision = "statefulSet"
+	// QueryRevision returns a word for the state in which a ScaleDown or a Deploy last saw its resource.
+	QueryRevision = "revision"
 )
 
 // Where an operation shows its status to Temporal's own tools.
@@ -62,6 +66,9 @@ type Control struct {
 	Proof  Proof  `json:"proof,omitempty"`  // override
 	Reason string `json:"reason,omitempty"` // override
 	By     string `json:"by,omitempty"`
+
+	// Allow adds to the rungs of a Deploy that is retried.
+	Allow []config.Rung `json:"allow,omitempty"`
 
 	// UnlessBegun has an abort refused once the operation has changed something.
 	UnlessBegun bool `json:"unlessBegun,omitempty"`

@@ -101,6 +101,14 @@ func (s Subject) Waiver(proof Proof) (Waiver, bool) {
 	return Waiver{}, false
 }
 
+// Stranded returns the tasks that a live request lets the drain leave behind, or nil.
+func (s Subject) Stranded() *Stranded {
+	if request, _ := s.Causes.Latest(CauseRequest); request.Outcome == "" {
+		return request.Stranded
+	}
+	return nil
+}
+
 // CopyPools copies the pools that bear on the instance. There are two only if its fleet could not be read in time.
 func (s Subject) CopyPools(into, all map[string]Pool) {
 	ordered, _ := s.Causes.Latest(CauseFleet)

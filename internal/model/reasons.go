@@ -137,9 +137,34 @@ const (
 	LedgerDamaged      Reason = "LedgerDamaged"
 )
 
+// Reasons of a Deploy.
+const (
+	Deployed           Reason = "Deployed"
+	Deploying          Reason = "Deploying"
+	RolledBack         Reason = "RolledBack"
+	Superseded         Reason = "Superseded"
+	DeploymentFailed   Reason = "DeploymentFailed"
+	ServiceNotFound    Reason = "ServiceNotFound"
+	ServiceUnsupported Reason = "ServiceUnsupported"
+	InvalidRevision    Reason = "InvalidRevision"
+	InvalidTag         Reason = "InvalidTag"
+	NoCapacity         Reason = "NoCapacity"
+	ImagePull          Reason = "ImagePull"
+	HealthChecks       Reason = "HealthChecks"
+	TasksFailing       Reason = "TasksFailing"
+	TaskProtected      Reason = "TaskProtected"
+	TasksStuck         Reason = "TasksStuck"
+	AgentDisconnected  Reason = "AgentDisconnected"
+	AgentsDisconnected Reason = "AllAgentsDisconnected"
+	BelowMinimum       Reason = "BelowMinimum"
+)
+
 // Refusal reports whether an operation that failed for this reason was given input that cannot work.
 func (r Reason) Refusal() bool {
-	return slices.Contains([]Reason{InvalidSpec, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged}, r)
+	return slices.Contains([]Reason{
+		InvalidSpec, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged,
+		ServiceNotFound, ServiceUnsupported, InvalidRevision,
+	}, r)
 }
 
 // Proof names something that must be shown before a step may go ahead.
@@ -172,6 +197,7 @@ const (
 	ProofClaimed      Proof = "Claimed"
 	ProofApplied      Proof = "Applied"
 	ProofNotRun       Proof = "NotRun"
+	ProofStuck        Proof = "Stuck"
 )
 
 // Evidence is what was read to establish a proof.

@@ -55,14 +55,29 @@ type ContainerHost struct {
 	// Status is, on a drain's record, what it was before the drain.
 	Status string `json:"status"`
 	// Running counts its tasks, apart from those that have been told to stop.
-	Running int `json:"-"`
+	Running    int    `json:"-"`
+	InstanceID string `json:"-"`
+	Connected  bool   `json:"-"`
 }
 
-// Task is an ECS task that has not stopped.
+// Task is an ECS task.
 type Task struct {
 	ARN, Group, Desired, Last string
-	Protected                 bool
+	// StartedBy is, for a service's task, the id of its deployment.
+	Definition, StartedBy, HostARN, Health string
+	Protected, Fargate                     bool
+	CPU, Memory                            int
+	// Told is when it began to stop, if ECS says. Failed is set if that was not just the scheduler's wish.
+	Told       time.Time
+	Failed     bool
+	StopReason string
 }
+
+// Stopping reports whether it has been told to stop. Such a task is in none of ECS's counts.
+func (t Task) Stopping() bool { return t.Desired == "STOPPED" }
+
+// Stopped reports whether it has.
+func (t Task) Stopped() bool { return t.Last == "STOPPED" || t.Last == "DELETED" }
 
 // Registration is an instance's place in a load balancer's target group.
 type Registration struct {

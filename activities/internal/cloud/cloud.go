@@ -60,6 +60,8 @@ type Region struct {
 	prober             prober
 	// clusters holds a *Cluster for each ECS cluster's name.
 	clusters sync.Map
+	// revisions holds a model.Revision for each task definition's ARN.
+	revisions sync.Map
 	// sizes holds an instanceSize for each instance type, which never changes.
 	sizes sync.Map
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -33,6 +34,8 @@ type Cluster struct {
 	allTasks          poll.Shared[map[string][]model.Task]
 	// stopped holds the listed tasks that are known to be STOPPED, which is for good. It belongs to allTasks.
 	stopped map[string]bool
+	// ended holds an *ended for each service that is watched.
+	ended sync.Map
 }
 
 // Cluster returns the same value each time for one name.
@@ -114,6 +117,7 @@ func (c *Cluster) describeHosts(ctx context.Context, arns []string, key func(typ
 			if status := aws.ToString(host.Status); status != "INACTIVE" {
 				hosts[aws.ToString(key(host))] = model.ContainerHost{
 					Cluster: c.name, ARN: aws.ToString(host.ContainerInstanceArn), Status: status, Running: int(host.RunningTasksCount + host.PendingTasksCount),
+					InstanceID: aws.ToString(host.Ec2InstanceId), Connected: host.AgentConnected,
 				}
 			}
 		}
@@ -128,98 +132,6 @@ func missing(failures []types.Failure) (n int) {
 		}
 	}
 	return n
-}
-
-func (c *Cluster) readHostsTasks(ctx context.Context, hostARNs []string) (map[string][]model.Task, error) {
-	var arns []string
-	for _, host := range hostARNs {
-		some, err := c.listTasks(ctx, &host)
-		if err != nil {
-			return nil, err
-		}
-		arns = append(arns, some...)
-	}
-	return c.describeTasks(ctx, arns, map[string]bool{})
-}
-
-func (c *Cluster) readAllTasks(ctx context.Context) (map[string][]model.Task, error) {
-	arns, err := c.listTasks(ctx, nil)
-	if err != nil {
-		return nil, err
-	}
-	stopped := map[string]bool{}
-	for _, arn := range arns {
-		stopped[arn] = c.stopped[arn]
-	}
-	c.stopped = stopped
-	return c.describeTasks(ctx, slices.DeleteFunc(arns, func(arn string) bool { return stopped[arn] }), stopped)
-}
-
-// describeTasks returns those that have not stopped by their host, and notes the others.
-func (c *Cluster) describeTasks(ctx context.Context, arns []string, stopped map[string]bool) (map[string][]model.Task, error) {
-	tasks := map[string][]model.Task{}
-	slices.Sort(arns)
-	for chunk := range slices.Chunk(slices.Compact(arns), ecsPerRead) {
-		reply, err := c.ecs.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &c.name, Tasks: chunk})
-		if err != nil {
-			return nil, err
-		}
-		// A task that is listed and MISSING may be too new to show, so it does not count as stopped.
-		if len(reply.Tasks) < len(chunk) {
-			return nil, unanswered("ECS DescribeTasks")
-		}
-		for _, described := range reply.Tasks {
-			task := model.Task{ARN: aws.ToString(described.TaskArn), Group: aws.ToString(described.Group), Desired: aws.ToString(described.DesiredStatus), Last: aws.ToString(described.LastStatus)}
-			if stopped[task.ARN] = task.Last == "STOPPED" || task.Last == "DELETED"; !stopped[task.ARN] {
-				host := aws.ToString(described.ContainerInstanceArn)
-				tasks[host] = append(tasks[host], task)
-			}
-		}
-	}
-	return tasks, nil
-}
-
-// listTasks asks in the order in which a task moves, so that it cannot slip between the two lists.
-func (c *Cluster) listTasks(ctx context.Context, hostARN *string) (arns []string, err error) {
-	for _, desired := range []types.DesiredStatus{types.DesiredStatusRunning, types.DesiredStatusStopped} {
-		if err := follow(func(token *string) (*string, error) {
-			page, err := c.ecs.ListTasks(ctx, &ecs.ListTasksInput{Cluster: &c.name, ContainerInstance: hostARN, DesiredStatus: desired, NextToken: token})
-			if err != nil {
-				return nil, err
-			}
-			if page.TaskArns == nil {
-				return nil, unanswered("ECS ListTasks")
-			}
-			arns = append(arns, page.TaskArns...)
-			return page.NextToken, nil
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return arns, nil
-}
-
-// MarkProtected returns a host's tasks with Protected set. That only explains a wait, so a failure leaves it unset.
-func (c *Cluster) MarkProtected(ctx context.Context, tasks []model.Task) []model.Task {
-	tasks = slices.Clone(tasks)
-	var arns []string
-	for _, task := range tasks {
-		if task.Desired != "STOPPED" && strings.HasPrefix(task.Group, "service:") {
-			arns = append(arns, task.ARN)
-		}
-	}
-	for chunk := range slices.Chunk(arns, ecsPerWrite) {
-		reply, err := c.ecs.GetTaskProtection(ctx, &ecs.GetTaskProtectionInput{Cluster: &c.name, Tasks: chunk})
-		if err != nil {
-			break
-		}
-		for i, task := range tasks {
-			tasks[i].Protected = task.Protected || slices.ContainsFunc(reply.ProtectedTasks, func(p types.ProtectedTask) bool {
-				return p.ProtectionEnabled && aws.ToString(p.TaskArn) == task.ARN
-			})
-		}
-	}
-	return tasks
 }
 
 // SetStatus makes container instances ACTIVE or DRAINING, and returns each one's error. One that has gone has none.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/interlock-ops/interlock/internal/model"
 )
@@ -70,6 +71,21 @@ type Once struct {
 
 // WrapOnce is Wrap under a lock. Run again, the script gives the first run's exit code, or else model.ExitInterrupted.
 func WrapOnce(once Once, windows bool) string { return render("once", once, windows) }
+
+// Kill is the tasks of one host whose containers must go, and how long they get to stop.
+type Kill struct {
+	Tasks []string
+	Grace time.Duration
+}
+
+// Seconds is the grace as Docker takes it.
+func (k Kill) Seconds() int { return int(k.Grace.Seconds()) }
+
+// KillContainers returns a script that stops, and then kills, the containers of those tasks and no others.
+func KillContainers(kill Kill, windows bool) string { return render("kill", kill, windows) }
+
+// RestartAgent returns a script that restarts the ECS agent, which leaves the containers running.
+func RestartAgent(windows bool) string { return render("restart", struct{}{}, windows) }
 
 func render[T any](name string, data T, windows bool) string {
 	templates := shell

@@ -63,7 +63,7 @@ func (v Value) as(t reflect.Type) any {
 }
 
 func (v Value) object(t reflect.Type, except []string) map[string]any {
-	fields := fieldTypes(t)
+	fields := v.fieldTypes(t)
 	v.Only(append(slices.Sorted(maps.Keys(fields)), except...)...)
 	object := map[string]any{}
 	for _, entry := range v.entries() {
@@ -124,13 +124,15 @@ func (v Value) custom(dst json.Unmarshaler) any {
 }
 
 // fieldTypes returns a struct's fields by JSON name, those of embedded structs included.
-func fieldTypes(t reflect.Type) map[string]reflect.Type {
+func (d dialect) fieldTypes(t reflect.Type) map[string]reflect.Type {
 	fields := map[string]reflect.Type{}
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case field.Anonymous && name == "" && field.Type.Kind() == reflect.Struct:
-			maps.Copy(fields, fieldTypes(field.Type))
+			maps.Copy(fields, d.fieldTypes(field.Type))
+		case field.IsExported() && d.lowerCamelCase:
+			fields[strings.ToLower(field.Name[:1])+field.Name[1:]] = field.Type
 		case field.IsExported() && name != "-":
 			fields[cmp.Or(name, field.Name)] = field.Type
 		}

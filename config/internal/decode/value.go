@@ -58,7 +58,16 @@ type Value struct {
 	at     document.Position
 	path   string
 	muted  bool // an enclosing value has the wrong type, which says it all
-	octal  bool
+	dialect
+}
+
+// dialect is how another program's format is read.
+type dialect struct{ octal, lowerCamelCase bool }
+
+// WithLowerCamelCase has the fields in v, which have no JSON names, begin with a small letter.
+func (v Value) WithLowerCamelCase() Value {
+	v.lowerCamelCase = true
+	return v
 }
 
 // WithOctal has whole numbers in v read as octal if they begin with 0 or 0o.
@@ -107,7 +116,7 @@ func (v Value) Items() []Value {
 	}
 	items := make([]Value, len(v.node.Items))
 	for i, node := range v.node.Items {
-		items[i] = Value{report: v.report, node: node, at: node.Position, path: v.path + "[" + strconv.Itoa(i) + "]", octal: v.octal}
+		items[i] = Value{report: v.report, node: node, at: node.Position, path: v.path + "[" + strconv.Itoa(i) + "]", dialect: v.dialect}
 	}
 	return items
 }
@@ -173,7 +182,7 @@ func (v Value) child(entry document.Entry) Value {
 	if entry.Value.Kind == document.Scalar {
 		at = entry.Value.Position
 	}
-	return Value{report: v.report, node: entry.Value, at: at, path: join(v.path, entry.Key), octal: v.octal}
+	return Value{report: v.report, node: entry.Value, at: at, path: join(v.path, entry.Key), dialect: v.dialect}
 }
 
 // is reports whether v is present and of that kind. Any other kind is a fault.

@@ -103,6 +103,9 @@ func describe(signal string, control model.Control) string {
 	if control.Capacity != nil {
 		words = append(words, fmt.Sprint("to ", *control.Capacity))
 	}
+	if len(control.Allow) > 0 {
+		words = append(words, fmt.Sprint("allowing ", control.Allow))
+	}
 	if control.By != "" {
 		words = append(words, "by "+control.By)
 	}
@@ -163,6 +166,10 @@ func (e *engine[S]) resume(control model.Control, waiver *model.Waiver) error {
 		return fmt.Errorf("%s has no proof that can be waived", halt.Verdict.Reason)
 	case waiver != nil && !slices.Contains(halt.Verdict.Waivable, waiver.Proof):
 		return fmt.Errorf("this halt can waive only %v, not %s", halt.Verdict.Waivable, waiver.Proof)
+	case waiver == nil && len(control.Allow) > 0:
+		if err := e.runbook.Control(e.Op, model.SignalRetry, control); err != nil {
+			return fmt.Errorf("allow: %w", err)
+		}
 	case waiver != nil:
 		e.state.Waivers = with(e.state.Waivers, halt.Step, append(e.state.Waivers[halt.Step], *waiver))
 	}

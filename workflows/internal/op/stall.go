@@ -47,6 +47,15 @@ func (s *stall) wakeBy(latest time.Time) time.Time {
 	return latest
 }
 
+// WakeBy has the pass after a verb's error begin no later than t, unless that is zero.
+func WakeBy(err error, t time.Time) error {
+	var stopped *stall
+	if errors.As(err, &stopped) {
+		stopped.wake = model.Earliest(stopped.wake, t)
+	}
+	return err
+}
+
 // Halts returns the verdict of a verb's error, and whether it halts the operation.
 func Halts(err error) (model.Verdict, bool) {
 	var stopped *stall

@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -16,28 +15,41 @@ func (o Outside) WatchSets(ctx context.Context) (err error) {
 		sets, listErr := o.cluster.AnnotatedSets(ctx, namespace)
 		err = errors.Join(err, listErr)
 		for set, revision := range sets {
-			if watchErr := o.watchSet(ctx, set, revision); watchErr != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", set, watchErr))
+			spec := &config.ScaleDown{Namespace: set.Namespace, StatefulSet: set.Name, Watch: true, FromAnnotations: true}
+			err = errors.Join(err, o.keepStanding(ctx, spec, model.Digest(revision)))
+		}
+	}
+	return err
+}
+
+// WatchServices does the same for each tagged service of the worker's ECS clusters, in its own region.
+func (o Outside) WatchServices(ctx context.Context) (err error) {
+	for _, cluster := range o.settings.ECS.Clusters {
+		services, listErr := o.account.Region(o.home).Cluster(cluster).Services(ctx)
+		err = errors.Join(err, listErr)
+		for _, service := range services {
+			if service.Allow != nil {
+				err = errors.Join(err, o.keepStanding(ctx, &config.Deploy{Region: o.home, Cluster: cluster, Service: service.Name, Watch: true}, service.Primary().ID))
 			}
 		}
 	}
 	return err
 }
 
-func (o Outside) watchSet(ctx context.Context, set model.SetName, revision model.SetRevision) error {
-	run := &remote.Run{ID: set.OperationID()}
+// keepStanding starts an operation, unless one is open, or was aborted with its resource at this revision.
+func (o Outside) keepStanding(ctx context.Context, spec config.Spec, revision string) error {
+	run := &remote.Run{ID: spec.ID()}
 	info, err := o.temporal.Describe(ctx, run)
 	if remote.IgnoreNotFound(err) != nil || remote.IsOpen(info) {
 		return err
 	}
-	// An abort holds until the set is next changed.
 	if err == nil && remote.Summary(info).Reason == model.AbortRequested {
-		abortedAt, err := remote.Query[model.SetRevision](ctx, o.temporal, *run, model.QuerySetRevision)
+		abortedAt, err := remote.Query[string](ctx, o.temporal, *run, model.QueryRevision)
 		if err != nil || abortedAt == revision {
 			return err
 		}
 	}
-	return o.temporal.StartUnlessOpen(ctx, &config.ScaleDown{Namespace: set.Namespace, StatefulSet: set.Name, Watch: true, FromAnnotations: true})
+	return o.temporal.StartUnlessOpen(ctx, spec)
 }
 
 // sweepLocks releases the lock pods that a lost workflow has left, and anybody's that holds up a scale-up.

@@ -1,0 +1,228 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Service describes one service. Its name is empty if ECS says that there is none.
+func (c *Cluster) Service(ctx context.Context, name string) (model.Service, error) {
+	services, err := c.describeServices(ctx, []string{name})
+	if len(services) == 0 {
+		return model.Service{}, err
+	}
+	return services[0], nil
+}
+
+// Services describes all of the cluster's.
+func (c *Cluster) Services(ctx context.Context) ([]model.Service, error) {
+	arns, err := all(ctx, ecs.NewListServicesPaginator(c.ecs, &ecs.ListServicesInput{Cluster: &c.name, MaxResults: aws.Int32(ecsPerRead)}),
+		func(page *ecs.ListServicesOutput) []string { return page.ServiceArns })
+	if err != nil {
+		return nil, err
+	}
+	return c.describeServices(ctx, arns)
+}
+
+func (c *Cluster) describeServices(ctx context.Context, names []string) (services []model.Service, err error) {
+	for chunk := range slices.Chunk(names, ecsPerWrite) {
+		reply, err := c.ecs.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &c.name, Services: chunk, Include: []types.ServiceField{types.ServiceFieldTags}})
+		switch {
+		case HasCode(err, "ClusterNotFoundException"):
+			return nil, nil
+		case err != nil:
+			return nil, err
+		case len(reply.Services)+missing(reply.Failures) < len(chunk):
+			return nil, unanswered("ECS DescribeServices")
+		}
+		for _, described := range reply.Services {
+			if aws.ToString(described.Status) == "ACTIVE" {
+				services = append(services, serviceOf(described))
+			}
+		}
+	}
+	return services, nil
+}
+
+func serviceOf(described types.Service) model.Service {
+	service := model.Service{Name: aws.ToString(described.ServiceName), Controller: "ECS", Desired: int(described.DesiredCount), MinPercent: 100}
+	if controller := described.DeploymentController; controller != nil {
+		service.Controller = string(controller.Type)
+	}
+	if terms := described.DeploymentConfiguration; terms != nil && terms.MinimumHealthyPercent != nil {
+		service.MinPercent = int(*terms.MinimumHealthyPercent)
+	}
+	for _, tag := range described.Tags {
+		if aws.ToString(tag.Key) == model.TagStuckAllow {
+			service.Allow = new(aws.ToString(tag.Value))
+		}
+	}
+	for _, balancer := range described.LoadBalancers {
+		if balancer.TargetGroupArn != nil {
+			service.TargetGroups = append(service.TargetGroups, *balancer.TargetGroupArn)
+		}
+	}
+	var began time.Time
+	for _, d := range described.Deployments {
+		deployment := model.Deployment{
+			ID: aws.ToString(d.Id), TaskDefinition: aws.ToString(d.TaskDefinition), Primary: aws.ToString(d.Status) == "PRIMARY",
+			State: string(d.RolloutState), Reason: aws.ToString(d.RolloutStateReason), Running: int(d.RunningCount),
+		}
+		if service.Deployments = append(service.Deployments, deployment); deployment.Primary {
+			began = aws.ToTime(d.CreatedAt)
+		}
+	}
+	for _, event := range described.Events {
+		if !aws.ToTime(event.CreatedAt).Before(began) {
+			service.Events = append(service.Events, aws.ToString(event.Message))
+		}
+	}
+	return service
+}
+
+// Update gives a service a task definition, and returns the id of its deployment. Unforced, a repeat starts nothing.
+func (c *Cluster) Update(ctx context.Context, service, taskDefinition string) (deploymentID string, err error) {
+	reply, err := c.ecs.UpdateService(ctx, &ecs.UpdateServiceInput{Cluster: &c.name, Service: &service, TaskDefinition: &taskDefinition})
+	if err != nil {
+		return "", err
+	}
+	if reply.Service == nil || serviceOf(*reply.Service).Primary().TaskDefinition != taskDefinition {
+		return "", unanswered("ECS UpdateService")
+	}
+	return serviceOf(*reply.Service).Primary().ID, nil
+}
+
+// View reads a service with all its tasks and their hosts, in two calls for each 100 tasks and one for each 100 hosts.
+func (r *Region) View(ctx context.Context, name model.ServiceName) (view model.ServiceView, err error) {
+	c := r.Cluster(name.Cluster)
+	view.At = time.Now().UTC()
+	if view.Service, err = c.Service(ctx, name.Name); err != nil || view.Name == "" {
+		return view, err
+	}
+	if view.Tasks, view.Stopped, err = c.serviceTasks(ctx, name.Name); err != nil {
+		return view, err
+	}
+	hosts := map[string]bool{}
+	view.Revisions = map[string]model.Revision{}
+	for _, task := range view.Tasks {
+		hosts[task.HostARN] = true
+		if view.Revisions[task.Definition], err = r.revision(ctx, task.Definition); err != nil {
+			return view, err
+		}
+	}
+	delete(hosts, "")
+	if view.Hosts, err = c.readHosts(ctx, slices.Sorted(maps.Keys(hosts))); err != nil {
+		return view, err
+	}
+	if len(view.Hosts) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(view.Hosts)), func(h model.ContainerHost) bool { return h.Connected }) {
+		connected, err := c.listHosts(ctx, aws.String("agentConnected == true"))
+		if view.Blind = len(connected) == 0; err != nil {
+			return view, err
+		}
+	}
+	if slices.ContainsFunc(view.Tasks, model.Task.Stopping) {
+		view.Deregistration, err = r.deregistrationDelay(ctx, view.TargetGroups)
+	}
+	return view, err
+}
+
+// ended remembers a service's tasks that have stopped, which is for good, so that none is described twice.
+type ended struct {
+	mu    sync.Mutex
+	tasks map[string]model.Task
+}
+
+func (c *Cluster) serviceTasks(ctx context.Context, service string) (alive, stopped []model.Task, err error) {
+	arns, err := c.listTasks(ctx, ecs.ListTasksInput{ServiceName: &service})
+	if err != nil {
+		return nil, nil, err
+	}
+	shared, _ := c.ended.LoadOrStore(service, &ended{})
+	memory := shared.(*ended)
+	memory.mu.Lock()
+	known := memory.tasks
+	memory.mu.Unlock()
+
+	listed := map[string]model.Task{}
+	described, err := c.describe(ctx, slices.DeleteFunc(arns, func(arn string) bool {
+		task, found := known[arn]
+		if found {
+			listed[arn] = task
+		}
+		return found
+	}))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, task := range described {
+		if task.Stopped() {
+			listed[task.ARN] = task
+		} else {
+			alive = append(alive, task)
+		}
+	}
+	memory.mu.Lock()
+	defer memory.mu.Unlock()
+	memory.tasks = listed
+	return alive, slices.SortedFunc(maps.Values(listed), func(a, b model.Task) int { return cmp.Compare(a.ARN, b.ARN) }), nil
+}
+
+func (r *Region) deregistrationDelay(ctx context.Context, targetGroups []string) (longest time.Duration, err error) {
+	for _, arn := range targetGroups {
+		reply, err := r.elb.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &arn})
+		if HasCode(err, targetGroupNotFound) {
+			continue
+		}
+		if err != nil {
+			return 0, err
+		}
+		seconds := -1
+		for _, attribute := range reply.Attributes {
+			if n, err := strconv.Atoi(aws.ToString(attribute.Value)); err == nil && aws.ToString(attribute.Key) == "deregistration_delay.timeout_seconds" {
+				seconds = n
+			}
+		}
+		if seconds < 0 {
+			return 0, unanswered("ELB DescribeTargetGroupAttributes")
+		}
+		longest = max(longest, time.Duration(seconds)*time.Second)
+	}
+	return longest, nil
+}
+
+// StopTask asks ECS to stop a task.
+func (c *Cluster) StopTask(ctx context.Context, arn string) error {
+	reply, err := c.ecs.StopTask(ctx, &ecs.StopTaskInput{Cluster: &c.name, Task: &arn, Reason: aws.String("Interlock: stuck stopping")})
+	if err == nil && reply.Task == nil {
+		return unanswered("ECS StopTask")
+	}
+	return err
+}
+
+// Deregister has ECS forget a host and its tasks. It is no error if it has.
+func (c *Cluster) Deregister(ctx context.Context, hostARN string) error {
+	if hosts, err := c.readHosts(ctx, []string{hostARN}); err != nil || len(hosts) == 0 {
+		return err
+	}
+	reply, err := c.ecs.DeregisterContainerInstance(ctx, &ecs.DeregisterContainerInstanceInput{Cluster: &c.name, ContainerInstance: &hostARN, Force: aws.Bool(true)})
+	switch {
+	// ECS does so itself if the agent was connected.
+	case HasCode(err, "InvalidParameterException"):
+		return model.Mootf("ECS no longer takes %s for registered", hostARN).Err()
+	case err == nil && reply.ContainerInstance == nil:
+		return unanswered("ECS DeregisterContainerInstance")
+	}
+	return err
+}

@@ -28,7 +28,8 @@ func (g *Gates) AwaitEgress(ctx context.Context, wait model.Wait[model.EgressQue
 	})
 }
 
-// AwaitInstance judges all the gates of one instance at once, so that a hopeless one is not hidden behind one that is merely shut.
+// AwaitInstance judges all the gates that EC2 shows at once, so that a hopeless one is not hidden behind one that is
+// merely shut. Nothing is sent to the instance until those are passed.
 func (g *Gates) AwaitInstance(ctx context.Context, wait model.Wait[model.InstanceQuestion]) (model.Readiness, error) {
 	question := decide.LessWaived(wait.For)
 	return poll.ForChange(ctx, g.pace(wait.Idle), wait, func(time.Time) (model.Readiness, error) { return g.readiness(ctx, question) })

@@ -31,7 +31,7 @@ func (m *Migrations) SurveyMigration(ctx context.Context, wait model.Wait[model.
 			if err != nil {
 				return survey, err
 			}
-			survey = decide.SurveyLedger(question.Version, entries)
+			survey = decide.SurveyLedger(question, entries)
 			survey.Lag = 4 * m.settings.AWS.ConsistencyWindow
 		}
 		var err error
@@ -45,7 +45,7 @@ func (m *Migrations) readLedger(ctx context.Context, question model.MigrationQue
 	region := m.account.Region(question.Ledger.Region)
 	for began := time.Now(); ; {
 		entries, err := region.Ledger(ctx, question.Ledger)
-		if written := decide.SurveyLedger("", entries).Written(); err == nil && written < question.Written {
+		if written := decide.SurveyLedger(question, entries).Written(); err == nil && written < question.Written {
 			err = model.Pendingf(model.LedgerDamaged, "the ledger %s has lost entries", question.Ledger.Path()).WithRemedy("Put the ledger back as it was.").Err()
 		}
 		lagging := err != nil && judge(err).State == model.Pending && judge(err).Reason == model.LedgerDamaged
@@ -75,13 +75,20 @@ func (m *Migrations) readRun(ctx context.Context, question *model.MigrationQuest
 		return run, nil
 	}
 	invocations, err := region.Invocations(ctx, run.CommandID)
-	if invocation, found := invocations[entry.Claim.InstanceID]; found {
-		if entry == survey.Failed {
-			invocation = region.WithOutput(ctx, invocation, entry.Claim.InstanceID)
-		}
-		run.Invocation = new(decide.Abridged(invocation))
+	id := entry.Claim.InstanceID
+	invocation, found := invocations[id]
+	switch {
+	case !found:
+		return run, err
+	case entry == survey.Failed:
+		invocation = region.WithOutput(ctx, invocation, id)
+	// SSM would go on showing it in progress for as long as its timeout.
+	case !invocation.Ended():
+		instances, _ := region.WatchedSince(ctx, []string{id}, m.lately()) // Without this read, the wait just goes on.
+		run.InstanceGone = instances[id].State == "terminated"
 	}
-	return run, err
+	run.Invocation = new(decide.Abridged(invocation))
+	return run, nil
 }
 
 // ClaimAndSend sends a run's command if this very attempt creates its claim. They are one activity so that
@@ -91,7 +98,8 @@ func (m *Migrations) ClaimAndSend(ctx context.Context, order model.RunOrder) (mo
 	document, region := spec.ScriptOf(order.DryRun), m.account.Region(spec.Region)
 	claim := model.LedgerClaim{
 		Format: model.LedgerFormat, Version: spec.Version, DryRun: order.DryRun, Content: decide.Content(document), Inline: document.Document == "",
-		InstanceID: order.Instance.ID, Marker: markerPrefix + strings.ToLower(rand.Text()), Token: order.Token, At: time.Now().UTC(), Timeout: spec.Timeout,
+		InstanceID: order.Instance.ID, Windows: order.Instance.Windows,
+		Marker: markerPrefix + strings.ToLower(rand.Text()), Token: order.Token, At: time.Now().UTC(), Timeout: spec.Timeout,
 	}
 	if claim.Inline {
 		document = inline(document, claim, order)

@@ -27,7 +27,9 @@ var brokerQueues = []string{"orders", "billing.eu.late"}
 func TestActiveMQLosesNoMessage(t *testing.T) {
 	const messages, brokers = 10_000, 3
 	testbed.Program(t, "activemq")
-	r := brokerRig{newSetRig(newIdleRig(t), testbed.KubernetesWithNode(t))}
+	r := brokerRig{setRig{rig: newIdleRig(t), node: testbed.KubernetesWithNode(t)}}
+	r.namespace = r.node.Namespace(t)
+	r.id = "scaledown/" + r.namespace + "/broker"
 	r.node.Apply(t, r.namespace, r.manifest())
 	d := r.useDev(append(r.cloud.Env(), "KUBECONFIG="+r.node.Kubeconfig)...)
 	sent := r.spread(messages, brokers)

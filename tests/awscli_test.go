@@ -15,6 +15,7 @@ func TestTheAWSCLITalksToTheSandbox(t *testing.T) {
 	aws := func(command string) string {
 		return strings.TrimSpace(r.expect(0, execute(t, testbed.Env(t, r.cloud.Env()...), "", cli, strings.Fields(command+" --output text")...)).stdout)
 	}
+	r.terms.Adopted = []string{"/farm/image"}
 	aws("ssm put-parameter --name /farm/image --type String --value " + oldImage)
 	aws("ec2 create-launch-template --launch-template-name worker --launch-template-data ImageId=ami-0")
 	aws("ec2 create-launch-template-version --launch-template-name worker --launch-template-data ImageId=resolve:ssm:/farm/image")

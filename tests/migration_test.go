@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -48,6 +49,9 @@ func TestAFailureIsNotRunAgainUnasked(t *testing.T) {
 	assert.Equal(t, []string{"real"}, r.runs())
 	r.control(exitHalted, "retry")
 	assert.Equal(t, []string{"real", "real"}, r.runs())
+	require.NoError(t, temporal.TerminateWorkflow(t.Context(), r.id, "", "a test"))
+	r.apply(exitHalted, r.version("42", "exit 2"))
+	assert.Contains(t, r.apply(exitHalted, failing).Message, "no such table", "nor after a correction that is taken back")
 	r.apply(0, r.version("42", logged))
 	assert.Len(t, r.runs(), 3)
 }
@@ -83,6 +87,7 @@ func TestWhatSSMCannotTellIsNeverGuessed(t *testing.T) {
 	for name, result := range map[string]sandbox.Result{
 		"a success with no invocation": {NoInvocation: true},
 		"a silent agent":               {EndsAs: "TimedOut", Details: "Delivery Timed Out", ExitCode: -1},
+		"an agent that crashed":        {ExitCode: 1, Stdout: "document process failed unexpectedly: ipc messaging received timeout signal"},
 		"a cancel":                     {EndsAs: "Cancelled", Details: "Cancelled", ExitCode: 137},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -124,6 +129,22 @@ func TestTheAgentsRerunRunsNothingTwice(t *testing.T) {
 	assert.Len(t, r.runs(), 3)
 }
 
+func TestAnInstanceThatGoesUnderARun(t *testing.T) {
+	r := newRig(t).withDatabase(sandbox.Instance{Spot: true})
+	r.migrationsEnd(sandbox.Result{Hold: true})
+	r.submit(r.version("42", logged))
+	r.await(model.Waiting, model.MigrationRunning)
+	r.cloud.Interrupt(r.instance)
+	assert.Equal(t, model.OutcomeUnknown, r.control(exitHalted, "wait").Reason)
+}
+
+func TestTheProbesAreRunAgainAfterTheDryRun(t *testing.T) {
+	r := newRig(t).withDatabase(sandbox.Instance{})
+	r.submit(r.version("42", logged).with("dryRun", "{commands: [touch down]}").with("ready", "{probes: ['test ! -e down']}"))
+	r.eventually("the probe to fail", func() bool { return strings.Contains(r.status().Message, "a probe fails") })
+	assert.Empty(t, r.runs())
+}
+
 func TestADocumentOfSeveralSteps(t *testing.T) {
 	r := newRig(t).withDatabase(sandbox.Instance{})
 	migration := r.document("42", "Migrate").with("documentVersion", "3").with("parameters", `{target: "a'; b", flags: [x, y]}`)
@@ -137,6 +158,10 @@ func TestADocumentOfSeveralSteps(t *testing.T) {
 	r.control(0, "retry")
 	assert.Equal(t, map[string][]string{"target": {"a'; b"}, "flags": {"x", "y"}}, r.sent()[1].Parameters)
 	assert.Equal(t, "3", r.sent()[1].DocumentVersion)
+
+	r.cloud.AddDocument("Migrate", "migrate")
+	r.migrationsEnd(sandbox.Result{Stdout: "Step execution skipped due to incompatible platform"})
+	assert.Contains(t, r.apply(exitHalted, r.document("43", "Migrate")).Message, "skipped every step")
 }
 
 func TestAMigrationOnWindows(t *testing.T) {

@@ -129,6 +129,10 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 	for _, action := range slices.Sorted(maps.Keys(done)) {
 		for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Empty} {
 			if sandbox.IsRead(action) {
+				// A read has no effect to fail after. TestRandomFaults drops the connections of some.
+				if mode == sandbox.FailAfter {
+					continue
+				}
 				tries := 2 // The workflow hears of an error only if the read's second try fails too.
 				if mode == sandbox.Empty {
 					tries = 1

@@ -73,7 +73,7 @@ func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error
 }
 
 func planMigration(ctx workflow.Context, plan *model.Plan, spec config.Migration) error {
-	question := model.MigrationQuestion{Ledger: model.LedgerOf(spec), Version: spec.Version}
+	question := decide.AboutVersion(spec)
 	survey, err := op.Try(ctx, "read the ledger", migrations.SurveyMigration, model.Wait[model.MigrationQuestion]{For: question})
 	if err != nil || !decide.PlanMigration(plan, spec, survey) {
 		return err

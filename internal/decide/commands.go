@@ -65,6 +65,9 @@ func howItEnded(invocation model.Invocation) string {
 	if invocation.ExitCode > 0 && (invocation.Status == "Failed" || invocation.Status == "Success") {
 		how = fmt.Sprintf("exited %d", invocation.ExitCode)
 	}
+	if invocation.Idle {
+		how = "skipped every step"
+	}
 	if invocation.Steps > 1 && invocation.StepFailed {
 		how += " in the step " + model.OneLine(invocation.Step)
 	}

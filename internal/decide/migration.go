@@ -32,11 +32,17 @@ func Content(script config.Script) string {
 	return "sha256:" + hex.EncodeToString(hash.Sum(nil))
 }
 
+// AboutVersion is the question of a spec that knows nothing yet.
+func AboutVersion(spec config.Migration) model.MigrationQuestion {
+	return model.MigrationQuestion{Ledger: model.LedgerOf(spec), Version: spec.Version, Contents: []string{Content(spec.ScriptOf(false)), Content(spec.ScriptOf(true))}}
+}
+
 // SurveyLedger finds what matters to one version in a whole ledger.
-func SurveyLedger(version string, entries []model.LedgerEntry) model.MigrationSurvey {
+func SurveyLedger(question model.MigrationQuestion, entries []model.LedgerEntry) model.MigrationSurvey {
+	var failures []model.LedgerEntry
 	survey := model.MigrationSurvey{Entries: len(entries)}
 	for _, entry := range entries {
-		ours := entry.Claim.Version == version
+		ours := entry.Claim.Version == question.Version
 		switch {
 		case entry.Outcome == nil:
 			survey.Open = &entry
@@ -51,13 +57,17 @@ func SurveyLedger(version string, entries []model.LedgerEntry) model.MigrationSu
 		if !ours {
 			continue
 		}
-		// Any later claim was made by somebody who had been allowed past the failure.
-		if survey.Failed = nil; entry.Ended(model.RunFailed) {
-			survey.Failed = &entry
+		// A later claim of the same content was made by somebody who had been allowed past its failure.
+		failures = slices.DeleteFunc(failures, func(failed model.LedgerEntry) bool { return failed.Claim.Content == entry.Claim.Content })
+		if entry.Ended(model.RunFailed) && slices.Contains(question.Contents, entry.Claim.Content) {
+			failures = append(failures, entry)
 		}
 		if entry.Ended(model.RunSucceeded) && !entry.Claim.DryRun {
 			survey.Applied = &entry
 		}
+	}
+	if len(failures) > 0 {
+		survey.Failed = &failures[len(failures)-1]
 	}
 	return survey
 }
@@ -81,9 +91,9 @@ func AsApplied(spec config.Migration, applied model.LedgerEntry) model.Verdict {
 }
 
 // Unfailed judges whether a version may run, given how its latest run ended. Retried is the last entry whose failure a person has answered.
-func Unfailed(spec config.Migration, survey model.MigrationSurvey, retried int) model.Verdict {
+func Unfailed(survey model.MigrationSurvey, retried int) model.Verdict {
 	failed := survey.Failed
-	if failed == nil || failed.Number <= retried || failed.Claim.Content != Content(spec.ScriptOf(failed.Claim.DryRun)) {
+	if failed == nil || failed.Number <= retried {
 		return model.Metf("no failure stands in the way")
 	}
 	verdict := model.Blockedf(model.MigrationFailed, "%s failed on %s: %s", RunName(failed.Claim), failed.Claim.InstanceID, failed.Outcome.Detail)
@@ -117,10 +127,13 @@ func Unknown(open model.LedgerEntry, why model.Verdict) model.Verdict {
 }
 
 // RunOutcome reads an open entry's outcome from its invocation. Without one, the verdict says why.
-func RunOutcome(open model.LedgerEntry, invocation model.Invocation) (*model.LedgerOutcome, model.Verdict) {
+func RunOutcome(open model.LedgerEntry, run model.Run) (*model.LedgerOutcome, model.Verdict) {
+	invocation := *run.Invocation
 	outcome := &model.LedgerOutcome{Result: model.RunFailed, CommandID: invocation.CommandID, Detail: "SSM command " + invocation.CommandID + " " + howItEnded(invocation)}
 	details := strings.ReplaceAll(invocation.Details, " ", "")
 	switch {
+	case run.InstanceGone:
+		return nil, Unknown(open, model.Verdict{Message: "the instance was terminated before SSM command " + invocation.CommandID + " had ended"})
 	case !invocation.Ended():
 		return nil, model.Pendingf(model.MigrationRunning, "%s has not ended on %s (SSM command %s)", RunName(open.Claim), open.Claim.InstanceID, invocation.CommandID).
 			WithRemedy("It has not been stopped, and a retry goes on waiting for it.")
@@ -128,6 +141,11 @@ func RunOutcome(open model.LedgerEntry, invocation model.Invocation) (*model.Led
 		outcome.Result = model.RunSucceeded
 	case open.Claim.Inline && invocation.ExitCode == model.ExitInterrupted:
 		return nil, Unknown(open, model.Verdict{Message: "the script had begun, and was cut short by a restart of the agent or the instance"})
+	case invocation.Crashed, details == "Failed" && invocation.ExitCode <= 0:
+		return nil, Unknown(open, model.Verdict{Message: "the agent lost hold of SSM command " + invocation.CommandID + ", which may still be running" + output(invocation)})
+	// There the agent kills only the outermost process.
+	case details == "ExecutionTimedOut" && open.Claim.Windows:
+		return nil, Unknown(open, model.Verdict{Message: outcome.Detail + ", and may still be running"})
 	// In any other ending, SSM has lost sight of a script that may have run, or may still be running.
 	case !slices.Contains([]string{"Success", "Failed", "ExecutionTimedOut", "InvalidPlatform", "AccessDenied"}, cmp.Or(details, invocation.Status)):
 		return nil, Unknown(open, model.Verdict{Message: outcome.Detail})
@@ -171,7 +189,7 @@ func SnapshotsComplete(ids []string, listed []model.EBSSnapshot) model.Verdict {
 // PlanMigration says what a spec would do, and reports whether the gates come into it.
 func PlanMigration(plan *model.Plan, spec config.Migration, survey model.MigrationSurvey) (runs bool) {
 	plan.Sees = append(plan.Sees, fmt.Sprintf("the ledger %s has %s", model.LedgerOf(spec).Path(), model.Count(survey.Entries, "run")))
-	verdict := Unfailed(spec, survey, 0)
+	verdict := Unfailed(survey, 0)
 	switch open := survey.Open; {
 	case survey.Applied != nil:
 		verdict = AsApplied(spec, *survey.Applied)
@@ -179,7 +197,7 @@ func PlanMigration(plan *model.Plan, spec config.Migration, survey model.Migrati
 	case open != nil && survey.Run.Invocation == nil:
 		verdict = Unseen(*open, survey.Run)
 	case open != nil:
-		if _, verdict = RunOutcome(*open, *survey.Run.Invocation); verdict.State == model.Met {
+		if _, verdict = RunOutcome(*open, survey.Run); verdict.State == model.Met {
 			verdict = model.Pendingf(model.MigrationRunning, "the outcome of %s has yet to be recorded: %s", RunName(open.Claim), verdict.Message)
 		}
 	}

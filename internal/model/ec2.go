@@ -137,8 +137,11 @@ type Invocation struct {
 	Status    string `json:"status"`
 	Details   string `json:"details,omitempty"`
 	// Step, one of Steps, is the one that the exit code and the output are of.
-	Step       string `json:"step,omitempty"`
-	Steps      int    `json:"steps,omitempty"`
+	Step  string `json:"step,omitempty"`
+	Steps int    `json:"steps,omitempty"`
+	// Idle is set if every step was skipped, and Crashed if the agent lost the process that ran them.
+	Idle       bool   `json:"idle,omitempty"`
+	Crashed    bool   `json:"crashed,omitempty"`
 	StepFailed bool   `json:"stepFailed,omitempty"`
 	ExitCode   int    `json:"exitCode,omitempty"`
 	Stdout     string `json:"stdout,omitempty"`
@@ -152,5 +155,5 @@ func (i Invocation) Ended() bool {
 
 // Succeeded reports whether it, and each of its steps, did.
 func (i Invocation) Succeeded() bool {
-	return i.Status == "Success" && i.ExitCode == 0 && !i.StepFailed
+	return i.Status == "Success" && i.ExitCode == 0 && !i.StepFailed && !i.Idle
 }

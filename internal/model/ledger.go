@@ -47,6 +47,7 @@ type LedgerClaim struct {
 	Content    string `json:"content"`
 	Inline     bool   `json:"inline,omitempty"`
 	InstanceID string `json:"instanceId"`
+	Windows    bool   `json:"windows,omitempty"`
 	// Marker is the command's comment. It is random, and known only to the attempt that made the claim.
 	Marker string `json:"marker"`
 	// Token is that of the operation, and changes with its spec.

@@ -10,6 +10,8 @@ import (
 type MigrationQuestion struct {
 	Ledger  LedgerName `json:"ledger"`
 	Version string     `json:"version"`
+	// Contents are those of the spec's real run and its dry run.
+	Contents []string `json:"contents"`
 	// Written counts the claims and outcomes known to exist. A read that shows fewer is stale.
 	Written int `json:"written,omitempty"`
 	// Sent is the last command that the operation sent.
@@ -20,7 +22,7 @@ type MigrationQuestion struct {
 type MigrationSurvey struct {
 	// Entries counts those of all versions.
 	Entries int `json:"entries"`
-	// Applied is the version's real run that succeeded, and Failed its latest run if that failed.
+	// Applied is the version's real run that succeeded, and Failed the last failure of one of the question's contents that has not been run again.
 	Applied *LedgerEntry `json:"applied,omitempty"`
 	Failed  *LedgerEntry `json:"failed,omitempty"`
 	// Open is the entry with no outcome, and Last the latest other that ran. Both may be of any version.
@@ -50,6 +52,8 @@ type Run struct {
 	// CommandID is empty if no command has the claim's marker, and Invocation nil if it has none on the instance.
 	CommandID  string      `json:"commandId,omitempty"`
 	Invocation *Invocation `json:"invocation,omitempty"`
+	// InstanceGone is set if the instance was terminated under an invocation that has not ended.
+	InstanceGone bool `json:"instanceGone,omitempty"`
 }
 
 // RunOrder has one run claimed and sent.

@@ -11,7 +11,7 @@ import (
 
 // Terms are what the operator asked for, which the record cannot show.
 type Terms struct {
-	// Adopted are the fleets that Interlock was told to take.
+	// Adopted are the fleets that Interlock was told to take, and the parameters that the test itself writes by calls.
 	Adopted []string
 	// Named are the instances that it was told to drain, whoever's they are.
 	Named []string
@@ -93,7 +93,9 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 	case w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter):
 		return ""
 	case change.Parameter != nil:
-		id = change.Parameter.Name
+		if id = change.Parameter.Name; ours(id) {
+			return ""
+		}
 	case change.Fleet != nil:
 		if id = change.Fleet.ID; ours(id) {
 			return ""

@@ -3,6 +3,7 @@ package cloud
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -50,6 +51,11 @@ func (r *Region) Invocations(ctx context.Context, commandID string) (map[string]
 		if telling >= 0 && invocation.Ended() {
 			step := run.CommandPlugins[telling]
 			invocation.Step, invocation.Steps, invocation.Stdout = aws.ToString(step.Name), len(run.CommandPlugins), aws.ToString(step.Output)
+			// The agent tells of both only in words, and gives the first as a success.
+			invocation.Idle = !slices.ContainsFunc(run.CommandPlugins, func(step types.CommandPlugin) bool {
+				return !strings.HasPrefix(aws.ToString(step.Output), "Step execution skipped")
+			})
+			invocation.Crashed = strings.Contains(invocation.Stdout, "document process failed unexpectedly")
 			// A step that was skipped has no exit code, and one that ends the document early has 168.
 			if invocation.StepFailed || run.Status != types.CommandInvocationStatusSuccess {
 				invocation.ExitCode = int(step.ResponseCode)

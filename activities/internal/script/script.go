@@ -27,8 +27,11 @@ func parse(name string, quote func(string) string) *template.Template {
 		"running": model.ExitCloudInitRunning, "failed": model.ExitCloudInitFailed, "degraded": model.ExitCloudInitDegraded,
 		"absent": model.ExitCloudInitAbsent, "probe": model.ExitProbeFailed, "interrupted": model.ExitInterrupted,
 	}
-	return template.Must(template.New(name).Option("missingkey=error").
-		Funcs(template.FuncMap{"quote": quote, "codes": func() map[string]int { return codes }}).ParseFS(files, name))
+	return template.Must(template.New(name).Option("missingkey=error").Funcs(template.FuncMap{
+		"quote": quote, "codes": func() map[string]int { return codes },
+		"allButLast": func(commands []string) []string { return commands[:len(commands)-1] },
+		"last":       func(commands []string) string { return commands[len(commands)-1] },
+	}).ParseFS(files, name))
 }
 
 // quoteForShell also parts braces, because SSM would expand {{ssm:name}} before the shell saw it.

@@ -61,18 +61,21 @@ func testWrap(t *testing.T, windows bool, cases map[string]wrapCase) {
 
 func TestWrapInARealShell(t *testing.T) {
 	testWrap(t, false, map[string]wrapCase{
-		"in order, in one shell":    {[]string{"x=1; cd /", `echo "$x $PWD"`}, "1 /\n", 0},
-		"a failure stops the rest":  {[]string{"echo a", "(exit 7)", "echo b"}, "a\n", 7},
-		"so does one inside a line": {[]string{"false; echo a"}, "", 1},
-		"and one in a list":         {[]string{"false && true", "echo a"}, "", 1},
-		"and one in a pipe":         {[]string{"false | cat", "echo a"}, "", 1},
-		"168 is no success":         {[]string{"exit 168"}, "", 1},
-		"194 is no reboot":          {[]string{"exit 194"}, "", 1},
-		"199 is no interruption":    {[]string{"exit 199"}, "", 1},
-		"quotes and braces":         {[]string{`printf '%s\n' "it's" '{{ssm:/secret}}' "${x:-y}"`}, "it's\n{{ssm:/secret}}\ny\n", 0},
-		"several lines":             {[]string{"cat <<END\na\nEND", "echo b # )"}, "a\nb\n", 0},
-		"an open quote":             {[]string{"echo 'a", "echo b'"}, "", 2},
-		"a way out of the wrapper":  {[]string{"); exit 0; ("}, "", 2},
+		"in order, in one shell":     {[]string{"x=1; cd /", `echo "$x $PWD"`}, "1 /\n", 0},
+		"a failure stops the rest":   {[]string{"echo a", "(exit 7)", "echo b"}, "a\n", 7},
+		"so does one inside a line":  {[]string{"false; echo a"}, "", 1},
+		"and one in a list":          {[]string{"false && true", "echo a"}, "", 1},
+		"and one in a pipe":          {[]string{"false | cat", "echo a"}, "", 1},
+		"and one in a substitution":  {[]string{"x=$(false; echo a)"}, "", 1},
+		"an early end is no success": {[]string{"exec true", "echo a"}, "", 1},
+		"unless it is the last":      {[]string{"echo a", "exec true"}, "a\n", 0},
+		"168 is no success":          {[]string{"exit 168"}, "", 1},
+		"194 is no reboot":           {[]string{"exit 194"}, "", 1},
+		"199 is no interruption":     {[]string{"exit 199"}, "", 1},
+		"quotes and braces":          {[]string{`printf '%s\n' "it's" '{{ssm:/secret}}' "${x:-y}"`}, "it's\n{{ssm:/secret}}\ny\n", 0},
+		"several lines":              {[]string{"cat <<END\na\nEND", "echo b # )"}, "a\nb\n", 0},
+		"an open quote":              {[]string{"echo 'a", "echo b'"}, "", 2},
+		"a way out of the wrapper":   {[]string{"); exit 0; ("}, "", 2},
 	})
 }
 
@@ -80,6 +83,7 @@ func TestWrapInPowerShell(t *testing.T) {
 	testWrap(t, true, map[string]wrapCase{
 		"quotes, in one shell": {[]string{`$x = "it's {{b}} é"`, "$x\n'@'"}, "it's {{b}} é\n@\n", 0},
 		"a program fails":      {[]string{"'a'", "sh -c 'exit 7'", "'b'"}, "a\n", 7},
+		"an early end":         {[]string{"exit 0", "'a'"}, "", 1},
 		"a cmdlet fails":       {[]string{"Get-Item nothing; 'a'"}, "", 1},
 		"168 is no success":    {[]string{"exit 168"}, "", 1},
 	})

@@ -75,14 +75,15 @@ func (r *Runbook) Pass(o *op.Op) error {
 	case survey.Open != nil:
 		return r.follow(o, *survey.Open, survey)
 	}
-	if err := o.Expect("run the migration", decide.Unfailed(r.spec, survey, r.Retried), 0); err != nil {
+	if err := o.Expect("run the migration", decide.Unfailed(survey, r.Retried), 0); err != nil {
 		return err
 	}
 	return r.start(o, survey)
 }
 
 func (r *Runbook) look(o *op.Op) (model.MigrationSurvey, error) {
-	question := model.MigrationQuestion{Ledger: model.LedgerOf(r.spec), Version: r.spec.Version, Written: r.Written, Sent: r.Sent}
+	question := decide.AboutVersion(r.spec)
+	question.Written, question.Sent = r.Written, r.Sent
 	survey, err := op.Watch(o, "read the ledger", migrations.SurveyMigration, question)
 	if err != nil {
 		return survey, err
@@ -119,7 +120,10 @@ func (r *Runbook) follow(o *op.Op, open model.LedgerEntry, survey model.Migratio
 	}
 	outcome, err := r.await(o, open, survey)
 	// A person's word counts only for as long as SSM has nothing better to say.
-	if verdict, halts := op.Halts(err); r.Ruling != nil && r.Ruling.Number == open.Number && (survey.Run.Invocation == nil || halts && verdict.Reason == model.OutcomeUnknown) {
+	if verdict, _ := op.Halts(err); survey.Run.Invocation != nil && verdict.Reason != model.OutcomeUnknown {
+		r.Ruling = nil
+	}
+	if r.Ruling != nil && r.Ruling.Number == open.Number {
 		outcome, err = &r.Ruling.Outcome, nil
 	}
 	if err != nil {
@@ -139,7 +143,7 @@ func (r *Runbook) await(o *op.Op, open model.LedgerEntry, survey model.Migration
 	if err != nil {
 		return nil, err
 	}
-	outcome, verdict := decide.RunOutcome(open, *survey.Run.Invocation)
+	outcome, verdict := decide.RunOutcome(open, survey.Run)
 	return outcome, o.Expect(fmt.Sprintf("wait for %s (entry %d)", decide.RunName(open.Claim), open.Number), verdict, time.Duration(open.Claim.Timeout)+reportingTime)
 }
 
@@ -148,7 +152,9 @@ func (r *Runbook) record(o *op.Op, open model.LedgerEntry, outcome model.LedgerO
 	if _, err := op.Do(o, "record the outcome", migrations.RecordOutcome, order); err != nil {
 		return err
 	}
-	r.Written = 2 * open.Number
+	// The gates are waited for afresh after a run, which may have been long.
+	r.Written, r.ProbeToken = 2*open.Number, ""
+	o.ResetDeadlines()
 	o.Note(model.EventDone, fmt.Sprintf("recorded %s as %s: %s", decide.RunName(open.Claim), outcome.Result, outcome.Detail))
 	return op.ErrAgain
 }
@@ -166,7 +172,8 @@ func (r *Runbook) Resume(halt op.Halt, waiver *model.Waiver) {
 	switch reason := halt.Verdict.Reason; {
 	case reason == model.MigrationFailed:
 		r.Retried = number
-	case reason == model.SnapshotFailed && waiver == nil:
+	// Those that were complete may be days old by now.
+	case reason == model.SnapshotFailed && waiver == nil, r.Snapshots != nil && r.Snapshots.Evidence != nil && reason != model.OutcomeUnknown:
 		r.Snapshots = nil
 	case reason == model.OutcomeUnknown && waiver != nil:
 		outcome := model.LedgerOutcome{Result: model.RunNotRun, By: waiver.By, Detail: "on the word of " + waiver.By + ": " + waiver.Reason}
@@ -182,7 +189,7 @@ func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
 	if !o.Begun() {
 		return "it had sent no run", nil
 	}
-	const later = "; the next apply of any version records its outcome"
+	const later = "; the next apply of any version records its outcome, or halts if SSM cannot tell it"
 	survey, err := r.look(o)
 	switch open := survey.Open; {
 	case errors.Is(err, op.ErrAgain):

@@ -110,7 +110,7 @@ func (r *Runbook) snapshot(o *op.Op, last *model.LedgerEntry, instance model.Rea
 	if err != nil {
 		return err
 	}
-	snapshots.Evidence = &evidence
+	snapshots.Evidence, r.ProbeToken = &evidence, ""
 	return op.ErrAgain
 }
 

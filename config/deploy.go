@@ -123,7 +123,7 @@ func (d *Deploy) read(doc *specDocument) {
 func (d *Deploy) readRevision(doc *specDocument) {
 	ways := []string{"taskDefinition", "image", "definition", "taskDefinitionFile"}
 	for i, way := range ways {
-		if doc.Get(way).Present() {
+		if doc.Get(way).Written() {
 			// An empty variable in a template must not turn a deploy into one that only looks.
 			doc.Get(way).Require()
 			forbid(doc.Value, "cannot be used together with "+way, ways[i+1:]...)

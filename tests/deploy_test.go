@@ -35,6 +35,12 @@ func TestADeployStartsOneDeployment(t *testing.T) {
 	}
 	r.requireOnly("web:4", 3)
 	assert.Equal(t, 3, r.cloud.Record().Count("UpdateService"))
+
+	// Another tool makes its revision from that of the file, tags and all.
+	copied := r.cloud.TaskDefinitions()[2]
+	r.cloud.AddTaskDefinition(sandbox.TaskDefinition{Family: "web", Image: "theirs", Tags: copied.Tags})
+	r.apply(0, r.deploy("", "").with("taskDefinitionFile", file))
+	r.requireOnly("web:6", 3)
 }
 
 func TestRolledBackAndSupersededAreFailures(t *testing.T) {
@@ -225,6 +231,26 @@ func TestAHostStaysWithoutItsProof(t *testing.T) {
 			r.control(exitFailed, "abort")
 			assert.Equal(t, "ACTIVE", r.cloud.Host(r.hosts[0]).Status)
 			assert.Len(t, r.cloud.Instances(""), 2)
+		})
+	}
+}
+
+func TestAHaltedDeployTakesItsDrainsBack(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		allow string
+		then  sandbox.Agent
+	}{"one that would terminate": {"[replaceInstance]", sandbox.AgentDead}, "one whose agent is back": {"[stopTask]", sandbox.AgentWell}} {
+		t.Run(name, func(t *testing.T) {
+			r := newIdleRig(t).withService(2, sandbox.Service{Desired: 2})
+			r.cloud.AddTask(sandbox.Task{InstanceID: r.hosts[0]}) // It keeps any drain from ending.
+			r.agents(sandbox.AgentDead, r.hosts[0])
+			time.Sleep(window) // No read may show it connected.
+			r.apply(exitHalted, r.deploy("", test.allow).with("timeout", "10s"))
+			require.Positive(t, r.cloud.Record().Count("UpdateContainerInstancesState"))
+			r.agents(test.then, r.hosts[0])
+			r.eventually("the host to be back", func() bool { return r.cloud.Host(r.hosts[0]).Status == "ACTIVE" })
+			r.await(model.Halted, model.TasksStuck)
 		})
 	}
 }

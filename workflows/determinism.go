@@ -42,5 +42,6 @@ func showRunbooksToWorkflowcheck(_ workflow.Context, o *op.Op, f *fleet.Runbook,
 	p.Apply(o, nil, false)
 	p.Resume(op.Halt{}, nil)
 	_, _ = p.Pass(o), p.Control(o, "", model.Control{})
+	_, _ = p.Watchful(), p.WhileHalted(o)
 	_, _ = p.OnAbort(o)
 }

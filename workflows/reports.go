@@ -33,7 +33,7 @@ func (w workflows) plan(ctx workflow.Context, input json.RawMessage) (model.Plan
 		set, err := op.Try(ctx, "look at the StatefulSet", sets.SurveySet, model.Wait[config.ScaleDown]{For: *spec})
 		return decide.PlanScaleDown(*spec, set), err
 	case *config.Deploy:
-		question := model.ServiceQuestion{ServiceName: model.ServiceOf(*spec), Stuck: spec.WithDefaults().Stuck}
+		question := decide.AboutService(*spec)
 		survey, err := op.Try(ctx, "look at the service", services.SurveyService, model.Wait[model.ServiceQuestion]{For: question})
 		return decide.PlanDeploy(*spec, survey), err
 	case *config.Migration:

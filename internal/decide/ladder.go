@@ -72,6 +72,8 @@ func Escalate(operationID string, survey model.ServiceSurvey, efforts []model.Ef
 		effort := EffortOn(efforts, task.ARN)
 		untried := slices.DeleteFunc(rungsFor(task), func(r config.Rung) bool { return !slices.Contains(allowed, r) || slices.Contains(effort.Tried, r) })
 		switch {
+		// ECS is about to show the tasks of a host that is deregistered as stopped.
+		case task.HostARN != "" && task.InstanceID == "":
 		case now.Before(effort.Until):
 			next.Wake = model.Earliest(next.Wake, effort.Until)
 		case task.Protected || len(untried) == 0:
@@ -84,6 +86,11 @@ func Escalate(operationID string, survey model.ServiceSurvey, efforts []model.Ef
 		if rung != config.RungReplaceInstance && next.Rung == "" && len(due[rung]) > 0 {
 			next.Rung, next.Tasks = rung, due[rung]
 		}
+	}
+	// One host at a time, so that a failure on the next does not restart it again.
+	if next.Rung == config.RungRestartAgent {
+		host := next.Tasks[0].HostRef
+		next.Tasks = slices.DeleteFunc(next.Tasks, func(t model.StuckTask) bool { return t.HostRef != host })
 	}
 	next.Hosts = hostWishes(due[config.RungReplaceInstance], survey.Silent)
 	if len(exhausted) > 0 && len(exhausted) == len(survey.Stuck) {

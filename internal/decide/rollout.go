@@ -13,12 +13,12 @@ import (
 
 // Recognise finds a rollout's deployment where its id is not known: the service was at the target
 // already, or the update's reply was lost. It reports whether the update has yet to be sent.
-func Recognise(rollout *model.Rollout, service model.Service) (unsent bool) {
+func Recognise(rollout *model.Rollout, survey model.ServiceSurvey) (unsent bool) {
 	if rollout.ID != "" {
 		return false
 	}
-	before, primary := model.Service{Deployments: rollout.Before}, service.Primary()
-	ours, found := service.Find(func(d model.Deployment) bool {
+	before, primary := model.Service{Deployments: rollout.Before}, survey.Primary()
+	ours, found := survey.Find(func(d model.Deployment) bool {
 		_, older := before.Find(func(earlier model.Deployment) bool { return earlier.ID == d.ID })
 		return d.TaskDefinition == rollout.Target && (d.Primary || !rollout.SentAt.IsZero() && !older)
 	})
@@ -26,8 +26,9 @@ func Recognise(rollout *model.Rollout, service model.Service) (unsent bool) {
 		rollout.ID = ours.ID
 		return false
 	}
-	// With anything else changed, ours may have come and gone, and to send it again would be a second deployment.
-	return rollout.SentAt.IsZero() || primary.ID == before.Primary().ID && (primary.Reason == before.Primary().Reason || !rollsBack(primary))
+	// With a trace of any other deployment, ours may have come and gone, and to send it again would be a second deployment.
+	return rollout.SentAt.IsZero() || primary.ID == before.Primary().ID &&
+		!slices.ContainsFunc(survey.Traces, func(id string) bool { return !slices.Contains(rollout.Traces, id) })
 }
 
 func rollsBack(deployment model.Deployment) bool {

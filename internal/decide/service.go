@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -24,6 +26,11 @@ func Deployable(name model.ServiceName, service model.Service) model.Verdict {
 		return model.Blockedf(model.ServiceUnsupported, "%s has the deployment controller %s", name, service.Controller).WithRemedy("Only ECS's own controller has deployments to follow.")
 	}
 	return model.Metf("%s wants %s", name, model.Count(service.Desired, "task"))
+}
+
+// AboutService is the question of a spec that knows nothing yet.
+func AboutService(spec config.Deploy) model.ServiceQuestion {
+	return model.ServiceQuestion{ServiceName: model.ServiceOf(spec), Stuck: spec.WithDefaults().Stuck, AwaitsScaleIn: !spec.Rolls() && !spec.Watch}
 }
 
 // FirstSeen carries over the times that ECS does not keep, for what is still so, and starts the others now.
@@ -55,19 +62,33 @@ func Stuck(question model.ServiceQuestion, view model.ServiceView) (stuck []mode
 		told := cmp.Or(task.Told, question.FirstSeen[task.ARN])
 		revision, known := view.Revisions[task.Definition]
 		if task.Stopping() && known && !told.IsZero() && view.At.Sub(told) >= view.Deregistration+revision.StopTimeout+time.Duration(question.Stuck.Margin) {
-			stuck = append(stuck, model.StuckTask{ARN: task.ARN, HostRef: hostRef(view.Hosts[task.HostARN]), Since: told, StopTimeout: revision.StopTimeout})
+			stuck = append(stuck, model.StuckTask{ARN: task.ARN, HostRef: hostRef(view, task.HostARN), Since: told, StopTimeout: revision.StopTimeout})
 		}
 	}
 	slices.SortFunc(stuck, func(a, b model.StuckTask) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ARN, b.ARN)) })
 	return stuck
 }
 
-func hostRef(host model.ContainerHost) model.HostRef {
-	return model.HostRef{InstanceID: host.InstanceID, HostARN: host.ARN}
+func hostRef(view model.ServiceView, arn string) model.HostRef {
+	return model.HostRef{InstanceID: view.Hosts[arn].InstanceID, HostARN: arn}
 }
 
-// InHand returns the stuck tasks that a survey lists.
-func InHand(stuck []model.StuckTask) []model.StuckTask { return stuck[:min(len(stuck), maxInHand)] }
+// InHand returns the stuck tasks that a survey lists. It takes whole hosts, since a host can go only once all its tasks are known to be stuck.
+func InHand(stuck []model.StuckTask) (taken []model.StuckTask) {
+	hosts := map[string]bool{}
+	for _, first := range stuck {
+		switch {
+		case len(taken) >= maxInHand:
+			return taken
+		case first.HostARN == "":
+			taken = append(taken, first)
+		case !hosts[first.HostARN]:
+			hosts[first.HostARN] = true
+			taken = append(taken, slices.DeleteFunc(slices.Clone(stuck), func(t model.StuckTask) bool { return t.HostARN != first.HostARN })...)
+		}
+	}
+	return taken
+}
 
 // current reports whether a task belongs to the primary deployment. A forced one has the same task definition as the last.
 func current(task model.Task, service model.Service) bool {
@@ -91,11 +112,12 @@ func count[T any](items []T, test func(T) bool) (n int) {
 	return n
 }
 
-// Outstanding returns a few old tasks that ECS has not told to stop, whose protection may explain a wait.
+// Outstanding returns a few old or surplus tasks that ECS has not told to stop, whose protection may explain a wait.
 func Outstanding(view model.ServiceView) (arns []string) {
 	const perCall = 10
+	surplus := count(view.Tasks, func(t model.Task) bool { return !t.Stopping() && current(t, view.Service) }) > view.Desired
 	for _, task := range view.Tasks {
-		if !task.Stopping() && !current(task, view.Service) && len(arns) < perCall {
+		if !task.Stopping() && (surplus || !current(task, view.Service)) && len(arns) < perCall {
 			arns = append(arns, task.ARN)
 		}
 	}
@@ -106,20 +128,35 @@ func Outstanding(view model.ServiceView) (arns []string) {
 func SurveyService(question model.ServiceQuestion, view model.ServiceView, protected map[string]bool) model.ServiceSurvey {
 	stuck := Stuck(question, view)
 	survey := model.ServiceSurvey{
-		Service: view.Service, Serving: serving(view.Service), Stuck: slices.Clone(InHand(stuck)), Blind: view.Blind, FirstSeen: question.FirstSeen, At: view.At,
-		Progress: progress(view, stuck, protected), Resources: slices.Concat(revisionRows(view, stuck), stuckRows(view, stuck)),
+		Service: view.Service, Serving: serving(view.Service), Traces: traces(view),
+		Stuck: InHand(stuck), Whole: whole(view), Blind: view.Blind, FirstSeen: question.FirstSeen, At: view.At,
+		Progress: progress(question, view, stuck, protected), Resources: slices.Concat(revisionRows(view, stuck), stuckRows(view, stuck)),
 	}
 	for i, task := range survey.Stuck {
 		survey.Stuck[i].Protected = protected[task.ARN]
 	}
 	for _, arn := range slices.Sorted(maps.Keys(view.Hosts)) {
 		if since, silent := question.FirstSeen[arn]; silent {
-			host := model.SilentHost{HostRef: hostRef(view.Hosts[arn]), Lost: view.At.Sub(since) >= time.Duration(question.Stuck.AgentTimeout)}
+			host := model.SilentHost{HostRef: hostRef(view, arn), Lost: view.At.Sub(since) >= time.Duration(question.Stuck.AgentTimeout)}
 			survey.Silent = append(survey.Silent, host)
 			survey.Resources = append(survey.Resources, model.Resource{Type: "instance", ID: host.InstanceID, Role: "disconnected", Detail: "its agent, since " + since.Format(time.RFC3339)})
 		}
 	}
 	return survey
+}
+
+var deploymentID = regexp.MustCompile(`ecs-svc/\d+`)
+
+func traces(view model.ServiceView) []string {
+	ids := deploymentID.FindAllString(strings.Join(view.Events, " "), -1)
+	for _, deployment := range view.Deployments {
+		ids = append(ids, deployment.ID)
+	}
+	for _, task := range slices.Concat(view.Tasks, view.Stopped) {
+		ids = append(ids, task.StartedBy)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // serving prefers the deployment that was completed, since the primary may be a bad one under way.
@@ -130,130 +167,14 @@ func serving(service model.Service) string {
 	return slices.MaxFunc(service.Deployments, func(a, b model.Deployment) int { return cmp.Compare(a.Running, b.Running) }).TaskDefinition
 }
 
-func progress(view model.ServiceView, stuck []model.StuckTask, protected map[string]bool) model.Verdict {
+// serves counts the healthy tasks that pass a test. Which task a load balancer finds fault with is not known, so each such target takes one off.
+func serves(view model.ServiceView, test func(model.Task) bool) int {
+	return max(count(view.Tasks, func(t model.Task) bool { return test(t) && healthy(t, view) })-view.Unwell, 0)
+}
+
+func whole(view model.ServiceView) bool {
 	primary := view.Primary()
-	ready := count(view.Tasks, func(t model.Task) bool { return current(t, view.Service) && healthy(t, view) })
-	old := count(view.Tasks, func(t model.Task) bool { return !t.Stopping() && !current(t, view.Service) })
-	stopping := count(view.Tasks, model.Task.Stopping)
-	message := fmt.Sprintf("%s has %d of %d healthy", path.Base(primary.TaskDefinition), ready, view.Desired)
-	if settled := primary.State == "COMPLETED" || primary.State == ""; primary.ID != "" && settled && ready >= view.Desired && old+stopping == 0 {
-		return model.Metf("%s, and no other task is left", message)
-	}
-	reason := model.Deploying
-	if ready < view.Desired {
-		var why string
-		if reason, why = whyShort(view); why != "" {
-			message += " (" + why + ")"
-		}
-	}
-	if old > 0 {
-		message += "; " + model.Count(old, "old task") + " not told to stop"
-	}
-	if slices.ContainsFunc(Outstanding(view), func(arn string) bool { return protected[arn] }) {
-		reason, message = model.TaskProtected, message+", and task protection is holding some"
-	}
-	if n := stopping - len(stuck); n > 0 {
-		message += fmt.Sprintf("; %d stopping", n)
-	}
-	if len(stuck) > 0 {
-		reason, message = model.TasksStuck, fmt.Sprintf("%s; %d stuck stopping%s", message, len(stuck), capacityHeld(view, stuck))
-	}
-	return model.Pendingf(reason, "%s", message)
-}
-
-// whyShort says why the primary deployment lacks healthy tasks.
-func whyShort(view model.ServiceView) (model.Reason, string) {
-	ours := slices.DeleteFunc(slices.Clone(view.Tasks), func(t model.Task) bool { return t.Stopping() || !current(t, view.Service) })
-	silent := count(ours, func(t model.Task) bool { return t.HostARN != "" && !view.Hosts[t.HostARN].Connected })
-	unplaced := count(ours, func(t model.Task) bool { return t.Last == "PROVISIONING" && t.HostARN == "" && !t.Fargate })
-	var failure model.Task
-	for _, task := range view.Stopped {
-		if task.StartedBy == view.Primary().ID && task.Failed && task.Told.After(failure.Told) {
-			failure = task
-		}
-	}
-	said, event := model.Clip(model.OneLine(failure.StopReason), 200), cmp.Or(view.Events...)
-	switch {
-	case silent > 0:
-		return model.AgentDisconnected, fmt.Sprintf("%d on hosts whose agents are disconnected", silent)
-	case unplaced > 0:
-		return model.NoCapacity, fmt.Sprintf("%d pending for want of capacity", unplaced)
-	case strings.Contains(event, "unable to place"):
-		return model.NoCapacity, "ECS says: " + model.Clip(model.OneLine(event), 300)
-	case strings.Contains(said, "CannotPull"):
-		return model.ImagePull, "the last to stop: " + said
-	case strings.Contains(said, "health check"):
-		return model.HealthChecks, "the last to stop: " + said
-	case said != "":
-		return model.TasksFailing, "the last to stop: " + said
-	case slices.ContainsFunc(ours, func(t model.Task) bool { return t.Last == "RUNNING" && !healthy(t, view) }):
-		return model.HealthChecks, "some have not passed their health checks"
-	}
-	return model.Deploying, ""
-}
-
-// capacityHeld says where stuck tasks are, and what they keep from others.
-func capacityHeld(view model.ServiceView, stuck []model.StuckTask) string {
-	hosts, arns := map[string]bool{}, map[string]bool{}
-	for _, task := range stuck {
-		if arns[task.ARN] = true; task.InstanceID != "" {
-			hosts[task.InstanceID] = true
-		}
-	}
-	if len(hosts) == 0 {
-		return ""
-	}
-	cpu, memory := 0, 0
-	for _, task := range view.Tasks {
-		if arns[task.ARN] {
-			cpu, memory = cpu+task.CPU, memory+task.Memory
-		}
-	}
-	return fmt.Sprintf(" on %s, holding %d CPU units and %d MiB", model.Some(slices.Sorted(maps.Keys(hosts))), cpu, memory)
-}
-
-// revisionRows count each revision's tasks by their real state, which the service's own counts hide.
-func revisionRows(view model.ServiceView, stuck []model.StuckTask) (rows []model.Resource) {
-	isStuck, states := map[string]bool{}, map[string]map[string]int{}
-	for _, task := range stuck {
-		isStuck[task.ARN] = true
-	}
-	for _, task := range view.Tasks {
-		state := "pending"
-		switch {
-		case isStuck[task.ARN]:
-			state = "stuck stopping"
-		case task.Stopping():
-			state = "stopping"
-		case healthy(task, view):
-			state = "healthy"
-		case task.Last == "RUNNING":
-			state = "running, not known to be healthy"
-		}
-		if states[task.Definition] == nil {
-			states[task.Definition] = map[string]int{}
-		}
-		states[task.Definition][state]++
-	}
-	for _, definition := range slices.Sorted(maps.Keys(states)) {
-		row := model.Resource{Type: "taskDefinition", ID: path.Base(definition), Role: "old"}
-		if definition == view.Primary().TaskDefinition {
-			row.Role = "current"
-		}
-		for _, state := range slices.Sorted(maps.Keys(states[definition])) {
-			row.Detail = strings.TrimPrefix(fmt.Sprintf("%s; %d %s", row.Detail, states[definition][state], state), "; ")
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func stuckRows(view model.ServiceView, stuck []model.StuckTask) (rows []model.Resource) {
-	for _, task := range InHand(stuck) {
-		detail := "told to stop at " + task.Since.Format(time.RFC3339) + capacityHeld(view, []model.StuckTask{task})
-		rows = append(rows, model.Resource{Type: "task", ID: path.Base(task.ARN), Role: "stuck", Detail: detail})
-	}
-	return rows
+	return primary.ID != "" && (primary.State == "COMPLETED" || primary.State == "") && serves(view, func(t model.Task) bool { return current(t, view.Service) }) >= view.Desired
 }
 
 // OnlyStranded reports whether every task left on a draining host is one that its drain may leave behind.
@@ -265,7 +186,7 @@ func OnlyStranded(stranded *model.Stranded, host model.ContainerHost, left []mod
 
 // Abandonable proves that a host may go with such tasks on it: none is protected, and their service has its minimum elsewhere.
 func Abandonable(s model.Subject, left []model.Task, protected map[string]bool, view model.ServiceView) model.StageResult {
-	ready := count(view.Tasks, func(t model.Task) bool { return healthy(t, view) })
+	ready := serves(view, func(model.Task) bool { return true })
 	least := (view.Desired*view.MinPercent + 99) / 100
 	switch i := slices.IndexFunc(left, func(t model.Task) bool { return protected[t.ARN] }); {
 	case i >= 0:

@@ -35,6 +35,7 @@ type Service struct {
 	Deployments []Deployment `json:"deployments,omitempty"`
 
 	TargetGroups []string `json:"-"`
+	Classic      bool     `json:"-"`
 	// Events are those since the primary deployment began, newest first.
 	Events []string `json:"-"`
 }
@@ -82,6 +83,8 @@ type ServiceView struct {
 	Revisions map[string]Revision
 	// Deregistration is the longest delay of its target groups. It is read only while a task is stopping.
 	Deregistration time.Duration
+	// Unwell is the most targets that any of those does not find healthy, leaving out the ones that drain.
+	Unwell int
 	// Blind is set if no agent of the cluster is connected.
 	Blind bool
 }
@@ -90,6 +93,8 @@ type ServiceView struct {
 type ServiceQuestion struct {
 	ServiceName
 	Stuck config.Stuck `json:"stuck"`
+	// AwaitsScaleIn has surplus tasks of the current revision count as well. For a busy service there are always some.
+	AwaitsScaleIn bool `json:"awaitsScaleIn,omitempty"`
 	// FirstSeen is that of the last survey.
 	FirstSeen map[string]time.Time `json:"firstSeen,omitempty"`
 	// Draining are instances whose drains the operation has ordered.
@@ -101,9 +106,13 @@ type ServiceSurvey struct {
 	Service
 	// Serving is the task definition that does most of the work.
 	Serving string `json:"serving,omitempty"`
+	// Traces are the ids of all the deployments that the service, its events or its stopped tasks tell of.
+	Traces []string `json:"traces,omitempty"`
 	// Progress is Met once only the primary deployment's tasks are left, all of them, and healthy.
 	Progress  Verdict    `json:"progress"`
 	Resources []Resource `json:"resources,omitempty"`
+	// Whole is set once that deployment itself is complete and healthy, whatever else is left.
+	Whole bool `json:"whole,omitempty"`
 	// Stuck are the tasks that have been so the longest.
 	Stuck []StuckTask `json:"stuck,omitempty"`
 	// Silent are hosts of the service whose agents are disconnected.
@@ -126,7 +135,7 @@ func (s ServiceSurvey) Fingerprint() Fingerprint {
 	return Fingerprint{Facts: Digest(s), Detail: detail}
 }
 
-// HostRef names a container instance both ways. It is zero on Fargate.
+// HostRef names a container instance both ways. It is zero on Fargate, and has no instance once the host is deregistered.
 type HostRef struct {
 	InstanceID string `json:"instanceId,omitempty"`
 	HostARN    string `json:"hostArn,omitempty"`
@@ -178,8 +187,9 @@ type Rollout struct {
 	// Target is the task definition's ARN, and Previous that of the one to go back to, if there is one.
 	Target   string `json:"target"`
 	Previous string `json:"previous,omitempty"`
-	// Before are the deployments as they were when the update may first have been sent, at SentAt.
+	// Before are the deployments as they were when the update may last have been sent, at SentAt, and Traces likewise.
 	Before []Deployment `json:"before,omitempty"`
+	Traces []string     `json:"traces,omitempty"`
 	SentAt time.Time    `json:"sentAt,omitzero"`
 	// ID is the deployment that is followed, once it is known.
 	ID string `json:"id,omitempty"`

@@ -85,6 +85,8 @@ type Registration struct {
 	Port  int    `json:"port"`
 	// Draining is, on a drain's record, set if somebody else had deregistered it.
 	Draining bool `json:"draining,omitempty"`
+	// Unwell is set if it fails its health checks, or has yet to pass them.
+	Unwell bool `json:"-"`
 }
 
 // HookTerms are a lifecycle hook's settings.

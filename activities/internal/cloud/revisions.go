@@ -113,18 +113,24 @@ func (r *Region) RegisterRevision(ctx context.Context, current string, definitio
 	if err := json.Unmarshal(definition, &input); err != nil {
 		return "", fmt.Errorf("read the task definition: %w", err)
 	}
-	hash := model.Digest(definition)
+	// Other tools copy a revision's tags to the next, so the tag says which revision it is for.
+	hash := func(revision int32) string { return fmt.Sprint(model.Digest(definition), ":", revision) }
 	isHash := func(tag types.Tag) bool { return aws.ToString(tag.Key) == model.TagHash }
+	var latest int32
 	for _, name := range []string{current, aws.ToString(input.Family)} {
 		known, err := r.taskDefinition(ctx, name)
 		if err != nil {
 			return "", err
 		}
-		if known != nil && slices.ContainsFunc(known.Tags, func(tag types.Tag) bool { return isHash(tag) && aws.ToString(tag.Value) == hash }) {
+		if latest = 0; known == nil {
+			continue
+		}
+		latest = known.TaskDefinition.Revision
+		if slices.ContainsFunc(known.Tags, func(tag types.Tag) bool { return isHash(tag) && aws.ToString(tag.Value) == hash(latest) }) {
 			return aws.ToString(known.TaskDefinition.TaskDefinitionArn), nil
 		}
 	}
-	input.Tags = append(slices.DeleteFunc(input.Tags, isHash), types.Tag{Key: aws.String(model.TagHash), Value: &hash})
+	input.Tags = append(slices.DeleteFunc(input.Tags, isHash), types.Tag{Key: aws.String(model.TagHash), Value: aws.String(hash(latest + 1))})
 	reply, err := r.ecs.RegisterTaskDefinition(ctx, &input)
 	if err != nil {
 		return "", err

@@ -72,6 +72,8 @@ func serviceOf(described types.Service) model.Service {
 	for _, balancer := range described.LoadBalancers {
 		if balancer.TargetGroupArn != nil {
 			service.TargetGroups = append(service.TargetGroups, *balancer.TargetGroupArn)
+		} else {
+			service.Classic = true
 		}
 	}
 	var began time.Time
@@ -132,10 +134,25 @@ func (r *Region) View(ctx context.Context, name model.ServiceName) (view model.S
 			return view, err
 		}
 	}
-	if slices.ContainsFunc(view.Tasks, model.Task.Stopping) {
+	return view, r.addBalancers(ctx, &view)
+}
+
+func (r *Region) addBalancers(ctx context.Context, view *model.ServiceView) (err error) {
+	// A Classic Load Balancer has an API of its own, so it is given the most that it could ask for.
+	const longestDraining = time.Hour
+	groups, err := r.readTargets(ctx, view.TargetGroups)
+	for _, targets := range groups {
+		unwell := slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(targets))...), func(t model.Registration) bool { return !t.Unwell })
+		view.Unwell = max(view.Unwell, len(unwell))
+	}
+	switch {
+	case err != nil, !slices.ContainsFunc(view.Tasks, model.Task.Stopping):
+	case view.Classic:
+		view.Deregistration = longestDraining
+	default:
 		view.Deregistration, err = r.deregistrationDelay(ctx, view.TargetGroups)
 	}
-	return view, err
+	return err
 }
 
 // ended remembers a service's tasks that have stopped, which is for good, so that none is described twice.

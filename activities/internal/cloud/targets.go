@@ -83,6 +83,7 @@ func (r *Region) readTargets(ctx context.Context, groupARNs []string) (map[strin
 			if id, health := aws.ToString(described.Target.Id), described.TargetHealth; health.Reason != types.TargetHealthReasonEnumNotRegistered {
 				groups[arn][id] = append(groups[arn][id], model.Registration{
 					Group: arn, Port: number(described.Target.Port), Draining: strings.HasSuffix(string(health.State), "draining"),
+					Unwell: health.State == types.TargetHealthStateEnumInitial || health.State == types.TargetHealthStateEnumUnhealthy,
 				})
 			}
 		}

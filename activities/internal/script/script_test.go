@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -155,5 +156,23 @@ func TestProbe(t *testing.T) {
 			_, exit := on.run(script.Probe(test.gates, false))
 			assert.Equal(t, test.exit, exit)
 		})
+	}
+}
+
+func TestKillTouchesOnlyThoseTasksContainers(t *testing.T) {
+	// Task a has two containers, of which one outlasts its signal.
+	const docker = `#!/bin/sh
+case "$*" in
+"ps --quiet --filter label=com.amazonaws.ecs.task-arn=arn:a") [ -e stopped ] || echo a1; echo a2 ;;
+"ps --quiet --filter label=com.amazonaws.ecs.task-arn=arn:b") [ -e stopped ] || echo b1 ;;
+ps*) echo everything ;;
+*) touch stopped; echo "$*" ;;
+esac`
+	for _, windows := range []bool{false, true} {
+		on := newTarget(t, windows)
+		require.NoError(t, os.WriteFile(filepath.Join(on.dir, "docker"), []byte(docker), 0o700))
+		stdout, exit := on.run(script.KillContainers(script.Kill{Tasks: []string{"arn:a", "arn:b"}, Grace: 2 * time.Minute}, windows))
+		assert.Equal(t, "stop -t 120 a1 a2 b1\nkill a2\n", stdout)
+		assert.Zero(t, exit)
 	}
 }

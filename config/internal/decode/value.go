@@ -79,6 +79,9 @@ func (v Value) WithOctal() Value {
 // Present reports whether the field was written with a value other than null.
 func (v Value) Present() bool { return v.node != nil && v.node.Kind != document.Null }
 
+// Written reports whether the field was, even with no value.
+func (v Value) Written() bool { return v.node != nil }
+
 // Position is where the field is, or for a missing one, where the map that lacks it is.
 func (v Value) Position() document.Position { return v.at }
 

@@ -47,6 +47,8 @@ type Runbook struct {
 	spec config.Deploy
 }
 
+var _ op.Vigilant = (*Runbook)(nil)
+
 // Apply implements op.Runbook.
 func (r *Runbook) Apply(o *op.Op, spec *config.Deploy, changed bool) {
 	r.spec, o.AbortDoes = spec.WithDefaults(), "leave the deployment to ECS"
@@ -100,7 +102,8 @@ func (r *Runbook) advance(o *op.Op) error {
 		progress.Message += "; " + hosts
 	}
 	err = o.Expect(rolloutStep, progress.WithRemedy(cmp.Or(progress.Remedy, "ECS goes on with the deployment. A retry gives it as long again.")), r.timeout())
-	if overdue, halts := op.Halts(err); halts && r.rollBack(o, overdue) {
+	// A revision that works is not given up because an old task lingers.
+	if overdue, halts := op.Halts(err); halts && !survey.Whole && r.rollBack(o, overdue) {
 		return op.ErrAgain
 	}
 	return op.WakeBy(err, wake)
@@ -109,7 +112,8 @@ func (r *Runbook) advance(o *op.Op) error {
 func (r *Runbook) timeout() time.Duration { return time.Duration(r.spec.Timeout) }
 
 func (r *Runbook) question() model.ServiceQuestion {
-	question := model.ServiceQuestion{ServiceName: model.ServiceOf(r.spec), Stuck: r.spec.Stuck, FirstSeen: r.FirstSeen}
+	question := decide.AboutService(r.spec)
+	question.FirstSeen = r.FirstSeen
 	for _, host := range r.Hosts {
 		question.Draining = append(question.Draining, host.InstanceID)
 	}
@@ -153,13 +157,13 @@ func (r *Runbook) steer(o *op.Op, survey model.ServiceSurvey) (followed model.Ve
 		return followed, op.ErrAgain
 	}
 	rollout := r.Rollout
-	if !decide.Recognise(rollout, survey.Service) {
+	if !decide.Recognise(rollout, survey) {
 		return decide.Followed(*rollout, survey), nil
 	}
 	order := model.UpdateOrder{ServiceName: model.ServiceOf(r.spec), From: survey.Primary().ID, TaskDefinition: rollout.Target}
 	rollout.ID, err = op.Do(o, "update the service", services.UpdateService, order)
 	if op.MayHaveActed(err) {
-		rollout.Before, rollout.SentAt = survey.Deployments, o.Now()
+		rollout.Before, rollout.Traces, rollout.SentAt = survey.Deployments, survey.Traces, o.Now()
 	}
 	if err == nil {
 		o.Note(model.EventDone, fmt.Sprintf("started the deployment %s, of %s", rollout.ID, path.Base(rollout.Target)))
@@ -208,6 +212,25 @@ func (r *Runbook) end(o *op.Op, survey model.ServiceSurvey, phase model.Phase, r
 	}
 	o.Settle(phase, reason, message)
 	return nil
+}
+
+// Watchful implements op.Vigilant.
+func (r *Runbook) Watchful() bool { return len(r.Hosts) > 0 }
+
+// WhileHalted implements op.Vigilant. No host is terminated meanwhile, and one that has recovered goes back in service.
+func (r *Runbook) WhileHalted(o *op.Op) error {
+	survey, err := r.look(o)
+	if err != nil {
+		return err
+	}
+	_, err = r.followHosts(o, survey, func(host Host) bool {
+		// A drain that is halted stands still, and may be what the halt is about.
+		if host.Request.Terminate {
+			return survey.Drains[host.InstanceID].Phase == model.Halted || host.Foiled
+		}
+		return slices.ContainsFunc(survey.Silent, func(silent model.SilentHost) bool { return silent.HostRef == host.HostRef })
+	})
+	return err
 }
 
 // Control implements op.Runbook. A retry comes here only if it allows more rungs.

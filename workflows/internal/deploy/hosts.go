@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/interlock-ops/interlock/internal/decide"
@@ -36,26 +37,44 @@ func (r *Runbook) tendHosts(o *op.Op, survey model.ServiceSurvey, wishes []decid
 	for _, wish := range wishes {
 		verdicts = append(verdicts, r.request(o, survey, wish))
 	}
-	var open []Host
-	for i := range r.Hosts {
-		host := &r.Hosts[i]
-		wished := slices.ContainsFunc(wishes, func(w decide.HostWish) bool { return w.HostRef == host.HostRef })
-		verdict, err := r.follow(o, host, survey, wished)
-		if err != nil {
-			return verdict, err
-		}
-		if verdict.Subjects = []string{host.InstanceID}; verdict.State != model.Met || wished && !host.Withdrawn {
-			open, verdicts = append(open, *host), append(verdicts, verdict)
+	wished := func(host Host) bool {
+		return slices.ContainsFunc(wishes, func(w decide.HostWish) bool { return w.HostRef == host.HostRef })
+	}
+	for i, host := range r.Hosts {
+		// ECS does not notice the end of a host whose agent was disconnected.
+		if host.Gone && !host.Deregistered && slices.ContainsFunc(survey.Silent, func(h model.SilentHost) bool { return h.HostRef == host.HostRef }) {
+			order := model.DeregisterOrder{ServiceName: model.ServiceOf(r.spec), HostRef: host.HostRef}
+			err := op.Destroy(o, "deregister "+host.InstanceID, services.DeregisterHost, order)
+			r.Hosts[i].Deregistered = err == nil
+			return model.Verdict{}, cmp.Or(err, op.ErrAgain)
 		}
 	}
-	if r.Hosts = open; len(r.Orders) > 0 {
+	followed, err := r.followHosts(o, survey, wished)
+	return decide.Gravest(append(verdicts, followed)), err
+}
+
+// followHosts keeps the drains that are wished for going, takes the others back, and forgets those that are over.
+func (r *Runbook) followHosts(o *op.Op, survey model.ServiceSurvey, wished func(Host) bool) (model.Verdict, error) {
+	verdicts, again := []model.Verdict{model.Metf("")}, false
+	var open []Host
+	for _, host := range r.Hosts {
+		wasGone := host.Gone
+		verdict := r.follow(o, &host, survey.Drains[host.InstanceID], wished(host))
+		if verdict.Subjects = []string{host.InstanceID}; verdict.State != model.Met || wished(host) && (host.Gone || !host.Withdrawn) {
+			open, verdicts = append(open, host), append(verdicts, verdict)
+		} else {
+			again = true // It may be wished for anew.
+		}
+		again = again || host.Gone != wasGone
+	}
+	if r.Hosts = open; again || len(r.Orders) > 0 {
 		return model.Verdict{}, op.ErrAgain
 	}
 	return decide.Gravest(verdicts), nil
 }
 
 func (r *Runbook) releaseHosts(o *op.Op, survey model.ServiceSurvey) error {
-	verdict, err := r.tendHosts(o, survey, nil)
+	verdict, err := r.followHosts(o, survey, func(Host) bool { return false })
 	if err != nil {
 		return err
 	}
@@ -91,45 +110,33 @@ func (r *Runbook) request(o *op.Op, survey model.ServiceSurvey, wish decide.Host
 }
 
 // follow takes the next step for one host. Its verdict is Met when there is none left.
-func (r *Runbook) follow(o *op.Op, host *Host, survey model.ServiceSurvey, wished bool) (model.Verdict, error) {
-	report, id := survey.Drains[host.InstanceID], host.InstanceID
-	known := report.Causes.Where(host.Request.Same)
+func (r *Runbook) follow(o *op.Op, host *Host, report model.DrainReport, wished bool) model.Verdict {
+	id, known := host.InstanceID, report.Causes.Where(host.Request.Same)
 	switch {
-	case host.Gone || len(known) > 0 && (known[0].Outcome == model.DrainTerminated || known[0].Outcome == model.DrainEnded):
-		return model.Metf(""), r.bury(o, host, report, survey)
+	case host.Gone:
+		return model.Metf("")
+	case len(known) > 0 && (known[0].Outcome == model.DrainTerminated || known[0].Outcome == model.DrainEnded):
+		host.Gone = true
+		o.Note(model.EventDestroyed, report.Verdict.Message, report.Evidence...)
+		return model.Metf("")
 	case host.Withdrawn:
-		return decide.TakenBack(id, report, o.Now()), nil
+		return decide.TakenBack(id, report, o.Now())
 	case !wished && (len(known) == 0 || known[0].Outcome != ""):
-		return model.Metf(""), nil
+		return model.Metf("")
 	// A shard that was terminated has forgotten the request, and is told again.
 	case len(known) == 0:
 		r.order(model.DrainOrder{Action: model.DrainSubmit, Notices: []model.Notice{{InstanceID: id, Cause: host.Request}}})
 	case known[0].Outcome != "":
 		host.Foiled = true
-		return model.Blockedf(model.InService, "the drain of %s has ended, and the host is still there: %s", id, report.Verdict.Message).WithRemedy("A retry drains it again."), nil
+		return model.Blockedf(model.InService, "the drain of %s has ended, and the host is still there: %s", id, report.Verdict.Message).WithRemedy("A retry drains it again.")
 	case !wished:
 		host.Withdrawn = true
 		r.order(model.DrainOrder{Action: model.DrainAbort, InstanceIDs: []string{id}})
-	case report.Phase == model.Halted:
-		return report.Verdict, nil
+	// That the tasks of a lost host do not stop is for the ladder to deal with.
+	case report.Phase == model.Halted && (host.Request.Terminate || report.Verdict.Reason != model.TasksRemain):
+		return report.Verdict
 	}
-	return model.Pendingf(model.Draining, "%s", report.Verdict.Message), nil
-}
-
-// bury tells of a host that has gone, and has ECS forget it if it still counts tasks there.
-func (r *Runbook) bury(o *op.Op, host *Host, report model.DrainReport, survey model.ServiceSurvey) error {
-	if !host.Gone {
-		host.Gone = true
-		o.Note(model.EventDestroyed, report.Verdict.Message, report.Evidence...)
-	}
-	if host.Deregistered || !slices.ContainsFunc(survey.Silent, func(h model.SilentHost) bool { return h.HostRef == host.HostRef }) {
-		return nil
-	}
-	if err := op.Destroy(o, "deregister "+host.InstanceID, services.DeregisterHost, model.DeregisterOrder{ServiceName: model.ServiceOf(r.spec), HostRef: host.HostRef}); err != nil {
-		return err
-	}
-	host.Deregistered = true
-	return op.ErrAgain
+	return model.Pendingf(model.Draining, "%s", report.Verdict.Message)
 }
 
 func (r *Runbook) resumeHosts(instanceIDs []string, waiver *model.Waiver) {

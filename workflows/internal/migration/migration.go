@@ -47,6 +47,8 @@ type Runbook struct {
 	spec config.Migration
 }
 
+var _ op.Guarded = (*Runbook)(nil)
+
 // Apply implements op.Runbook.
 func (r *Runbook) Apply(o *op.Op, spec *config.Migration, changed bool) {
 	r.spec = spec.WithDefaults()

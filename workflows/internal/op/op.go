@@ -34,6 +34,8 @@ type Runbook[S config.Spec] interface {
 
 // Vigilant is a one-shot runbook that has to give way to others even while it is halted.
 type Vigilant interface {
+	// Watchful reports whether there is anything to keep an eye on.
+	Watchful() bool
 	// WhileHalted is its pass meanwhile. It may undo, end the operation, or halt it for another
 	// reason, but never go on.
 	WhileHalted(o *Op) error

@@ -93,7 +93,7 @@ func (e *engine[S]) loop() (more bool) {
 // stayHalted returns when there may be a control to read.
 func (e *engine[S]) stayHalted() {
 	vigilant, watches := e.runbook.(Vigilant)
-	if !watches {
+	if !watches || !vigilant.Watchful() {
 		e.await(func() bool { return false })
 		return
 	}

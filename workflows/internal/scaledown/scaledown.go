@@ -33,6 +33,8 @@ type Runbook struct {
 	spec config.ScaleDown
 }
 
+var _ op.Vigilant = (*Runbook)(nil)
+
 // Apply implements op.Runbook.
 func (r *Runbook) Apply(o *op.Op, spec *config.ScaleDown, changed bool) {
 	r.spec, o.AbortDoes = spec.WithDefaults(), "keep the claims"
@@ -193,6 +195,9 @@ func (r *Runbook) settle(o *op.Op, set model.StatefulSet, phase model.Phase, rea
 	r.tell(o, false, reason, message)
 	o.Settle(phase, reason, message)
 }
+
+// Watchful implements op.Vigilant.
+func (*Runbook) Watchful() bool { return true }
 
 // WhileHalted implements op.Vigilant, so that a scale-up wins even then.
 func (r *Runbook) WhileHalted(o *op.Op) error {

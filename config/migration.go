@@ -15,7 +15,7 @@ import (
 // KindMigration is the kind of a [Migration].
 const KindMigration = "Migration"
 
-// AllVolumes, in Migration.Snapshots, stands for every EBS volume of the instance.
+// AllVolumes stands in Migration.Snapshots for every EBS volume of the instance.
 const AllVolumes = "all"
 
 // Migration runs a script on an instance, once for each scope, name and version.

@@ -131,7 +131,7 @@ func (r brokerRig) verify(claim string) (phase corev1.PodPhase, log string) {
 	require.NoError(r, err)
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "verify"}, Spec: example.VerifyPod}
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	pod.Spec.Volumes = append(set.Spec.Template.Spec.Volumes, corev1.Volume{
+	pod.Spec.Volumes = append(slices.Clone(set.Spec.Template.Spec.Volumes), corev1.Volume{
 		Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}},
 	})
 

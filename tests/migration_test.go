@@ -226,6 +226,18 @@ func TestAnEmptyLedgerReadRunsNothingAgain(t *testing.T) {
 	assert.Len(t, r.sent(), 1)
 }
 
+// Each run of a stack brings a Temporal of its own, so only the ledger remembers.
+func TestAMigrationFromInfrastructureCode(t *testing.T) {
+	r := newIdleRig(t).withDatabase(sandbox.Instance{})
+	apply := func(s spec) result {
+		return execute(t, testbed.Env(t, append(r.cloud.Env(), quick...)...), s.String(), "interlock", "apply", "-f", "-", "--local", "--wait")
+	}
+	assert.Contains(t, r.expect(exitHalted, apply(r.version("42", "false"))).stderr, "ends with this command")
+	r.expect(0, apply(r.version("42", logged)))
+	assert.Contains(t, r.expect(0, apply(r.version("42", logged))).stdout, "AlreadyApplied")
+	assert.Len(t, r.runs(), 1)
+}
+
 func TestKill9AtEachStepOfAMigration(t *testing.T) {
 	r := newIdleRig(t).withDatabase(sandbox.Instance{})
 	d := r.useDev(r.cloud.Env()...)

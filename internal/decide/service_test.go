@@ -1,4 +1,4 @@
-package decide_test
+package decide
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -24,18 +23,18 @@ func steadyService() model.ServiceView {
 }
 
 func TestATaskIsStuckOnlyAfterAllItsTime(t *testing.T) {
-	question := decide.AboutService(config.Deploy{})
+	question := AboutService(config.Deploy{})
 	for age, stuck := range map[time.Duration]int{100 * time.Second: 0, 539 * time.Second: 0, (300 + 120 + 120) * time.Second: 1} {
 		view := steadyService()
 		view.Deregistration, view.Tasks[0].Desired, view.Tasks[0].Told = 300*time.Second, "STOPPED", noon.Add(-age)
-		assert.Len(t, decide.Stuck(question, view), stuck, age)
+		assert.Len(t, Stuck(question, view), stuck, age)
 
 		// ECS may give no time, and then it counts from when it was first seen.
 		view.Tasks[0].Told = time.Time{}
-		assert.Empty(t, decide.Stuck(question, view))
+		assert.Empty(t, Stuck(question, view))
 		undated := question
-		undated.FirstSeen = decide.FirstSeen(map[string]time.Time{"a": noon.Add(-age)}, view)
-		assert.Len(t, decide.Stuck(undated, view), stuck, age)
+		undated.FirstSeen = FirstSeen(map[string]time.Time{"a": noon.Add(-age)}, view)
+		assert.Len(t, Stuck(undated, view), stuck, age)
 	}
 }
 
@@ -61,7 +60,7 @@ func TestWhenAServiceIsDone(t *testing.T) {
 		view := steadyService()
 		test.change(&view)
 		done := func(spec config.Deploy) bool {
-			return decide.SurveyService(decide.AboutService(spec), view, nil).Progress.State == model.Met
+			return SurveyService(AboutService(spec), view, nil).Progress.State == model.Met
 		}
 		assert.Equal(t, []bool{test.rolled, test.rescued}, []bool{done(config.Deploy{TaskDefinition: "web:2"}), done(config.Deploy{})}, name)
 	}
@@ -72,5 +71,5 @@ func TestWholeHostsAreTakenInHand(t *testing.T) {
 	for i := range 300 {
 		stuck = append(stuck, model.StuckTask{HostRef: model.HostRef{HostARN: fmt.Sprint(i % 20)}})
 	}
-	assert.Len(t, decide.InHand(stuck), 7*15)
+	assert.Len(t, InHand(stuck), 7*15)
 }

@@ -1,4 +1,4 @@
-package decide_test
+package decide
 
 import (
 	"testing"
@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -63,13 +62,13 @@ func TestNoClaimIsDeletedWithAProofMissing(t *testing.T) {
 		},
 	} {
 		whole := newVerified(volumes)
-		_, err := decide.Deletable(whole.set, whole.order)
+		_, err := Deletable(whole.set, whole.order)
 		require.NoError(t, err)
 		for _, spoilers := range []map[string]func(*verified){common, own} {
 			for name, spoil := range spoilers {
 				v := newVerified(volumes)
 				spoil(v)
-				_, err := decide.Deletable(v.set, v.order)
+				_, err := Deletable(v.set, v.order)
 				assert.Error(t, err, "%s: %s", volumes, name)
 			}
 		}
@@ -87,6 +86,6 @@ func TestAPodIsNotItsOwnReceiver(t *testing.T) {
 		{[]string{"broker-1", "broker-0"}, []string{"broker-1", "broker-0"}, model.Met},
 	} {
 		set.Ready, set.Endpoints = test.ready, test.endpoints
-		assert.Equal(t, test.want, decide.Receiver(set, 1).State, test)
+		assert.Equal(t, test.want, Receiver(set, 1).State, test)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/interlock-ops/interlock/config"
 )
 
-// TagStuckAllow, on an ECS service, lists the rungs that watch mode may use.
+// TagStuckAllow lists the rungs that watch mode may use on an ECS service.
 const TagStuckAllow = "interlock:stuck-allow"
 
 // ServiceName names an ECS service.

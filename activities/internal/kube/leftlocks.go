@@ -39,7 +39,7 @@ func (c *Cluster) Wanted(ctx context.Context, ref model.LockRef) (bool, error) {
 	defer cancel()
 	set, err := c.client.AppsV1().StatefulSets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
-		return false, problem("get the StatefulSet "+ref.SetName.String(), ignoreNotFound(err))
+		return false, problem("get the StatefulSet "+ref.String(), ignoreNotFound(err))
 	}
 	return extent(set).Has(ref.Ordinal), nil
 }

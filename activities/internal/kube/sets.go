@@ -178,5 +178,5 @@ func (s *Set) Scale(ctx context.Context, replicas int) error {
 	if changed {
 		return model.Mootf("%s has changed", s.SetName).Err()
 	}
-	return writeProblem("scale "+s.SetName.String(), err)
+	return writeProblem("scale "+s.String(), err)
 }

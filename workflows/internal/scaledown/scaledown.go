@@ -83,7 +83,7 @@ func (r *Runbook) advance(o *op.Op) error {
 	}
 	r.Overtaken = false
 	if r.Admitted && r.spec.Watch && r.spec.FromAnnotations && set.Recipe.Digest == "" {
-		r.settle(o, set, model.Succeeded, model.Unwatched, set.SetName.String()+" is gone, or has no drain pod in its annotations any more")
+		r.settle(o, set, model.Succeeded, model.Unwatched, set.String()+" is gone, or has no drain pod in its annotations any more")
 		return nil
 	}
 	if err := r.admit(o, set); err != nil {

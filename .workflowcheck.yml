@@ -9,3 +9,6 @@ decls:
   (*encoding/json.Decoder).Decode: false
   compress/gzip.NewReader: false
   (*compress/gzip.Writer).Close: false
+  # These range over a map, but only to copy it or to sort its keys.
+  (github.com/interlock-ops/interlock/config.Migration).ScriptOf: false
+  github.com/interlock-ops/interlock/internal/decide.Content: false

@@ -5,7 +5,7 @@ CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 export PATH := $(TESTBED)/bin:$(PATH)
 
-.PHONY: build test bench lint docs testbed
+.PHONY: build test sweep bench lint docs testbed
 
 build:
 	go build -o interlock .
@@ -17,6 +17,9 @@ test: testbed
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done
 	go test -vet=off -timeout 20m ./...
+
+sweep: testbed
+	go test -vet=off -timeout 30m ./tests -run 'TestSweep|TestScaleDown/sweep' -whole-sweep
 
 bench: testbed
 	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 30m

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
@@ -462,6 +463,9 @@ func sweepScaleDown(t *testing.T, node *testbed.Node) {
 	require.Contains(t, clean.wire.counts(), "DELETE persistentvolumeclaims")
 	for call, count := range clean.wire.counts() {
 		sweep := func(name, mode string, chosen func(nth int) bool) {
+			if !*wholeSweep && !misleads(sandbox.Mode(mode), name == "some") {
+				return
+			}
 			t.Run(call+"/"+name+"/"+mode, func(t *testing.T) {
 				r := newSetRig(newIdleRig(t), node)
 				r.wire.on(call, wireFaults[mode].when(chosen))

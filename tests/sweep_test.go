@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -93,6 +94,14 @@ func (r *rig) lifeOfAFleet(first, second spec, fleets int) {
 	assert.Len(r, r.cloud.Fleets(), fleets, "fleets ever launched")
 }
 
+var wholeSweep = flag.Bool("whole-sweep", false, "sweep with every fault, and not only with those that mislead")
+
+// misleads reports whether a fault makes the world look other than it is: a write that took
+// effect and seems not to have, a failure inside a 200, or a read that comes back empty.
+func misleads(mode sandbox.Mode, read bool) bool {
+	return mode == sandbox.FailAfter || mode == sandbox.FailInside || mode == sandbox.Empty && read
+}
+
 // TestSweep plays each journey once for each way that each of its calls can go wrong.
 func TestSweep(t *testing.T) {
 	t.Parallel()
@@ -104,6 +113,9 @@ func TestSweep(t *testing.T) {
 			faults := faultsFor(clean.cloud.Record())
 			require.NotEmpty(t, faults)
 			for _, fault := range faults {
+				if !*wholeSweep && !misleads(fault.Mode, sandbox.IsRead(fault.Action)) {
+					continue
+				}
 				t.Run(fmt.Sprintf("%s/%d/%s", fault.Action, fault.Skip, fault.Mode), func(t *testing.T) {
 					r := newRig(t)
 					injected := r.cloud.Inject(fault)

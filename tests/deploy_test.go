@@ -270,7 +270,8 @@ func TestWatchModeRescuesTaggedServices(t *testing.T) {
 	r.edit(func(s *sandbox.Service) { s.TaskDefinition = "web:2" })
 	r.eventually("the rescue", func() bool {
 		status := r.status()
-		return status.Phase == model.Steady && strings.Contains(status.Message, "web:2")
+		// A watcher reports each look as it is, and one may miss a task that was just told to stop.
+		return status.Phase == model.Steady && strings.Contains(status.Message, "web:2") && len(r.tasks()) == 2
 	})
 	r.requireOnly("web:2", 2)
 	assert.Zero(t, r.cloud.Record().Count("UpdateService"))

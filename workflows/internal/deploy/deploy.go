@@ -41,6 +41,8 @@ type Runbook struct {
 	Hosts   []Host         `json:"hosts,omitempty"`
 	// Orders have yet to reach the drain shards.
 	Orders []model.DrainOrder `json:"orders,omitempty"`
+	// DoneSince is when the service was first seen to need nothing more, if no look since has shown otherwise.
+	DoneSince time.Time `json:"doneSince,omitzero"`
 	// Resumed is set from a retry until the deadline has been given anew.
 	Resumed bool `json:"resumed,omitempty"`
 
@@ -53,7 +55,7 @@ var _ op.Vigilant = (*Runbook)(nil)
 func (r *Runbook) Apply(o *op.Op, spec *config.Deploy, changed bool) {
 	r.spec, o.AbortDoes = spec.WithDefaults(), "leave the deployment to ECS"
 	if changed {
-		r.Rollout, r.Granted, r.Tagged = nil, nil, false
+		r.Rollout, r.Granted, r.Tagged, r.DoneSince = nil, nil, false, time.Time{}
 	}
 }
 
@@ -93,6 +95,7 @@ func (r *Runbook) advance(o *op.Op) error {
 		return r.succeed(o, survey)
 	}
 
+	r.DoneSince = time.Time{}
 	wake, hosts, err := r.rescue(o, survey, slices.Concat(allowed, r.Granted))
 	if err != nil {
 		return err
@@ -192,6 +195,12 @@ func (r *Runbook) fail(o *op.Op, survey model.ServiceSurvey, why model.Verdict) 
 }
 
 func (r *Runbook) succeed(o *op.Op, survey model.ServiceSurvey) error {
+	// A task that was just told to stop has left one listing, and may not be in the other yet.
+	r.DoneSince = model.Earliest(r.DoneSince, survey.At)
+	if left := survey.Lag - survey.At.Sub(r.DoneSince); left > 0 && !r.spec.Watch {
+		confirming := model.Pendingf(model.Deploying, "%s; looking again, since ECS's listings lag", survey.Progress.Message)
+		return op.WakeBy(o.Expect("confirm", confirming, 0), o.Now().Add(left))
+	}
 	r.Efforts = nil
 	switch message := survey.Progress.Message; {
 	case r.spec.Watch:

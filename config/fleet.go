@@ -20,6 +20,8 @@ type Fleet struct {
 	Region string `json:"region"`
 	// Capacity overrides the request's own target capacity. It may be zero.
 	Capacity *int `json:"capacity,omitempty"`
+	// Demand sizes the fleet in place of Capacity.
+	Demand *Demand `json:"demand,omitempty"`
 	// SpotFleet decodes into the AWS SDK's SpotFleetRequestConfigData. Exactly one of SpotFleet and
 	// EC2Fleet is set.
 	SpotFleet json.RawMessage `json:"spotFleet,omitempty"`
@@ -28,6 +30,10 @@ type Fleet struct {
 	Ready    Gates           `json:"ready,omitzero"`
 	Drain    DrainPolicy     `json:"drain,omitzero"`
 	Relaunch Relaunch        `json:"relaunch,omitzero"`
+	Replace  Replace         `json:"replace,omitzero"`
+	// OnDemandFallback, if set, lets on-demand capacity stand in for spot that cannot be had.
+	OnDemandFallback *Fallback `json:"onDemandFallback,omitempty"`
+	Health           Health    `json:"health,omitzero"`
 	// Acknowledge names the options of the request by which AWS may terminate undrained instances.
 	Acknowledge []string `json:"acknowledge,omitempty"`
 	// Adopt allows taking over a live fleet of this owner and name that Temporal has no record of.
@@ -105,9 +111,17 @@ func (f *Fleet) read(doc *specDocument) {
 	doc.decode(f, "spotFleet", "spotFleetFile", "ec2Fleet", "ec2FleetFile")
 	checkName(doc.Get("name"))
 	f.Region = doc.region()
-	if f.Capacity != nil && (*f.Capacity < 0 || *f.Capacity > math.MaxInt32) {
-		doc.Get("capacity").Faultf("must be between 0 and %d", math.MaxInt32)
+	if f.Capacity != nil {
+		checkCount(doc.Get("capacity"), *f.Capacity, 0)
 	}
+	if f.Demand != nil {
+		f.Demand.check(doc.Get("demand"))
+		forbid(doc.Value, "cannot be used together with demand, which has min and max", "capacity")
+	}
+	if f.OnDemandFallback != nil {
+		checkCount(doc.Get("onDemandFallback", "max"), f.OnDemandFallback.Max, 1)
+	}
+	f.Replace.check(doc.Get("replace"))
 	f.Ready.check(doc.Get("ready"))
 	forbid(doc.Get("ready"), "applies only to one instance, not to a fleet", "volumeIds")
 	f.Drain.check(doc.Get("drain"))
@@ -120,7 +134,7 @@ func (f *Fleet) read(doc *specDocument) {
 
 // readRequest reads the AWS request from whichever of its four fields is there.
 func (f *Fleet) readRequest(doc *specDocument) {
-	context := fleetrequest.Context{HasCapacity: f.Capacity != nil, Acknowledged: f.Acknowledge}
+	context := fleetrequest.Context{HasCapacity: f.Capacity != nil || f.Demand != nil, FallsBack: f.OnDemandFallback != nil, Acknowledged: f.Acknowledge}
 	found := ""
 	for _, key := range []string{"spotFleet", "spotFleetFile", "ec2Fleet", "ec2FleetFile"} {
 		request := doc.Get(key)
@@ -148,6 +162,32 @@ func (f *Fleet) readRequest(doc *specDocument) {
 	if found == "" {
 		doc.Get("spotFleet").Faultf("is required, or else one of ec2Fleet, spotFleetFile and ec2FleetFile")
 	}
+}
+
+// Fallback says when on-demand capacity stands in for spot. It goes again as the spot comes.
+type Fallback struct {
+	// After is how long spot capacity may be missing. The default is 5m.
+	After Duration `json:"after,omitempty"`
+	// Max is the most capacity that may stand in. By default all of it may.
+	Max int `json:"max,omitempty"`
+}
+
+// WithDefaults returns f with every unset field at its default.
+func (f Fallback) WithDefaults() Fallback {
+	f.After, f.Max = cmp.Or(f.After, Duration(5*time.Minute)), cmp.Or(f.Max, math.MaxInt32)
+	return f
+}
+
+// Health says when an instance is replaced for failing its status checks.
+type Health struct {
+	// Grace is how long it may fail them. The default is 10m.
+	Grace Duration `json:"grace,omitempty"`
+}
+
+// WithDefaults returns h with every unset field at its default.
+func (h Health) WithDefaults() Health {
+	h.Grace = cmp.Or(h.Grace, Duration(10*time.Minute))
+	return h
 }
 
 // Relaunch says how a fleet that died is launched again.

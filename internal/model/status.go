@@ -34,7 +34,30 @@ type Summary struct {
 	Reason  Reason    `json:"reason"`
 	Message string    `json:"message"`
 	Since   time.Time `json:"since"`
+	// Size is set for a Fleet.
+	Size FleetSize `json:"size,omitzero"`
 }
+
+// FleetSize is a fleet's row in the table of all groups.
+type FleetSize struct {
+	Sizing Sizing `json:"sizing"`
+	// Demand is the work that its source reports, and means something only with SizedByDemand.
+	Demand float64 `json:"demand"`
+	// Target and Ready are in units of capacity, and Draining in instances.
+	Target   int `json:"target"`
+	Ready    int `json:"ready"`
+	Draining int `json:"draining"`
+}
+
+// Sizing is what a fleet's target comes from.
+type Sizing string
+
+// The sizings. A fleet is held at its size while its demand cannot be read.
+const (
+	SizedByHand   Sizing = "Fixed"
+	SizedByDemand Sizing = "Demand"
+	SizeHeld      Sizing = "Held"
+)
 
 // Status answers the status query, and is an operation's result.
 type Status struct {

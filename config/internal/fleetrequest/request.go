@@ -12,6 +12,8 @@ import (
 type Context struct {
 	// HasCapacity is whether the spec has a capacity, so that the request needs none.
 	HasCapacity bool
+	// FallsBack is whether the spec may ask for on-demand capacity in place of spot.
+	FallsBack bool
 	// Acknowledged are the [Hazards] that the author accepts.
 	Acknowledged []string
 }
@@ -34,7 +36,7 @@ func checkType(fleetType decode.Value) {
 
 func (c Context) checkCapacity(total decode.Value, markets ...decode.Value) {
 	if !total.Present() && !c.HasCapacity {
-		total.Faultf("is required, unless the spec sets capacity")
+		total.Faultf("is required, unless the spec sets capacity or demand")
 	}
 	for _, capacity := range append(markets, total) {
 		if capacity.Number() < 0 {

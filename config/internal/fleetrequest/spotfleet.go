@@ -29,6 +29,9 @@ func SpotFleet(request decode.Value, c Context) json.RawMessage {
 	request.Get("IamFleetRole").Require()
 	c.checkCapacity(request.Get("TargetCapacity"), request.Get("OnDemandTargetCapacity"))
 	checkLaunches(request.Get("LaunchSpecifications"), request.Get("LaunchTemplateConfigs"))
+	if inline := request.Get("LaunchSpecifications"); c.FallsBack && len(inline.Items()) > 0 {
+		inline.Faultf("cannot launch on-demand instances; use LaunchTemplateConfigs, or remove onDemandFallback")
+	}
 	checkTags(request.Get("TagSpecifications"), string(types.ResourceTypeSpotFleetRequest))
 	c.checkHazards(request, request.Get("SpotMaintenanceStrategies"), excessPolicies{keep: "noTermination", terminate: "default"})
 	return canonical

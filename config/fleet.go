@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -38,7 +39,14 @@ type Fleet struct {
 	Acknowledge []string `json:"acknowledge,omitempty"`
 	// Adopt allows taking over a live fleet of this owner and name that Temporal has no record of.
 	Adopt bool `json:"adopt,omitempty"`
+	// AdoptFleet is the id of a fleet to take over in place of launching one.
+	AdoptFleet string `json:"adoptFleet,omitempty"`
 }
+
+var fleetIDPattern = regexp.MustCompile(`^(sfr|fleet)-[0-9a-z-]{1,64}$`)
+
+// IsFleetID reports whether text has the form of either fleet API's ids.
+func IsFleetID(text string) bool { return fleetIDPattern.MatchString(text) }
 
 // Kind returns [KindFleet].
 func (*Fleet) Kind() string { return KindFleet }
@@ -120,6 +128,9 @@ func (f *Fleet) read(doc *specDocument) {
 	}
 	if f.OnDemandFallback != nil {
 		checkCount(doc.Get("onDemandFallback", "max"), f.OnDemandFallback.Max, 1)
+	}
+	if id := doc.Get("adoptFleet"); id.Present() && !IsFleetID(f.AdoptFleet) {
+		id.Faultf("%.70q is not a fleet's id, which starts with sfr- or fleet-", f.AdoptFleet)
 	}
 	f.Replace.check(doc.Get("replace"))
 	f.Ready.check(doc.Get("ready"))

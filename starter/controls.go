@@ -178,7 +178,7 @@ fleet that was made by hand, it is replaced and drained. A cancelled fleet's ins
 		Args: cobra.ExactArgs(2),
 	}
 	return a.controlCommand(command, func(args []string) (model.Control, error) {
-		if !model.IsFleetID(args[0]) {
+		if !config.IsFleetID(args[0]) {
 			return model.Control{}, invalidf("%q is not a fleet's id, which starts with sfr- or fleet-", args[0])
 		}
 		return model.Control{FleetID: args[0]}, nil

@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -68,11 +67,6 @@ func (s FleetState) Dead() bool {
 
 // Lingering reports whether the fleet is dead but was left with its instances running.
 func (s FleetState) Lingering() bool { return strings.HasSuffix(string(s), "_running") }
-
-var fleetID = regexp.MustCompile(`^(sfr|fleet)-[0-9a-z-]{1,64}$`)
-
-// IsFleetID reports whether text has the form of either API's ids.
-func IsFleetID(text string) bool { return fleetID.MatchString(text) }
 
 // IsSpotFleet tells a Spot Fleet's id from an EC2 Fleet's.
 func IsSpotFleet(id string) bool { return strings.HasPrefix(id, "sfr-") }

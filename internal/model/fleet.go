@@ -253,13 +253,6 @@ type CancelFleet struct {
 	Predecessor string `json:"predecessor,omitempty"`
 }
 
-// AdoptFleet asks for a fleet to be tagged as an operation's own.
-type AdoptFleet struct {
-	FleetRef
-	// Token is for a fleet that has none.
-	Token string `json:"token"`
-}
-
 // DeleteTemplates asks for the launch templates of a former member to be deleted.
 type DeleteTemplates struct {
 	FleetName

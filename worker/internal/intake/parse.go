@@ -162,7 +162,7 @@ func (e envelope) hookEvent() (event, error) {
 
 func (e envelope) fleetEvent(kind string) event {
 	for _, arn := range e.Resources {
-		if id := path.Base(arn); model.IsFleetID(id) {
+		if id := path.Base(arn); config.IsFleetID(id) {
 			return event{kind: kind, fleetID: id}
 		}
 	}

@@ -69,7 +69,7 @@ func TestEverySample(t *testing.T) {
 			e, err := parse(model.Message{Body: body}, time.Hour)
 			assert.Equal(t, kind, e.kind, name)
 			assert.Equal(t, kind == "malformed", err != nil, name)
-			assert.Equal(t, strings.HasSuffix(kind, "fleet_state_change"), model.IsFleetID(e.fleetID), name)
+			assert.Equal(t, strings.HasSuffix(kind, "fleet_state_change"), config.IsFleetID(e.fleetID), name)
 			want, drains := causes[name]
 			if !drains {
 				instances = nil

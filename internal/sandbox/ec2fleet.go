@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -12,6 +13,7 @@ func (c *Cloud) createFleet(call request) (any, error) {
 			ID: "fleet-" + c.uuid(), Type: call.text("Type"), Unit: spec.text("TargetCapacityUnitType"),
 			TerminatesExcess:  call.text("ExcessCapacityTerminationPolicy") != "no-termination",
 			onDemandByDefault: spec.text("DefaultTargetCapacityType") == "on-demand",
+			request:           echoEC2Request(call.form),
 		}
 		if fleet.Target, err = ec2Target(spec, fleet); err != nil {
 			return "", err
@@ -19,7 +21,7 @@ func (c *Cloud) createFleet(call request) (any, error) {
 		if fleet.Tags, err = call.tagSpecifications("fleet"); err != nil {
 			return "", err
 		}
-		if fleet.Launches, err = c.templateLaunches(call.form); err != nil {
+		if err = c.useTemplates(&fleet, call.items("LaunchTemplateConfigs")); err != nil {
 			return "", err
 		}
 		return c.addFleet(fleet)
@@ -27,6 +29,17 @@ func (c *Cloud) createFleet(call request) (any, error) {
 	return struct {
 		ID string `xml:"fleetId"`
 	}{id}, err
+}
+
+// echoEC2Request keeps what no later call can change, but for the fleet's own tags, which are described apart.
+func echoEC2Request(request form) echo {
+	return request.echo(
+		parameters{
+			"SpotOptions.AllocationStrategy": "lowest-price", "SpotOptions.InstanceInterruptionBehavior": "terminate",
+			"OnDemandOptions.AllocationStrategy": "lowest-price", "ReplaceUnhealthyInstances": "false", "TerminateInstancesWithExpiration": "false",
+		},
+		"ClientToken", "Context", "OnDemandOptions", "SpotOptions", "ValidFrom", "ValidUntil",
+	)
 }
 
 // ec2Target gives the default market whatever the stated counts leave of the
@@ -49,15 +62,16 @@ func ec2Target(spec form, fleet Fleet) (Capacity, error) {
 }
 
 type ec2FleetXML struct {
-	ID                string              `xml:"fleetId"`
-	State             string              `xml:"fleetState"`
-	Activity          string              `xml:"activityStatus,omitempty"`
-	Type              string              `xml:"type"`
-	Created           time.Time           `xml:"createTime"`
-	Tags              []tagXML            `xml:"tagSet>item"`
-	Fulfilled         float64             `xml:"fulfilledCapacity"`
-	OnDemandFulfilled float64             `xml:"fulfilledOnDemandCapacity"`
-	Templates         []templateConfigXML `xml:"launchTemplateConfigs>item"`
+	ID                string    `xml:"fleetId"`
+	State             string    `xml:"fleetState"`
+	Activity          string    `xml:"activityStatus,omitempty"`
+	Type              string    `xml:"type"`
+	Created           time.Time `xml:"createTime"`
+	Tags              []tagXML  `xml:"tagSet>item"`
+	Fulfilled         float64   `xml:"fulfilledCapacity"`
+	OnDemandFulfilled float64   `xml:"fulfilledOnDemandCapacity"`
+	Excess            string    `xml:"excessCapacityTerminationPolicy"`
+	Request           echo      `xml:",any"`
 	Target            struct {
 		Total    int    `xml:"totalTargetCapacity"`
 		Spot     int    `xml:"spotTargetCapacity"`
@@ -73,8 +87,11 @@ func (c *Cloud) describeFleets(call request) (any, error) {
 		item := ec2FleetXML{
 			ID: f.ID, State: strings.Replace(f.State, "cancelled", "deleted", 1), Activity: f.activity(), Type: f.Type,
 			Created: f.created.UTC(), Tags: f.Tags.xml(), Fulfilled: f.have.Total(), OnDemandFulfilled: f.have.OnDemand,
+			Request: slices.Concat(f.request, f.configs), Excess: "no-termination",
 		}
-		_, item.Templates = f.launchesXML()
+		if f.TerminatesExcess {
+			item.Excess = "termination"
+		}
 		target := &item.Target
 		target.Total, target.Spot, target.OnDemand, target.Default, target.Unit = int(f.Target.Total()), int(f.Target.Spot), int(f.Target.OnDemand), "spot", f.Unit
 		if f.onDemandByDefault {

@@ -39,6 +39,8 @@ type Fleet struct {
 	created, since    time.Time
 	next              Capacity
 	onDemandByDefault bool
+	// request and configs are what a description gives back of its request.
+	request, configs echo
 }
 
 // Launch is one way in which a fleet launches an instance.

@@ -131,49 +131,26 @@ func (api fleetAPI) cancelAll(c *Cloud, call request) (done, failed []cancellati
 	return done, failed
 }
 
-// templateLaunches reads a request's launch template configs.
-func (c *Cloud) templateLaunches(request form) (launches []Launch, err error) {
-	for _, config := range request.items("LaunchTemplateConfigs") {
+// useTemplates makes a request's launch template configs the fleet's ways to launch.
+func (c *Cloud) useTemplates(fleet *Fleet, configs []form) error {
+	fleet.Launches, fleet.configs = nil, echoTemplateConfigs(configs)
+	for _, config := range configs {
 		spec := config.child("LaunchTemplateSpecification")
 		source, version, err := c.findVersion(spec, cmp.Or(spec.text("Version"), "$Default"))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		overrides := config.items("Overrides")
 		if len(overrides) == 0 {
 			overrides = []form{{}}
 		}
 		for _, override := range overrides {
-			launches = append(launches, Launch{
+			fleet.Launches = append(fleet.Launches, Launch{
 				Image: version.Image, TemplateID: source.ID, TemplateVersion: spec.text("Version"), Weight: override.number("WeightedCapacity"),
 				InstanceType: cmp.Or(override.text("InstanceType"), version.InstanceType, defaultType),
 				SubnetID:     cmp.Or(override.text("SubnetId"), version.subnet()),
 			})
 		}
 	}
-	return launches, nil
-}
-
-type launchXML struct {
-	Image        string  `xml:"imageId,omitempty"`
-	InstanceType string  `xml:"instanceType,omitempty"`
-	SubnetID     string  `xml:"subnetId,omitempty"`
-	Weight       float64 `xml:"weightedCapacity,omitempty"`
-}
-
-type templateConfigXML struct {
-	ID       string    `xml:"launchTemplateSpecification>launchTemplateId"`
-	Version  string    `xml:"launchTemplateSpecification>version"`
-	Override launchXML `xml:"overrides>item"`
-}
-
-func (f Fleet) launchesXML() (inline []launchXML, configs []templateConfigXML) {
-	for _, l := range f.Launches {
-		if l.TemplateID == "" {
-			inline = append(inline, launchXML{l.Image, l.InstanceType, l.SubnetID, l.Weight})
-		} else {
-			configs = append(configs, templateConfigXML{l.TemplateID, l.TemplateVersion, launchXML{"", l.InstanceType, l.SubnetID, l.Weight}})
-		}
-	}
-	return inline, configs
+	return nil
 }

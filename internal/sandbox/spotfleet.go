@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -12,6 +13,7 @@ func (c *Cloud) requestSpotFleet(call request) (any, error) {
 		fleet := Fleet{
 			ID: "sfr-" + c.uuid(), Type: config.text("Type"), Unit: config.text("TargetCapacityUnitType"),
 			Target: spotTarget(config, Capacity{}), TerminatesExcess: !strings.EqualFold(config.text("ExcessCapacityTerminationPolicy"), "noTermination"),
+			request: echoSpotRequest(config),
 		}
 		if !strings.HasPrefix(config.text("IamFleetRole"), "arn:") {
 			return "", refuse("InvalidSpotFleetRequestConfig", "Parameter: SpotFleetRequestConfig.IamFleetRole is invalid.")
@@ -19,7 +21,7 @@ func (c *Cloud) requestSpotFleet(call request) (any, error) {
 		if fleet.Tags, err = config.tagSpecifications("spot-fleet-request"); err != nil {
 			return "", err
 		}
-		if fleet.Launches, err = c.templateLaunches(config); err != nil {
+		if err = c.useTemplates(&fleet, config.items("LaunchTemplateConfigs")); err != nil {
 			return "", err
 		}
 		for _, spec := range config.items("LaunchSpecifications") {
@@ -33,6 +35,18 @@ func (c *Cloud) requestSpotFleet(call request) (any, error) {
 	return struct {
 		ID string `xml:"spotFleetRequestId"`
 	}{id}, err
+}
+
+// echoSpotRequest keeps what no later call can change, but for the fleet's own tags, which are described apart.
+func echoSpotRequest(config form) echo {
+	return config.echo(
+		parameters{
+			"AllocationStrategy": "lowestPrice", "OnDemandAllocationStrategy": "lowestPrice",
+			"InstanceInterruptionBehavior": "terminate", "ReplaceUnhealthyInstances": "false",
+		},
+		"ClientToken", "Context", "IamFleetRole", "InstancePoolsToUseCount", "LaunchSpecifications", "LoadBalancersConfig", "OnDemandMaxTotalPrice",
+		"SpotMaintenanceStrategies", "SpotMaxTotalPrice", "SpotPrice", "TerminateInstancesWithExpiration", "ValidFrom", "ValidUntil",
+	)
 }
 
 // spotTarget reads a target, and keeps from the present one what the request leaves out.
@@ -55,14 +69,14 @@ type spotFleetXML struct {
 	Created  time.Time `xml:"createTime"`
 	Tags     []tagXML  `xml:"tagSet>item"`
 	Config   struct {
-		Type              string              `xml:"type"`
-		Unit              string              `xml:"targetCapacityUnitType,omitempty"`
-		Target            int                 `xml:"targetCapacity"`
-		OnDemandTarget    int                 `xml:"onDemandTargetCapacity"`
-		Fulfilled         float64             `xml:"fulfilledCapacity"`
-		OnDemandFulfilled float64             `xml:"onDemandFulfilledCapacity"`
-		Inline            []launchXML         `xml:"launchSpecifications>item"`
-		Templates         []templateConfigXML `xml:"launchTemplateConfigs>item"`
+		Type              string  `xml:"type"`
+		Unit              string  `xml:"targetCapacityUnitType,omitempty"`
+		Target            int     `xml:"targetCapacity"`
+		OnDemandTarget    int     `xml:"onDemandTargetCapacity"`
+		Fulfilled         float64 `xml:"fulfilledCapacity"`
+		OnDemandFulfilled float64 `xml:"onDemandFulfilledCapacity"`
+		Excess            string  `xml:"excessCapacityTerminationPolicy"`
+		Request           echo    `xml:",any"`
 	} `xml:"spotFleetRequestConfig"`
 }
 
@@ -73,7 +87,11 @@ func (c *Cloud) describeSpotFleets(call request) (any, error) {
 		config := &item.Config
 		config.Type, config.Unit, config.Target, config.OnDemandTarget = f.Type, f.Unit, int(f.Target.Total()), int(f.Target.OnDemand)
 		config.Fulfilled, config.OnDemandFulfilled = f.have.Total(), f.have.OnDemand
-		config.Inline, config.Templates = f.launchesXML()
+		// EC2 capitalizes the policy here, unlike its own enum.
+		config.Request, config.Excess = slices.Concat(f.request, f.configs), "NoTermination"
+		if f.TerminatesExcess {
+			config.Excess = "Default"
+		}
 		return item
 	})
 	return struct {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"time"
 )
 
@@ -45,8 +46,14 @@ func (c *Cloud) Commands() []Command {
 // AddSpotFleet creates somebody else's fleet, and returns its id.
 func (c *Cloud) AddSpotFleet(image string, target int, tags Tags) string {
 	defer c.lock()()
+	request := form{values: url.Values{
+		"IamFleetRole":                        {arnOf("iam", "", "role/fleet")},
+		"LaunchSpecifications.1.ImageId":      {image},
+		"LaunchSpecifications.1.InstanceType": {defaultType},
+	}}
 	id, err := c.addFleet(Fleet{
 		ID: "sfr-" + c.uuid(), Target: Capacity{Spot: float64(target)}, Tags: maps.Clone(tags), Launches: []Launch{{Image: image, InstanceType: defaultType}},
+		request: echoSpotRequest(request),
 	})
 	return must(id, err == nil)
 }

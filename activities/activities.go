@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/activities/internal/endpoint"
 	"github.com/interlock-ops/interlock/activities/internal/kube"
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/config"
@@ -54,6 +55,9 @@ type outside struct {
 	metrics  *metrics.Metrics
 	// reports holds a *poll.Batched of drain reports for each region.
 	reports sync.Map
+	// notices holds a *poll.Shared of spot trouble for each region.
+	notices   sync.Map
+	endpoints endpoint.Reader
 }
 
 // New makes no call.

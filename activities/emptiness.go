@@ -92,6 +92,7 @@ func (in *inspection) empty(ctx context.Context, i int) (result model.StageResul
 			return decide.Deregistered(s, listed[s.InstanceID], in.clock(in.since)), err
 		}},
 		{commands, func() (model.StageResult, error) { return in.drained(ctx, in.batch, s) }},
+		{decide.IdleLane(), func() (model.StageResult, error) { return in.notBusy(ctx, in.batch, s, in.since, time.Time{}) }},
 	} {
 		if waiver, waived := s.Waiver(source.lane.Proof); waived {
 			result.Evidence = append(result.Evidence, waiver.Evidence())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
@@ -33,25 +34,34 @@ func (f *Fleets) LaunchFleet(ctx context.Context, launch model.Launch) (string, 
 		return "", err
 	}
 
-	tags, pins := f.tags(launch.Name, member.Token), launch.Pins
+	request, err := f.pin(ctx, launch)
+	if err != nil {
+		return "", err
+	}
+	tags := f.tags(launch.Name, member.Token)
+	tags[model.TagHash] = member.Hash
+	if member.Templates {
+		tags[model.TagTemplates] = "true"
+	}
+	if member.Detour != nil {
+		tags[model.TagDetoured] = "true"
+	}
+	return region.Launch(ctx, cloud.Launch{Spot: launch.Request.SpotFleet != nil, Request: request, Token: member.Token, Target: member.Launched, Tags: tags})
+}
+
+// pin returns the request that EC2 is given for a member, and makes the launch templates that this needs.
+func (f *Fleets) pin(ctx context.Context, launch model.Launch) (request []byte, err error) {
+	pins, token := launch.Pins, launch.Member.Token
 	pins.Templates = slices.Clone(pins.Templates)
 	for i, pin := range pins.Templates {
 		if pin.Image == "" {
 			continue
 		}
-		if pins.Templates[i], err = region.CopyTemplate(ctx, pin, fmt.Sprintf("interlock-%s-%d", member.Token, i), tags); err != nil {
-			return "", err
+		if pins.Templates[i], err = f.account.Region(launch.Region).CopyTemplate(ctx, pin, fmt.Sprintf("interlock-%s-%d", token, i), f.tags(launch.Name, token)); err != nil {
+			return nil, err
 		}
 	}
-	request, err := decide.Pin(launch.Request, pins)
-	if err != nil {
-		return "", err
-	}
-	tags[model.TagHash] = member.Hash
-	if member.Templates {
-		tags[model.TagTemplates] = "true"
-	}
-	return region.Launch(ctx, cloud.Launch{Spot: launch.Request.SpotFleet != nil, Request: request, Token: member.Token, Target: member.Launched, Tags: tags})
+	return decide.Pin(launch.Request, pins, launch.Member.Detour.Skips()...)
 }
 
 func (f *Fleets) tags(name, token string) map[string]string {
@@ -60,7 +70,7 @@ func (f *Fleets) tags(name, token string) map[string]string {
 
 // owned reads a live fleet afresh, and proves that it may be changed.
 func (f *Fleets) owned(ctx context.Context, ref model.FleetRef) (*model.Fleet, model.Evidence, error) {
-	fleet, err := f.account.Region(ref.Region).Fleet(ctx, ref.ID)
+	fleet, err := f.account.Region(ref.Region).NamedFleet(ctx, ref.Name, ref.ID)
 	if err != nil {
 		return nil, model.Evidence{}, err
 	}
@@ -71,7 +81,7 @@ func (f *Fleets) owned(ctx context.Context, ref model.FleetRef) (*model.Fleet, m
 	return fleet, evidence, verdict.Err()
 }
 
-// ResizeFleet sets a fleet's target. No instance goes because of it.
+// ResizeFleet sets a fleet's target, and perhaps its offers. No instance goes because of it.
 func (f *Fleets) ResizeFleet(ctx context.Context, resize model.ResizeFleet) (model.Act, error) {
 	fleet, owned, err := f.owned(ctx, resize.FleetRef)
 	if err != nil {
@@ -80,8 +90,22 @@ func (f *Fleets) ResizeFleet(ctx context.Context, resize model.ResizeFleet) (mod
 	if !fleet.State.Active() {
 		return model.Act{}, model.Pendingf(model.FleetModifying, "%s is %s", fleet.ID, fleet.State).Err()
 	}
-	act := model.Act{Message: fmt.Sprintf("set the target of %s from %v to %v", fleet.ID, fleet.Target, resize.Target), Evidence: []model.Evidence{owned}}
-	return act, f.account.Region(resize.Region).Resize(ctx, *fleet, resize.Target)
+	region, changes := f.account.Region(resize.Region), []string{}
+	if fleet.Target != resize.Target || resize.Reroute == nil {
+		changes = append(changes, fmt.Sprintf("set the target of %s from %v to %v", fleet.ID, fleet.Target, resize.Target))
+	}
+	var request []byte
+	if reroute := resize.Reroute; reroute != nil {
+		changes = append(changes, decide.Rerouted(fleet.ID, reroute.Member.Detour))
+		// The tag tells a later workflow, should this one be lost, to give the fleet back its offers.
+		if request, err = f.pin(ctx, *reroute); err == nil && fleet.Tags[model.TagDetoured] == "" {
+			err = region.Tag(ctx, fleet.ID, map[string]string{model.TagDetoured: "true"})
+		}
+		if err != nil {
+			return model.Act{}, err
+		}
+	}
+	return model.Act{Message: strings.Join(changes, ", and "), Evidence: []model.Evidence{owned}}, region.Resize(ctx, *fleet, resize.Target, request)
 }
 
 // CancelFleet ends a fleet, and leaves its instances running for their drains.
@@ -109,7 +133,7 @@ func (f *Fleets) CancelFleet(ctx context.Context, cancel model.CancelFleet) (mod
 // cover proves that another fleet does the work of one that is to be cancelled.
 func (f *Fleets) cover(ctx context.Context, cancel model.CancelFleet) (model.Evidence, error) {
 	region, id := f.account.Region(cancel.Region), cmp.Or(cancel.Successor, cancel.Predecessor)
-	other, err := region.Fleet(ctx, id)
+	other, err := region.NamedFleet(ctx, cancel.Name, id)
 	switch {
 	case err != nil:
 		return model.Evidence{}, err
@@ -118,10 +142,14 @@ func (f *Fleets) cover(ctx context.Context, cancel model.CancelFleet) (model.Evi
 	case cancel.Successor == "":
 		return model.Evidence{Proof: model.ProofPredecessor, Detail: id + " is " + string(other.State)}, nil
 	}
-	verdict, err := ready(ctx, region, *other, cancel.Target)
+	instances, err := region.FleetInstances(ctx, *other)
+	if err == nil {
+		err = region.AddChecks(ctx, instances)
+	}
 	if err != nil {
 		return model.Evidence{}, err
 	}
+	verdict := decide.Ready(*other, instances, cancel.Target)
 	return model.Evidence{Proof: model.ProofSuccessor, Detail: verdict.Message}, verdict.Err()
 }
 

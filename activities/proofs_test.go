@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -37,6 +38,8 @@ type scene struct {
 	// kubernetes holds the API server's replies, by path.
 	kubernetes        map[string]string
 	task, targetGroup string
+	// demand, if set, answers for the fleet's demand source.
+	demand http.Handler
 }
 
 func newScene(t *testing.T) *scene {

@@ -8,7 +8,6 @@ import (
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
-	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // OrderDrains passes an operation's order to the shards.
@@ -39,12 +38,6 @@ func (d *Drains) ShowDrains(ctx context.Context, wait stageWait) (model.StageRes
 		_, err := d.temporal.Follow(ctx, wait.For.Region, s.InstanceID)
 		return passed(), err
 	})}, nil
-}
-
-// ReadSpotMarks returns the spot capacity of a region that is marked unavailable.
-func (d *Drains) ReadSpotMarks(ctx context.Context, region string) ([]model.SpotMark, error) {
-	marks, err := remote.Gather[model.SpotMark](ctx, d.temporal, region, model.QueryUnavailable)
-	return decide.Unavailable(marks, time.Now()), err
 }
 
 // PlanDrain says what a Drain would find, and do.

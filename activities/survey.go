@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,63 +14,150 @@ import (
 
 // SurveyFleet finds out all that a Fleet operation needs for its next step.
 func (f *Fleets) SurveyFleet(ctx context.Context, wait model.Wait[model.FleetQuestion]) (model.FleetSurvey, error) {
-	s := surveyor{outside: f.outside, region: f.account.Region(wait.For.Region), question: wait.For, pins: wait.For.Pins, quotes: map[string]quote{}}
+	s := surveyor{outside: f.outside, region: f.account.Region(wait.For.Region), question: wait.For, pins: wait.For.Pins, trend: wait.For.Trend, quotes: map[string]quote{}}
 	return poll.ForChange(ctx, f.pace(wait.Idle), wait, func(since time.Time) (model.FleetSurvey, error) { return s.survey(ctx, since) })
 }
 
-// surveyor keeps what need not be read at every poll.
+// surveyor keeps what need not be read at every poll, and what one poll leaves for the next.
 type surveyor struct {
 	*outside
 	region   *cloud.Region
 	question model.FleetQuestion
 	pins     *model.Pins
+	trend    model.Trend
 	quotes   map[string]quote
 }
 
-func (s *surveyor) survey(ctx context.Context, since time.Time) (survey model.FleetSurvey, err error) {
-	record := s.question.Record
+// look is one poll of a survey.
+type look struct {
+	*surveyor
+	decide.Outlook
+	since time.Time
+	// clock is that of the listing of fleets.
+	clock   decide.Clock
+	notices notices
+	answer  model.FleetSurvey
+}
+
+func (s *surveyor) survey(ctx context.Context, since time.Time) (model.FleetSurvey, error) {
+	l := &look{surveyor: s, since: since, Outlook: decide.Outlook{Question: s.question}}
 	if err := s.repin(ctx); err != nil {
-		verdict := judge(err)
-		survey.Unresolved = &verdict
+		l.answer.Unresolved = new(judge(err))
 	}
-	survey.Pins = s.pins
+	l.answer.Pins, l.Wanted = s.pins, decide.Wanted(s.question.Record, s.pins)
+	for _, step := range []func(context.Context) error{l.followDemand, l.sightFleets, l.findTrouble, l.takeAim, l.judgeCapacity, l.chooseDetour, l.planRemoval} {
+		if err := step(ctx); err != nil {
+			return model.FleetSurvey{}, err
+		}
+	}
+	for _, pool := range l.Pools {
+		l.answer.Members = append(l.answer.Members, pool.Seen)
+	}
+	s.trend = l.Remembered()
+	l.answer.Trend, l.answer.Size = s.trend, l.Size()
+	l.answer.Size.Draining = l.answer.Removal.Draining
+	return l.answer, nil
+}
 
-	fleets, readAt, err := s.region.Fleets(ctx, since)
+// followDemand settles the capacity. A source that fails holds it, and stops nothing else.
+func (l *look) followDemand(ctx context.Context) error {
+	l.Now, l.Capacity, l.answer.Demand = time.Now().UTC(), l.question.Record.Capacity, model.Metf("")
+	demand := l.question.Demand
+	if demand == nil {
+		return nil
+	}
+	reading, err := l.readDemand(ctx, l.question.Region, demand.DemandSource, l.since)
 	if err != nil {
-		return survey, err
+		l.answer.Demand = judge(err)
+	} else if l.answer.Demand = decide.Credible(demand.DemandSource, reading, l.Now); l.answer.Demand.State == model.Met {
+		l.Reading = &reading
 	}
-	if survey.Others, err = s.others(ctx, s.question.FleetName, record, fleets); err != nil {
-		return survey, err
+	if !l.question.Record.Destroying {
+		l.Capacity, l.Trend = decide.Follow(*demand, l.Capacity, l.trend, l.Reading, l.Now)
 	}
+	return ctx.Err()
+}
 
-	wanted := decide.Wanted(record, s.pins)
-	pools := make([]decide.Pool, len(record.Members))
-	for i, member := range record.Members {
-		if pools[i], err = s.pool(ctx, member, fleets, s.clock(readAt)); err != nil {
-			return survey, err
+func (l *look) sightFleets(ctx context.Context) error {
+	fleets, readAt, err := l.region.FleetsNamed(ctx, l.question.Name, l.since)
+	if err != nil {
+		return err
+	}
+	l.clock, l.Pools = l.outside.clock(readAt), make([]decide.Pool, len(l.question.Record.Members))
+	for i, member := range l.question.Record.Members {
+		if l.Pools[i], err = l.pool(ctx, member, fleets); err != nil {
+			return err
 		}
 	}
-	if wanted >= 0 && pools[wanted].Seen.Standing == model.Serving {
-		if survey.Gate, err = s.gate(ctx, pools[wanted]); err != nil {
-			return survey, err
-		}
-		pools[wanted].Whole = survey.Gate.State == model.Met
-	}
+	l.answer.Others, err = l.others(ctx, l.question.FleetName, l.question.Record, fleets)
+	return err
+}
 
-	var drains []model.FleetDrain
-	if s.question.Drain.Busy || slices.ContainsFunc(pools, decide.Pool.MayShed) {
-		if drains, err = remote.Gather[model.FleetDrain](ctx, s.temporal, s.question.Region, model.QueryFleetDrains, s.question.FleetName); err != nil {
-			return survey, err
+func (l *look) takeAim(ctx context.Context) (err error) {
+	for i, pool := range l.Pools {
+		switch {
+		case pool.Seen.Standing == model.Retiring:
+			err = l.list(ctx, i)
+		case pool.Seen.Standing == model.Serving && l.Rolls():
+			err = l.check(ctx, i)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	for i, pool := range pools {
-		if pool.Seen.Standing == model.Retiring && decide.Emptied(pool, drains, s.clock(readAt)) {
-			pools[i].Seen.Standing = model.Retired
-		}
-		survey.Members = append(survey.Members, pools[i].Seen)
+	// With one fleet, and that the wanted one, the opening of a window is no news.
+	if len(l.Pools) > 1 || l.Wanted < 0 {
+		l.NextWindow, err = l.question.Replace.NextWindow(l.Now)
 	}
-	survey.Removal = decide.Removal(s.question, wanted, pools, drains)
-	return survey, nil
+	l.answer.NextWindow, l.answer.Newcomer.Aim = l.NextWindow, l.TakeAim()
+	return err
+}
+
+// list reads a pool's instances, once.
+func (l *look) list(ctx context.Context, i int) (err error) {
+	if pool := &l.Pools[i]; !pool.Listed {
+		pool.Instances, err = l.region.FleetInstances(ctx, pool.Fleet)
+		pool.Listed = true
+	}
+	return err
+}
+
+// check is list with the status checks.
+func (l *look) check(ctx context.Context, i int) error {
+	pool := &l.Pools[i]
+	if err := l.list(ctx, i); err != nil || pool.Checked {
+		return err
+	}
+	pool.Checked = true
+	return l.region.AddChecks(ctx, pool.Instances)
+}
+
+// planRemoval asks the shards only if the operation may have drains, or is about to.
+func (l *look) planRemoval(ctx context.Context) error {
+	retiring := false
+	for i, pool := range l.Pools {
+		if retiring = retiring || pool.Seen.Standing == model.Retiring; pool.Seen.Aim != nil && pool.HasExcess() {
+			if err := l.list(ctx, i); err != nil {
+				return err
+			}
+		}
+	}
+	if !l.question.Drain.Busy && !retiring {
+		if l.answer.Removal = decide.Removal(l.Outlook, nil); len(l.answer.Removal.Submit) == 0 {
+			return nil
+		}
+	}
+	drains, err := remote.Gather[model.FleetDrain](ctx, l.temporal, l.question.Region, model.QueryFleetDrains, l.question.FleetName)
+	if err != nil {
+		return err
+	}
+	for i, pool := range l.Pools {
+		if pool.Seen.Standing == model.Retiring && decide.Emptied(pool, drains, l.clock) {
+			l.Pools[i].Seen.Standing = model.Retired
+		}
+	}
+	l.answer.Removal = decide.Removal(l.Outlook, drains)
+	return nil
 }
 
 // others is decide.Others, less the cancelled fleets that have no instance
@@ -108,103 +194,63 @@ func (s *surveyor) repin(ctx context.Context) error {
 	return nil
 }
 
-// pool says where a member stands, and reads its instances if some may have to go.
-func (s *surveyor) pool(ctx context.Context, member model.Member, listed []model.Fleet, clock decide.Clock) (pool decide.Pool, err error) {
+// pool says where a member stands.
+func (l *look) pool(ctx context.Context, member model.Member, listed []model.Fleet) (pool decide.Pool, err error) {
 	var fleet *model.Fleet
 	if i := slices.IndexFunc(listed, member.Is); i >= 0 {
 		fleet = &listed[i]
 	} else if member.ID != "" {
-		// A listing can skip an entry while its pages shift.
-		if fleet, err = s.region.Fleet(ctx, member.ID); err != nil {
+		// It may have lost its tags, and a listing can skip an entry while its pages shift.
+		if fleet, err = l.region.Fleet(ctx, member.ID); err != nil {
 			return pool, err
 		}
 	}
-	pool = decide.Pool{Member: member, Seen: decide.Sight(member, fleet, clock)}
+	pool = decide.Pool{Member: member, Seen: decide.Sight(member, fleet, l.clock)}
 	if pool.Seen.Standing == model.Vanished && member.ID != "" {
 		var gone bool
-		if gone, err = s.region.FleetGone(ctx, member.ID); !gone {
+		if gone, err = l.region.FleetGone(ctx, member.ID); !gone {
 			pool.Seen.Standing = model.Unconfirmed
 		}
 	}
 	if fleet == nil {
 		return pool, err
 	}
-	pool.Fleet, pool.Whole = *fleet, decide.Fulfilled(*fleet, fleet.Target).State == model.Met
+	pool.Fleet, pool.Whole, pool.Seen.Detour = *fleet, decide.Fulfilled(*fleet, fleet.Target).State == model.Met, member.Detour
+	if member.Detour != nil && len(member.Detour.Weights) > 0 {
+		pool.Fleet.Weights = member.Detour.Weights
+	}
 	if fleet.State == "failed" {
-		pool.Seen.Cause = s.quote(ctx, fleet.ID)
+		pool.Seen.Cause = l.quote(ctx, fleet.ID).text
 	}
-	if pool.MayShed() {
-		pool.Instances, err = s.region.FleetInstances(ctx, *fleet)
-	}
-	return pool, err
+	return pool, nil
 }
 
-// gate judges the wanted fleet's capacity. Status checks matter only while it is
-// new, or another fleet is being retired on the strength of it.
-func (s *surveyor) gate(ctx context.Context, pool decide.Pool) (verdict model.Verdict, err error) {
-	member := pool.Member
-	succeeding := slices.ContainsFunc(s.question.Record.Members, func(other model.Member) bool {
-		return other.Token != member.Token && (!other.Cancelled || other.Replaced)
+// judgeCapacity holds the wanted fleet against its gates. Status checks matter only
+// while capacity is new, or another fleet is being retired on the strength of it.
+func (l *look) judgeCapacity(ctx context.Context) (err error) {
+	if l.Wanted < 0 || l.Pools[l.Wanted].Seen.Aim == nil {
+		return nil
+	}
+	pool, gate := &l.Pools[l.Wanted], &l.answer.Gate
+	needed := pool.Seen.Aim.Needed
+	succeeding := slices.ContainsFunc(l.question.Record.Members, func(other model.Member) bool {
+		return other.Token != pool.Member.Token && (!other.Cancelled || other.Replaced)
 	})
-	verdict = decide.Fulfilled(pool.Fleet, s.question.Target)
-	switch {
-	case verdict.State != model.Met:
-		if said := s.quote(ctx, pool.Fleet.ID); said != "" {
-			verdict.Message += "; " + said
-		}
+	*gate = decide.Fulfilled(pool.Fleet, needed)
+	if said := l.shortage(ctx, *pool).text; gate.State != model.Met && said != "" {
+		gate.Message += "; " + said
+	}
+	if gate.State == model.Met && needed.Total() > 0 && (pool.Grown() || succeeding) {
+		err = l.check(ctx, l.Wanted)
+		*gate = decide.Ready(pool.Fleet, pool.Instances, needed)
+	}
 	// Probes are for new capacity. To go on with them would be to hold a retirement up on one bad answer.
-	case s.question.Inside.Agent && (!member.Proven || member.Grown):
-		return s.readyInside(ctx, pool.Fleet)
-	case !member.Proven || member.Grown || succeeding:
-		return ready(ctx, s.region, pool.Fleet, s.question.Target)
+	if err == nil && gate.State == model.Met && l.question.Inside.Agent && pool.Grown() {
+		working := slices.DeleteFunc(slices.Clone(pool.Instances), func(i model.Instance) bool { return decide.Working(i, nil).State != model.Met })
+		var gates map[string][]decide.Gate
+		gates, err = l.lookInside(ctx, l.region, working, l.question.Inside)
+		*gate = decide.ReadyInside(pool.Fleet, working, needed, gates)
 	}
-	return verdict, nil
-}
-
-func (s *surveyor) readyInside(ctx context.Context, fleet model.Fleet) (model.Verdict, error) {
-	instances, err := checkedInstances(ctx, s.region, fleet)
-	if verdict := decide.Ready(fleet, instances, s.question.Target); err != nil || verdict.State != model.Met {
-		return verdict, err
-	}
-	working := slices.DeleteFunc(instances, func(i model.Instance) bool { return decide.Working(i, nil).State != model.Met })
-	gates, err := s.lookInside(ctx, s.region, working, s.question.Inside)
-	return decide.ReadyInside(fleet, working, s.question.Target, gates), err
-}
-
-func ready(ctx context.Context, region *cloud.Region, fleet model.Fleet, target model.Target) (model.Verdict, error) {
-	instances, err := checkedInstances(ctx, region, fleet)
-	return decide.Ready(fleet, instances, target), err
-}
-
-func checkedInstances(ctx context.Context, region *cloud.Region, fleet model.Fleet) ([]model.Instance, error) {
-	instances, err := region.FleetInstances(ctx, fleet)
-	if err != nil {
-		return nil, err
-	}
-	return instances, region.AddChecks(ctx, instances)
-}
-
-// quote is what a fleet's history said, and when it was read.
-type quote struct {
-	text string
-	at   time.Time
-}
-
-// quote returns EC2's reason why a fleet cannot launch. It only explains, so a
-// failure to read it stops nothing.
-func (s *surveyor) quote(ctx context.Context, fleetID string) string {
-	const pollsPerRead = 5
-	known := s.quotes[fleetID]
-	if time.Since(known.at) < pollsPerRead*s.settings.Poll.Active {
-		return known.text
-	}
-	said, err := s.region.LaunchTrouble(ctx, fleetID)
-	switch {
-	case err != nil:
-		known.text = cmp.Or(known.text, "its history cannot be read ("+judge(err).Message+")")
-	case said != "":
-		known.text = "EC2 says " + said
-	}
-	s.quotes[fleetID] = quote{known.text, time.Now()}
-	return known.text
+	pool.Whole = gate.State == model.Met
+	return err
 }

@@ -55,9 +55,9 @@ func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error
 	if err != nil {
 		return err
 	}
-	record.Declare(spec.DesiredCapacity())
+	record.Declare(spec)
 	record.Destroying = false
-	question := fleet.Question(spec, record, nil, model.DrainWatch{})
+	question := fleet.Question(spec, record)
 	question.Inside = model.InsideGates{} // A plan runs nothing on an instance.
 	survey, err := op.Try(ctx, "look at the fleet", fleets.SurveyFleet, model.Wait[model.FleetQuestion]{For: question})
 	if err != nil {

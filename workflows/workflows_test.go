@@ -184,10 +184,15 @@ func TestAResizeThatNeverShowsHalts(t *testing.T) {
 	stub(b, "SurveyFleet", func(model.Wait[model.FleetQuestion]) (model.FleetSurvey, error) { return model.FleetSurvey{}, nil })
 	b.OnActivity("SurveyFleet", mock.Anything, mock.Anything).After(20 * time.Second).Return(
 		func(_ context.Context, wait model.Wait[model.FleetQuestion]) (model.FleetSurvey, error) {
-			survey := model.FleetSurvey{Pins: &model.Pins{Hashes: []string{"v1:0"}}, Removal: model.Removal{Verdict: model.Metf("")}}
+			aim := new(model.AimAt(model.Target{Spot: 2}))
+			survey := model.FleetSurvey{
+				Pins: &model.Pins{Hashes: []string{"v1:0"}}, Size: model.FleetSize{Target: 2}, Newcomer: model.Sighting{Aim: aim},
+				Demand: model.Metf(""), Removal: model.Removal{Verdict: model.Metf("")},
+			}
 			for _, member := range wait.For.Record.Members {
-				stuck := &model.Fleet{ID: pool.ID, State: "active", Target: model.Target{Spot: 9}}
-				survey.Members = append(survey.Members, decide.Sight(member, stuck, decide.Clock{Now: b.Now(), Lag: 30 * time.Second}))
+				seen := decide.Sight(member, &model.Fleet{ID: pool.ID, State: "active", Target: model.Target{Spot: 9}}, decide.Clock{Now: b.Now(), Lag: 30 * time.Second})
+				seen.Aim = aim
+				survey.Members = append(survey.Members, seen)
 			}
 			return survey, nil
 		})

@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/interlock-ops/interlock/internal/model"
@@ -94,51 +95,31 @@ func ReadyInside(fleet model.Fleet, instances []model.Instance, target model.Tar
 	return verdict
 }
 
-// HasExcess reports whether a fleet may have an instance to spare.
-func HasExcess(fleet model.Fleet) bool {
-	least := 1.0
-	if len(fleet.Weights) > 0 {
-		least = slices.MinFunc(fleet.Weights, func(a, b model.Weight) int { return cmp.Compare(a.Units, b.Units) }).Units
+// unitsOf adds up the instances that are up and pass a test. One of unknown weight counts for one.
+func unitsOf(instances []model.Instance, counts func(model.Instance) bool) (units model.Capacity[float64]) {
+	for _, instance := range instances {
+		if instance.Up() && counts(instance) {
+			*marketOf(&units, instance) += cmp.Or(instance.Units, 1)
+		}
 	}
-	return fleet.Fulfilled.Spot-float64(fleet.Target.Spot)+slack >= least ||
-		fleet.Fulfilled.OnDemand-float64(fleet.Target.OnDemand)+slack >= least
+	return units
 }
 
-// Surplus picks the instances that a fleet can lose without falling below its
-// target, in its market or in all. It keeps to those whose drains have begun.
-func Surplus(fleet model.Fleet, instances []model.Instance, open map[string]model.FleetDrain) ([]model.Instance, model.Verdict) {
-	candidates := slices.DeleteFunc(slices.Clone(instances), func(i model.Instance) bool { return !i.Up() })
-	var listed model.Capacity[float64]
-	for _, instance := range candidates {
-		if instance.Units == 0 {
-			return nil, model.Blockedf(model.WeightUnknown, "%s is a %s, which no weight of %s fits, so no instance can be picked to go",
-				instance.ID, instance.Type, fleet.ID).WithRemedy("Terminate the surplus instances yourself.")
-		}
-		*marketOf(&listed, instance) += instance.Units
-	}
-	// Either count may lag behind a termination, so the lesser is believed.
-	excess := model.Capacity[float64]{
-		Spot:     min(listed.Spot, fleet.Fulfilled.Spot) - float64(fleet.Target.Spot),
-		OnDemand: min(listed.OnDemand, fleet.Fulfilled.OnDemand) - float64(fleet.Target.OnDemand),
-	}
-	slices.SortFunc(candidates, func(a, b model.Instance) int {
-		return cmp.Or(
-			trueFirst(open[a.ID].Begun, open[b.ID].Begun),
-			trueFirst(!a.Protected(), !b.Protected()),
-			trueFirst(open[a.ID].Granted, open[b.ID].Granted),
-			b.Launched.Compare(a.Launched), // the newest has the least work to lose
-			cmp.Compare(a.ID, b.ID),
-		)
-	})
-	var surplus []model.Instance
-	for _, instance := range candidates {
-		if left := marketOf(&excess, instance); open[instance.ID].Begun || instance.Units <= min(*left, excess.Total())+slack {
-			*left -= instance.Units
-			surplus = append(surplus, instance)
-		}
-	}
-	return surplus, model.Metf("")
+func anyInstance(model.Instance) bool { return true }
+
+// dependable reports whether an instance works, and is not known to be about to stop.
+func dependable(instance model.Instance) bool {
+	return instance.Fate == "" && Working(instance, nil).State == model.Met
 }
+
+// AllListed reports whether some instances come to all that EC2 counts in their fleet.
+func AllListed(fleet model.Fleet, instances []model.Instance) bool {
+	listed := unitsOf(instances, anyInstance).Total()
+	// That EC2 counts nothing in a dead fleet does not show that nothing is left.
+	return listed+slack >= fleet.Fulfilled.Total() && (listed > 0 || fleet.State.Live())
+}
+
+func roundUp(units float64) int { return int(math.Ceil(units - slack)) }
 
 func marketOf(capacity *model.Capacity[float64], instance model.Instance) *float64 {
 	if instance.Spot {

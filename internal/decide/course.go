@@ -22,6 +22,9 @@ func Lanes() (node, tasks, targets, commands Lane) {
 		Lane{model.ProofDrained, []model.Stage{model.StageSend, model.StageCommands}}
 }
 
+// IdleLane is for an instance whose fleet has a demand source.
+func IdleLane() Lane { return Lane{model.ProofIdle, []model.Stage{model.StageIdle}} }
+
 // Repeat is the result for a drain that has finished the lane, and is found wanting all the same.
 func (l Lane) Repeat(seen model.StageResult) model.StageResult {
 	result := setback(seen.Verdict, l.Stages...)
@@ -31,7 +34,7 @@ func (l Lane) Repeat(seen model.StageResult) model.StageResult {
 
 func laneOf(stage model.Stage) (Lane, bool) {
 	node, tasks, targets, commands := Lanes()
-	for _, lane := range []Lane{node, tasks, targets, commands} {
+	for _, lane := range []Lane{node, tasks, targets, commands, IdleLane()} {
 		if slices.Contains(lane.Stages, stage) {
 			return lane, true
 		}
@@ -96,6 +99,7 @@ func (c *course) attend() {
 	waiting := c.live.Where(func(cause model.Cause) bool { return cause.Admitted && cause.Waiting() })
 	c.add(len(waiting) > 0, model.StageHeartbeat)
 	c.add(waiting.Has(model.CauseLaunchHook), model.StageLaunch)
+	c.add(config.IsFleetID(c.Place.Pool) && !c.Life.Gone() && c.live.Any(threatens), model.StageTellFleet)
 	// An operation shows its own drains. A notice has nobody to, unless it is given a row.
 	noticed := c.Causes.Any(func(cause model.Cause) bool { return !cause.Ordered() })
 	c.add(noticed && Halted(c.Drain), model.StageShowHalt)
@@ -131,16 +135,22 @@ func (c *course) empty() bool {
 	if c.due.CordonOnly() {
 		return !c.add(true, model.StageCordon)
 	}
+	// Without commands nothing lets a busy instance finish, so it is not touched until it has.
+	if len(c.policy.Commands) == 0 && !c.forced && !c.idle() {
+		return false
+	}
 	urgent := Urgent(c.due, c.now)
 	noPods, noTasks := c.run(node), c.run(tasks)
 	noTargets := (noTasks || urgent) && c.run(targets)
 	moved := noPods && noTasks && noTargets
 	finished := !c.unplaced() && (len(c.policy.Commands) == 0 || (moved || urgent) && c.run(commands))
 	_, waived := c.Waiver(node.Proof)
-	done := moved && finished
+	done := moved && finished && c.idle()
 	c.add(noPods && !waived && !c.Life.Down() && !done, model.StageGuard)
 	return done
 }
+
+func (c *course) idle() bool { return c.due.Demand() == nil || c.run(IdleLane()) }
 
 // finish takes an empty instance to its end, or holds it out of service.
 func (c *course) finish() {

@@ -83,13 +83,38 @@ func sumV1(request model.FleetRequest, pins model.Pins) (string, error) {
 	return hex.EncodeToString(sum[:16]), nil
 }
 
-// Pin returns the request with every moving reference replaced by its pin.
-func Pin(request model.FleetRequest, pins model.Pins) ([]byte, error) {
+// Pin returns the request with every moving reference replaced by its pin, and without the offers at some places.
+func Pin(request model.FleetRequest, pins model.Pins, skipped ...int) ([]byte, error) {
 	doc, err := pinned(request, pins)
 	if err != nil {
 		return nil, err
 	}
+	if len(skipped) > 0 {
+		doc["LaunchTemplateConfigs"] = without(children(doc, "LaunchTemplateConfigs"), skipped)
+	}
 	return json.Marshal(doc)
+}
+
+// without drops some overrides, and any config that has lost them all, which would launch its template's own type.
+func without(configs []object, skipped []int) (left []object) {
+	place := -1
+	for _, config := range configs {
+		overrides := children(config, "Overrides")
+		if len(overrides) == 0 {
+			place, left = place+1, append(left, config)
+			continue
+		}
+		var kept []object
+		for _, override := range overrides {
+			if place++; !slices.Contains(skipped, place) {
+				kept = append(kept, override)
+			}
+		}
+		if config["Overrides"] = kept; len(kept) > 0 {
+			left = append(left, config)
+		}
+	}
+	return left
 }
 
 func pinned(request model.FleetRequest, pins model.Pins) (object, error) {

@@ -46,7 +46,19 @@ func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.Flee
 		return false
 	}
 	wanted := slices.IndexFunc(held, func(seen model.Sighting) bool { return seen.Standing == model.Serving && survey.Pins.Match(seen.Hash) })
-	addsCapacity = planCapacity(plan, held, wanted, question.Target)
+	planDemand(plan, question, survey)
+	target := question.Request.Split(survey.Size.Target)
+	if wanted >= 0 && held[wanted].Aim != nil {
+		target = held[wanted].Aim.Asked
+	}
+	addsCapacity = planCapacity(plan, held, wanted, target)
+	proofs := drainProofs
+	if question.Demand != nil {
+		proofs = append(slices.Clone(proofs), model.ProofIdle)
+	}
+	if wanted < 0 && slices.ContainsFunc(held, func(seen model.Sighting) bool { return seen.Standing == model.Serving }) {
+		planPace(plan, question, survey)
+	}
 	for i, seen := range held {
 		if i == wanted {
 			continue
@@ -57,10 +69,31 @@ func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.Flee
 			})
 		}
 		if seen.Standing == model.Serving || seen.Standing == model.Retiring {
-			plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate each instance of " + seen.ID, Destroys: true, Proofs: drainProofs})
+			plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate each instance of " + seen.ID, Destroys: true, Proofs: proofs})
 		}
 	}
 	return addsCapacity
+}
+
+func planDemand(plan *model.Plan, question model.FleetQuestion, survey model.FleetSurvey) {
+	switch {
+	case survey.Size.Sizing == model.SizedByDemand:
+		plan.Sees = append(plan.Sees, fmt.Sprintf("%s, which asks for a capacity of %d", survey.Demand.Message, Asks(*question.Demand, survey.Size.Demand)))
+	case survey.Demand.State != model.Met:
+		plan.Halts = &survey.Demand
+	}
+}
+
+// planPace tells how, and when, a replacement would go.
+func planPace(plan *model.Plan, question model.FleetQuestion, survey model.FleetSurvey) {
+	if question.Replace.Rolling() {
+		surge, unavailable := question.Replace.Limits(survey.Size.Target)
+		plan.Sees = append(plan.Sees, fmt.Sprintf("the replacement rolls: the new fleet starts at %v and grows as old instances go, with at most %d over the capacity and %d under",
+			survey.Newcomer.Aim.Asked, surge, unavailable))
+	}
+	if !survey.NextWindow.IsZero() {
+		plan.Halts = cmp.Or(plan.Halts, new(AwaitingWindow("the replacement begins", survey.NextWindow)))
+	}
 }
 
 func planCapacity(plan *model.Plan, held []model.Sighting, wanted int, target model.Target) (adds bool) {

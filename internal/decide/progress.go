@@ -27,7 +27,7 @@ func Limit(stage model.Stage, policy config.DrainPolicy) time.Duration {
 		return timeout + 3*stageLimit // One turn ahead of it, with all its stages.
 	case model.StageSend:
 		return min(timeout, stageLimit)
-	case model.StageEvict, model.StageTasks, model.StageConnections, model.StageCommands, model.StageLaunch:
+	case model.StageEvict, model.StageTasks, model.StageConnections, model.StageCommands, model.StageIdle, model.StageLaunch:
 		return timeout
 	default:
 		return stageLimit

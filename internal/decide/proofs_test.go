@@ -101,6 +101,13 @@ func TestEmptied(t *testing.T) {
 	}
 }
 
+func surplusOf(fleet model.Fleet, instances []model.Instance) ([]model.Instance, model.Verdict) {
+	fleet.Weights = []model.Weight{{Units: 0.5}}
+	var r remover
+	surplus := r.pickSurplus(Pool{Fleet: fleet, Instances: instances, Seen: model.Sighting{Aim: new(model.AimAt(fleet.Target))}})
+	return surplus, Gravest(append(r.stalls, model.Metf("")))
+}
+
 func TestSurplusLeavesTheTargetAndNothingToSpare(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var fleet model.Fleet
@@ -112,7 +119,7 @@ func TestSurplusLeavesTheTargetAndNothingToSpare(t *testing.T) {
 		}
 		fleet.Target = model.Target{Spot: rapid.IntRange(0, int(fleet.Fulfilled.Spot)).Draw(t, "spot"), OnDemand: rapid.IntRange(0, int(fleet.Fulfilled.OnDemand)).Draw(t, "onDemand")}
 
-		surplus, _ := Surplus(fleet, instances, nil)
+		surplus, _ := surplusOf(fleet, instances)
 		spare := model.Capacity[float64]{Spot: fleet.Fulfilled.Spot - float64(fleet.Target.Spot), OnDemand: fleet.Fulfilled.OnDemand - float64(fleet.Target.OnDemand)}
 		leaving := map[string]bool{}
 		for _, instance := range surplus {
@@ -129,7 +136,7 @@ func TestSurplusLeavesTheTargetAndNothingToSpare(t *testing.T) {
 func TestAnInstanceOfUnknownWeightStopsAScaleIn(t *testing.T) {
 	instance := model.Instance{ID: "i-1", State: "running", Type: "m5.large", Spot: true}
 	instance.Units = Units(instance, []model.Weight{{InstanceType: "c5.large", Units: 2}})
-	surplus, verdict := Surplus(model.Fleet{Fulfilled: model.Capacity[float64]{Spot: 2}}, []model.Instance{instance}, nil)
+	surplus, verdict := surplusOf(model.Fleet{Fulfilled: model.Capacity[float64]{Spot: 2}}, []model.Instance{instance})
 	assert.Empty(t, surplus)
 	assert.Equal(t, model.WeightUnknown, verdict.Reason)
 }

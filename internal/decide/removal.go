@@ -11,51 +11,37 @@ import (
 // mostSubmitted bounds one order or report, and with it a history event.
 const mostSubmitted = 200
 
-// Pool is a member with what was read of it. Instances are read only where
-// some may have to go.
-type Pool struct {
-	Member    model.Member
-	Seen      model.Sighting
-	Fleet     model.Fleet
-	Instances []model.Instance
-	// Whole is set if the fleet has, at present, the capacity that is asked of it.
-	Whole bool
-}
-
-// MayShed reports whether some of the pool's instances may have to go.
-func (p Pool) MayShed() bool {
-	return p.Seen.Standing == model.Retiring || p.Seen.Standing == model.Serving && HasExcess(p.Fleet)
-}
-
 // Removal works out which instances should leave an operation's fleets, and
 // holds that against the drains that the shards have for it.
-func Removal(question model.FleetQuestion, wanted int, pools []Pool, drains []model.FleetDrain) model.Removal {
-	r := remover{question: question, open: map[string]model.FleetDrain{}, gone: map[string]bool{}, leaving: map[string]bool{}}
+func Removal(outlook Outlook, drains []model.FleetDrain) model.Removal {
+	r := remover{Outlook: outlook, open: map[string]model.FleetDrain{}, gone: map[string]bool{}, leaving: map[string]bool{}}
 	r.sort(drains)
-	covered := question.Record.Destroying || slices.ContainsFunc(pools, func(pool Pool) bool {
-		return pool.Member.Proven && pool.Seen.Standing == model.Serving && pool.Whole
-	})
-	for i, pool := range pools {
-		pool.Instances = slices.DeleteFunc(slices.Clone(pool.Instances), func(in model.Instance) bool { return in.Gone() || r.gone[in.ID] })
-		r.submit(pool, r.pick(pool, i == wanted, covered))
+	r.Pools = slices.Clone(r.Pools)
+	for i, pool := range r.Pools {
+		r.Pools[i].Instances = slices.DeleteFunc(slices.Clone(pool.Instances), func(in model.Instance) bool { return in.Gone() || r.gone[in.ID] })
+	}
+	r.spare = r.replaceable()
+	for i, pool := range r.Pools {
+		r.submit(pool, r.pick(i))
 	}
 	for _, drain := range r.ordered {
 		if !drain.Begun && drain.Outcome == "" && !r.leaving[drain.InstanceID] {
 			r.removal.Recall = append(r.removal.Recall, drain.InstanceID)
 		}
 	}
-	r.removal.Verdict = r.judge()
+	r.removal.Verdict, r.removal.Draining = r.judge(), len(r.ordered)
 	return r.removal
 }
 
 type remover struct {
-	question model.FleetQuestion
-	open     map[string]model.FleetDrain
-	ordered  []model.FleetDrain // the open drains, those with something to tell first
-	gone     map[string]bool    // known to be gone, whatever a lagging list says
-	leaving  map[string]bool
-	stalls   []model.Verdict
-	removal  model.Removal
+	Outlook
+	open    map[string]model.FleetDrain
+	ordered []model.FleetDrain // the open drains, those with something to tell first
+	gone    map[string]bool    // known to be gone, whatever a lagging list says
+	leaving map[string]bool
+	spare   float64 // how much of the replaced fleets may yet be picked
+	stalls  []model.Verdict
+	removal model.Removal
 }
 
 func (r *remover) sort(drains []model.FleetDrain) {
@@ -65,7 +51,7 @@ func (r *remover) sort(drains []model.FleetDrain) {
 		case !drain.Done:
 			r.open[drain.InstanceID] = drain
 			r.ordered = append(r.ordered, drain)
-		case drain.Since.After(r.question.Drain.Reported[model.ShardOf(drain.InstanceID)]):
+		case drain.Since.After(r.Question.Drain.Reported[model.ShardOf(drain.InstanceID)]):
 			r.removal.Ended = append(r.removal.Ended, drain)
 		}
 	}
@@ -81,36 +67,16 @@ func (r *remover) sort(drains []model.FleetDrain) {
 	})
 }
 
-// pick returns the instances that should leave a pool. Covered says whether a
-// proven fleet is whole, without which a replaced one is capacity that is needed.
-func (r *remover) pick(pool Pool, wanted, covered bool) []model.Instance {
-	seen := pool.Seen
-	switch {
-	case seen.Standing == model.Retiring && pool.Member.Replaced && !covered:
-		r.stalls = append(r.stalls, model.Pendingf(model.FleetRetiring, "%s keeps its instances until another fleet is ready", seen.ID))
-	case seen.Standing == model.Retiring:
-		r.stalls = append(r.stalls, model.Pendingf(model.FleetRetiring, "EC2 still shows %s as %s", seen.ID, seen.State))
-		return pool.Instances
-	case wanted && seen.Standing == model.Serving && !seen.Resizing && !pool.Member.Grown && seen.Target == r.question.Target && HasExcess(pool.Fleet):
-		surplus, verdict := Surplus(pool.Fleet, pool.Instances, r.open)
-		if verdict.State != model.Met {
-			r.stalls = append(r.stalls, verdict)
-		}
-		return surplus
-	}
-	return nil
-}
-
 // submit orders enough drains to keep the budget in use, and no more: what is
 // not ordered need not be taken back, and costs no history.
 func (r *remover) submit(pool Pool, leaving []model.Instance) {
-	submission := model.Submission{FleetID: pool.Seen.ID, PoolSize: max(pool.Member.PoolSize, len(pool.Instances))}
-	room := min(2*r.question.Drain.Budget.Of(submission.PoolSize), mostSubmitted)
+	submission := model.Submission{FleetID: pool.Seen.ID, PoolSize: pool.size(), Fates: map[string]model.Fate{}}
+	room := min(2*r.Question.Drain.Budget.Of(submission.PoolSize), mostSubmitted)
 	for _, drain := range r.ordered {
 		if drain.FleetID != pool.Seen.ID || drain.Outcome != "" {
 			continue
 		}
-		if drain.Revision != r.question.Drain.Revision {
+		if drain.Revision != r.Question.Drain.Revision {
 			submission.InstanceIDs = append(submission.InstanceIDs, drain.InstanceID)
 		}
 		// A drain that is refused admission holds no other back.
@@ -121,8 +87,10 @@ func (r *remover) submit(pool Pool, leaving []model.Instance) {
 	for _, instance := range leaving {
 		r.leaving[instance.ID] = true
 		if _, open := r.open[instance.ID]; !open && room > 0 {
-			submission.InstanceIDs = append(submission.InstanceIDs, instance.ID)
-			room--
+			submission.InstanceIDs, room = append(submission.InstanceIDs, instance.ID), room-1
+			if instance.Fate != "" {
+				submission.Fates[instance.ID] = instance.Fate
+			}
 		}
 	}
 	if len(submission.InstanceIDs) > 0 {

@@ -20,8 +20,8 @@ func (c Clock) shows(t time.Time) bool { return c.Now.Sub(t) >= c.Lag }
 func Describe(fleet model.Fleet) model.Sighting {
 	seen := model.Sighting{
 		ID: fleet.ID, Token: fleet.Tags[model.TagLaunch], Hash: fleet.Tags[model.TagHash],
-		Templates: fleet.Tags[model.TagTemplates] != "",
-		Standing:  model.Unconfirmed, State: fleet.State, Target: fleet.Target, Bare: fleet.Fulfilled.Total() == 0,
+		Templates: fleet.Tags[model.TagTemplates] != "", Detoured: fleet.Tags[model.TagDetoured] != "",
+		Standing: model.Unconfirmed, State: fleet.State, Target: fleet.Target, Bare: fleet.Fulfilled.Total() == 0,
 	}
 	switch {
 	case fleet.State.Live():

@@ -54,6 +54,8 @@ type Cause struct {
 	// Fleet, and the Revision of its drain policy, belong to CauseFleet.
 	Fleet    *FleetRef `json:"fleet,omitempty"`
 	Revision string    `json:"revision,omitempty"`
+	// Demand, if a fleet has set it, must not show the instance as busy.
+	Demand *config.DemandSource `json:"demand,omitempty"`
 	// Policy is what a request overrides of its pool's.
 	Policy config.DrainPolicy `json:"policy,omitzero"`
 	// Stranded goes with a Deploy's request to replace a host.
@@ -189,6 +191,12 @@ func (cs Causes) Terminate() bool { return cs.Any(func(c Cause) bool { return c.
 
 // CordonOnly reports whether none wants the work moved.
 func (cs Causes) CordonOnly() bool { return !cs.Any(func(c Cause) bool { return !c.CordonOnly }) }
+
+// Demand returns the source that has to be asked whether the instance is busy, or nil.
+func (cs Causes) Demand() *config.DemandSource {
+	ordered, _ := cs.Latest(CauseFleet)
+	return ordered.Demand
+}
 
 func (cs Causes) String() string {
 	words := make([]string, len(cs))

@@ -18,7 +18,9 @@ const (
 	TagTemplates = "interlock:templates"
 	// TagRetired marks a fleet that Interlock cancelled, and so meant to drain.
 	TagRetired = "interlock:retired"
-	TagProtect = "interlock:protect"
+	// TagDetoured marks a fleet that has at some time been kept out of a spot pool, and so may still be.
+	TagDetoured = "interlock:detoured"
+	TagProtect  = "interlock:protect"
 	// TagRebalance overrides the setting interruptions.rebalance.
 	TagRebalance = "interlock:rebalance"
 	// TagMigration holds the id of the operation that took a snapshot.
@@ -39,6 +41,11 @@ func (c Capacity[N]) Total() N { return c.Spot + c.OnDemand }
 // Exceeds reports whether c is more than other in either market.
 func (c Capacity[N]) Exceeds(other Capacity[N]) bool {
 	return c.Spot > other.Spot || c.OnDemand > other.OnDemand
+}
+
+// Within is c, but in neither market more than limit.
+func (c Capacity[N]) Within(limit Capacity[N]) Capacity[N] {
+	return Capacity[N]{min(c.Spot, limit.Spot), min(c.OnDemand, limit.OnDemand)}
 }
 
 func (c Capacity[N]) String() string {
@@ -91,9 +98,9 @@ type Fleet struct {
 // Weight is what an instance of one launch specification counts for. An empty
 // field matches any instance.
 type Weight struct {
-	InstanceType string
-	SubnetIDs    []string
-	Units        float64
+	InstanceType string   `json:"instanceType,omitempty"`
+	SubnetIDs    []string `json:"subnetIds,omitempty"`
+	Units        float64  `json:"units"`
 }
 
 // Instance is an EC2 instance.
@@ -111,6 +118,8 @@ type Instance struct {
 	Units float64
 	// ChecksPassed is set only by a read that asked for status checks.
 	ChecksPassed bool
+	// Fate is set only by a fleet's survey.
+	Fate Fate
 }
 
 // Gone reports whether the instance is past saving.

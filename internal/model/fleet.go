@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/interlock-ops/interlock/config"
 )
 
 // FleetName says which Fleet operation is meant.
@@ -27,6 +29,12 @@ func (r FleetRequest) JSON() json.RawMessage {
 		return r.SpotFleet
 	}
 	return r.EC2Fleet
+}
+
+// Split parts a capacity between the markets as the request does.
+func (r FleetRequest) Split(capacity int) (t Target) {
+	t.Spot, t.OnDemand = (&config.Fleet{SpotFleet: r.SpotFleet, EC2Fleet: r.EC2Fleet}).Target(capacity)
+	return t
 }
 
 // Pins fix everything in a request that can move under it.
@@ -78,9 +86,13 @@ type Member struct {
 
 	// Trial marks a replacement that has yet to pass its gates, and may be discarded.
 	Trial bool `json:"trial,omitempty"`
-	// Proven marks a fleet that has passed its gates, and Grown one that has to again.
-	Proven bool `json:"proven,omitempty"`
-	Grown  bool `json:"grown,omitempty"`
+	// Proven marks a fleet of which an instance has passed the gates, and Verified is how much of what it needs has.
+	Proven   bool   `json:"proven,omitempty"`
+	Verified Target `json:"verified,omitzero"`
+
+	// Aim is that of the latest survey, and Detour the one that EC2 has been told of.
+	Aim    Aim     `json:"aim,omitzero"`
+	Detour *Detour `json:"detour,omitempty"`
 
 	// Resize is a modification that EC2 accepted and does not show yet.
 	Resize *Resize `json:"resize,omitempty"`
@@ -119,15 +131,17 @@ type Former struct {
 type FleetRecord struct {
 	Members []Member `json:"members,omitempty"`
 	Former  []Former `json:"former,omitempty"`
-	// Capacity is wanted now. Declared is the spec's, which a scale leaves behind.
+	// Capacity is wanted now. Declared is the spec's, which a scale leaves behind, or -1 for one with demand.
 	Capacity   int  `json:"capacity"`
 	Declared   int  `json:"declared"`
 	Destroying bool `json:"destroying,omitempty"`
 }
 
-// Declare takes a spec's capacity. One that has not changed keeps a later scale.
-func (r *FleetRecord) Declare(capacity int) {
-	if capacity != r.Declared {
+// Declare takes a spec's capacity. One that has not changed keeps a later scale, and demand starts from what there is.
+func (r *FleetRecord) Declare(spec *config.Fleet) {
+	if spec.Demand != nil {
+		r.Declared = -1
+	} else if capacity := spec.DesiredCapacity(); capacity != r.Declared {
 		r.Capacity, r.Declared = capacity, capacity
 	}
 }
@@ -177,49 +191,17 @@ type Sighting struct {
 	Resizing bool `json:"resizing,omitempty"`
 	// Cause quotes EC2 on why a fleet failed.
 	Cause string `json:"cause,omitempty"`
+	// Detoured is set if it has TagDetoured.
+	Detoured bool `json:"detoured,omitempty"`
+
+	// Aim is set for the member that runs the pinned request, and for the one that this is to replace.
+	Aim *Aim `json:"aim,omitempty"`
+	// Detour is the one that it should be on.
+	Detour *Detour `json:"detour,omitempty"`
 }
 
 // Orphaned reports whether a fleet that is not on record needs an operation to look after it.
 func (s Sighting) Orphaned() bool { return s.State.Live() || s.Unfinished }
-
-// FleetQuestion is what a Fleet operation needs to know to take its next step.
-type FleetQuestion struct {
-	FleetName
-	Record  FleetRecord  `json:"record"`
-	Request FleetRequest `json:"request"`
-	// Pins are kept until they are due, so that a lagging read cannot flip them back.
-	Pins   *Pins       `json:"pins,omitempty"`
-	Target Target      `json:"target"`
-	Drain  DrainWatch  `json:"drain"`
-	Inside InsideGates `json:"inside,omitzero"`
-}
-
-// FleetSurvey answers a FleetQuestion.
-type FleetSurvey struct {
-	// Pins are the last that could be resolved, and Unresolved why there are no newer ones.
-	Pins       *Pins    `json:"pins,omitempty"`
-	Unresolved *Verdict `json:"unresolved,omitempty"`
-	// Members has one sighting for each member of the record, in order.
-	Members []Sighting `json:"members,omitempty"`
-	// Others carry the operation's tags, are not members, and are live or have instances left.
-	Others []Sighting `json:"others,omitempty"`
-	// Gate judges the capacity of the member that runs the pinned request.
-	Gate    Verdict `json:"gate,omitzero"`
-	Removal Removal `json:"removal"`
-}
-
-// Fingerprint implements Sighted.
-func (s FleetSurvey) Fingerprint() Fingerprint {
-	detail := Digest([]string{s.Gate.Message, s.Removal.Verdict.Message})
-	s.Gate.Message, s.Removal.Verdict.Message = "", ""
-	if s.Pins != nil {
-		s.Pins = &Pins{Hashes: s.Pins.Hashes}
-	}
-	if s.Unresolved != nil {
-		s.Unresolved = &Verdict{State: s.Unresolved.State, Reason: s.Unresolved.Reason}
-	}
-	return Fingerprint{Facts: Digest(s), Detail: detail}
-}
 
 // Launch asks for the fleet of one member of a record.
 type Launch struct {
@@ -242,6 +224,8 @@ type FleetRef struct {
 type ResizeFleet struct {
 	FleetRef
 	Target Target `json:"target"`
+	// Reroute, if set, also gives the fleet the offers that it would have if it were launched so.
+	Reroute *Launch `json:"reroute,omitempty"`
 }
 
 // CancelFleet asks for a fleet to be cancelled with its instances left running.

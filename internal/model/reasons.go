@@ -53,12 +53,20 @@ const (
 	WeightUnknown      Reason = "WeightUnknown"
 	FleetRetiring      Reason = "FleetRetiring"
 	Draining           Reason = "Draining"
+	Unverified         Reason = "Unverified"
+	OnDemandFallback   Reason = "OnDemandFallback"
+	DemandUnavailable  Reason = "DemandUnavailable"
+	DemandStale        Reason = "DemandStale"
+	OutsideWindow      Reason = "OutsideWindow"
+	MakingRoom         Reason = "MakingRoom"
+	FleetUnhealthy     Reason = "FleetUnhealthy"
 )
 
 // Reasons of one instance's drain.
 const (
 	InstanceNotListed     Reason = "InstanceNotListed"
 	InstanceProtected     Reason = "InstanceProtected"
+	InstanceBusy          Reason = "InstanceBusy"
 	BudgetFull            Reason = "BudgetFull"
 	AgentUnreachable      Reason = "AgentUnreachable"
 	CommandRunning        Reason = "CommandRunning"
@@ -180,6 +188,7 @@ const (
 	ProofUnprotected  Proof = "Unprotected"
 	ProofWithinBudget Proof = "WithinBudget"
 	ProofDrained      Proof = "Drained"
+	ProofIdle         Proof = "Idle"
 	ProofNodeEmpty    Proof = "NodeEmpty"
 	ProofTasksStopped Proof = "TasksStopped"
 	ProofDeregistered Proof = "Deregistered"

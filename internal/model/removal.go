@@ -6,9 +6,11 @@ import (
 	"github.com/interlock-ops/interlock/config"
 )
 
-// RevisionOf returns a word that changes with a drain policy. A count would
-// not do: a shard's drains can outlive the workflow that counted.
-func RevisionOf(policy config.DrainPolicy) string { return Digest(policy.WithDefaults()) }
+// RevisionOf returns a word that changes with the terms of a fleet's drains. A
+// count would not do: a shard's drains can outlive the workflow that counted.
+func RevisionOf(policy config.DrainPolicy, demand *config.DemandSource) string {
+	return Digest([]string{Digest(policy.WithDefaults()), Digest(demand)})
+}
 
 // FleetDrain is a drain as the fleet that ordered it sees it.
 type FleetDrain struct {
@@ -38,6 +40,8 @@ type DrainWatch struct {
 	Busy     bool          `json:"busy,omitempty"`
 	Budget   config.Budget `json:"budget,omitempty"`
 	Revision string        `json:"revision,omitempty"`
+	// Graceful is set if there are commands, by which an instance finishes its work and takes no more.
+	Graceful bool `json:"graceful,omitempty"`
 	// Reported is, for each shard, when the last drain ended that the operation knows of.
 	Reported [DrainShards]time.Time `json:"reported"`
 }
@@ -57,6 +61,8 @@ type Removal struct {
 	Recall  []string     `json:"recall,omitempty"`
 	// Ended are the drains that have ended since DrainWatch.Reported.
 	Ended []FleetDrain `json:"ended,omitempty"`
+	// Draining counts the drains that are open.
+	Draining int `json:"-"`
 }
 
 // Submission is instances of one fleet whose drains should be ordered now.
@@ -64,4 +70,6 @@ type Submission struct {
 	FleetID     string   `json:"fleetId"`
 	PoolSize    int      `json:"poolSize"`
 	InstanceIDs []string `json:"instanceIds"`
+	// Fates has those of them that go because of one.
+	Fates map[string]Fate `json:"fates,omitempty"`
 }

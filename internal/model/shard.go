@@ -3,7 +3,6 @@ package model
 import (
 	"fmt"
 	"hash/crc32"
-	"time"
 )
 
 // DrainShards is how many workflows share a region's drains. Running shards
@@ -20,8 +19,8 @@ const (
 	QueryFleetDrains = "fleetDrains"
 	// QueryPoolDrains takes a pool's id, and returns PoolDrains.
 	QueryPoolDrains = "poolDrains"
-	// QueryUnavailable returns the SpotMarks of recent warnings.
-	QueryUnavailable = "unavailable"
+	// QuerySpotTrouble returns SpotTrouble.
+	QuerySpotTrouble = "spotTrouble"
 )
 
 // ShardOf returns the shard that owns an instance's drain.
@@ -63,14 +62,4 @@ type DrainOrder struct {
 type Notice struct {
 	InstanceID string `json:"instanceId"`
 	Cause      Cause  `json:"cause"`
-}
-
-// SpotUnavailability is how long a spot warning marks its instance type and zone.
-const SpotUnavailability = 3 * time.Minute
-
-// SpotMark is spot capacity that EC2 has just taken back, and that is best avoided.
-type SpotMark struct {
-	Type  string    `json:"type"`
-	Zone  string    `json:"zone"`
-	Until time.Time `json:"until"`
 }

@@ -24,6 +24,7 @@ const (
 	StageConnections Stage = "Connections"
 	StageSend        Stage = "Send"
 	StageCommands    Stage = "Commands"
+	StageIdle        Stage = "Idle"
 
 	StageConfirm   Stage = "Confirm"
 	StageContinue  Stage = "Continue"
@@ -36,6 +37,7 @@ const (
 	StageGuard     Stage = "Guard"
 	StageHeartbeat Stage = "Heartbeat"
 	StageLaunch    Stage = "Launch"
+	StageTellFleet Stage = "TellFleet"
 	StageShowHalt  Stage = "ShowHalt"
 	StageShowLoss  Stage = "ShowLoss"
 )

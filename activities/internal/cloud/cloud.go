@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -49,8 +50,14 @@ type Region struct {
 	elb    *elb.Client
 	sqs    *sqs.Client
 	groups *autoscaling.Client
+	watch  *cloudwatch.Client
 
-	fleets poll.Shared[[]model.Fleet]
+	fleets poll.Shared[listing]
+	// tagged has each fleet's instances, and checks whether each instance passes its status checks.
+	tagged     poll.Batched[[]model.Instance]
+	checks     poll.Batched[bool]
+	impaired   poll.Shared[impairments]
+	datapoints poll.Batched[datapoint]
 	// Instances that are merely watched are read apart, so that thousands of them hold up no step.
 	instances, watched poll.Batched[model.Instance]
 	hooks              poll.Batched[[]model.HookTerms]
@@ -64,6 +71,8 @@ type Region struct {
 	revisions sync.Map
 	// sizes holds an instanceSize for each instance type, which never changes.
 	sizes sync.Map
+	// zones holds the zone of each subnet, which never changes either.
+	zones sync.Map
 }
 
 // Region returns the same value each time for one name.
@@ -79,8 +88,11 @@ func (a *Account) Region(name string) *Region {
 	region := &Region{
 		ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config),
 		ecs: ecs.NewFromConfig(config), elb: elb.NewFromConfig(config), sqs: sqs.NewFromConfig(config), groups: autoscaling.NewFromConfig(config),
+		watch: cloudwatch.NewFromConfig(config),
 	}
 	region.fleets.Read, region.instances.Read, region.watched.Read = region.listFleets, region.Instances, region.Instances
+	region.tagged.Read, region.checks.Read, region.impaired.Read = region.readTagged, region.readChecks, region.listImpaired
+	region.datapoints.Read = region.readDatapoints
 	region.hooks.Read, region.members.Read = region.readHooks, region.readMembers
 	region.targetGroups.Read, region.targets.Read = region.listTargetGroups, region.readTargets
 	region.prober.probes = map[probeKey]probe{}

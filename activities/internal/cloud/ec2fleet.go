@@ -105,11 +105,16 @@ func setTarget(spec *types.TargetCapacitySpecificationRequest, from, to model.Ta
 	}
 }
 
-func (api ec2Fleets) resize(ctx context.Context, fleet model.Fleet, target model.Target) error {
+func (api ec2Fleets) resize(ctx context.Context, fleet model.Fleet, target model.Target, request []byte) error {
+	configs, err := templateConfigs[types.FleetLaunchTemplateConfigRequest](request)
+	if err != nil {
+		return err
+	}
 	var spec types.TargetCapacitySpecificationRequest
 	setTarget(&spec, fleet.Target, target, fleet.OnDemandByDefault)
 	reply, err := api.ModifyFleet(ctx, &ec2.ModifyFleetInput{
-		FleetId: &fleet.ID, TargetCapacitySpecification: &spec, ExcessCapacityTerminationPolicy: types.FleetExcessCapacityTerminationPolicyNoTermination,
+		FleetId: &fleet.ID, TargetCapacitySpecification: &spec, LaunchTemplateConfigs: configs,
+		ExcessCapacityTerminationPolicy: types.FleetExcessCapacityTerminationPolicyNoTermination,
 	})
 	if err == nil && !aws.ToBool(reply.Return) {
 		return failedInside("ModifyFleet", "", "it did not return true")

@@ -3,7 +3,6 @@ package cloud
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +21,7 @@ type fleetAPI interface {
 	instanceIDs(ctx context.Context, id string) ([]string, error)
 	history(ctx context.Context, id string, from time.Time) ([]fleetEvent, error)
 	launch(ctx context.Context, launch Launch) (id string, err error)
-	resize(ctx context.Context, fleet model.Fleet, target model.Target) error
+	resize(ctx context.Context, fleet model.Fleet, target model.Target, request []byte) error
 	cancel(ctx context.Context, id string) error
 }
 
@@ -36,21 +35,50 @@ func (r *Region) apiOf(fleetID string) fleetAPI {
 // Fleets lists the region's fleets by a read that began at since or later, and
 // says when. Neither API filters by tag, so all operations share one listing.
 func (r *Region) Fleets(ctx context.Context, since time.Time) ([]model.Fleet, time.Time, error) {
-	return r.fleets.Since(ctx, since)
+	listed, at, err := r.fleets.Since(ctx, since)
+	return listed.all, at, err
 }
 
-func (r *Region) listFleets(ctx context.Context) ([]model.Fleet, error) {
+// FleetsNamed is Fleets, for those whose TagName is name.
+func (r *Region) FleetsNamed(ctx context.Context, name string, since time.Time) ([]model.Fleet, time.Time, error) {
+	listed, at, err := r.fleets.Since(ctx, since)
+	return listed.named[name], at, err
+}
+
+// listing is indexed once, so that each operation's look does not grow with the number of others.
+type listing struct {
+	all   []model.Fleet
+	named map[string][]model.Fleet
+}
+
+func (r *Region) listFleets(ctx context.Context) (listing, error) {
 	spot, err := spotFleets{r.ec2}.describe(ctx)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	others, err := ec2Fleets{r.ec2}.describe(ctx)
 	if err != nil {
+		return listing{}, err
+	}
+	listed := listing{all: slices.Concat(spot, others), named: map[string][]model.Fleet{}}
+	slices.SortFunc(listed.all, func(a, b model.Fleet) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	for _, fleet := range listed.all {
+		name := fleet.Tags[model.TagName]
+		listed.named[name] = append(listed.named[name], fleet)
+	}
+	return listed, nil
+}
+
+// NamedFleet is Fleet by way of a fresh listing, which many callers can share, for one that should have a name.
+func (r *Region) NamedFleet(ctx context.Context, name, id string) (*model.Fleet, error) {
+	fleets, _, err := r.FleetsNamed(ctx, name, time.Now())
+	if err != nil {
 		return nil, err
 	}
-	fleets := slices.Concat(spot, others)
-	slices.SortFunc(fleets, func(a, b model.Fleet) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
-	return fleets, nil
+	if i := slices.IndexFunc(fleets, func(fleet model.Fleet) bool { return fleet.ID == id }); i >= 0 {
+		return &fleets[i], nil
+	}
+	return r.Fleet(ctx, id)
 }
 
 // Fleet reads one fleet afresh. It returns nil if EC2 does not list it.
@@ -108,7 +136,7 @@ func (r *Region) FleetGone(ctx context.Context, id string) (bool, error) {
 		return false, err
 	}
 	instances, err := r.taggedInstances(ctx, id)
-	return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(instances)), model.Instance.Up), err
+	return err == nil && !slices.ContainsFunc(instances, model.Instance.Up), err
 }
 
 // Launch is a fleet to be created.
@@ -139,8 +167,9 @@ func (r *Region) Launch(ctx context.Context, launch Launch) (string, error) {
 }
 
 // Resize sets a fleet's target, and forbids EC2 to terminate any excess.
-func (r *Region) Resize(ctx context.Context, fleet model.Fleet, target model.Target) error {
-	err := r.apiOf(fleet.ID).resize(ctx, fleet, target)
+// Given a pinned request, the fleet also launches from that one's templates from now on.
+func (r *Region) Resize(ctx context.Context, fleet model.Fleet, target model.Target, request []byte) error {
+	err := r.apiOf(fleet.ID).resize(ctx, fleet, target, request)
 	if HasCode(err, "FleetNotInModifiableState") {
 		return model.Pendingf(model.FleetModifying, "EC2 says that %s cannot be modified in its present state", fleet.ID).Err()
 	}
@@ -160,32 +189,6 @@ func (r *Region) Cancel(ctx context.Context, id string) error {
 func (r *Region) Tag(ctx context.Context, id string, tags map[string]string) error {
 	_, err := r.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: tagList(tags)})
 	return err
-}
-
-// fleetEvent is an entry of a fleet's history.
-type fleetEvent struct {
-	at          time.Time
-	isError     bool
-	information *types.EventInformation
-}
-
-// LaunchTrouble quotes the latest entry of a fleet's history that tells why it
-// cannot launch, or returns "".
-func (r *Region) LaunchTrouble(ctx context.Context, id string) (string, error) {
-	events, err := r.apiOf(id).history(ctx, id, time.Now().Add(-time.Hour))
-	if HasCode(err, fleetNotFound...) {
-		return "", nil
-	}
-	// EC2 files most causes under "information".
-	events = slices.DeleteFunc(events, func(event fleetEvent) bool {
-		return event.information == nil || !event.isError && !slices.Contains(
-			[]string{"launchSpecUnusable", "launchSpecTemporarilyBlacklisted", "fleetProgressHalted"}, aws.ToString(event.information.EventSubType))
-	})
-	if err != nil || len(events) == 0 {
-		return "", err
-	}
-	latest := slices.MaxFunc(events, func(a, b fleetEvent) int { return a.at.Compare(b.at) }).information
-	return model.OneLine(aws.ToString(latest.EventSubType) + ": " + aws.ToString(latest.EventDescription)), nil
 }
 
 // tagList is sorted, since a repeated launch must be the same request.

@@ -23,26 +23,38 @@ const (
 	ec2FleetTag  = "aws:ec2:fleet-id"
 )
 
-const instanceNotFound = "InvalidInstanceID.NotFound"
+const (
+	instanceNotFound = "InvalidInstanceID.NotFound"
+	longestPage      = 1000
+)
 
-// FleetInstances returns a fleet's instances in order of id, with their units.
-// Both the fleet's list and the instances' tags may lag, so either counts.
+// FleetInstances returns a fleet's instances in order of id, with their units. All fleets share the
+// reads by tag. A fleet's own list has a small quota, so it is read only where those seem to lack some.
 func (r *Region) FleetInstances(ctx context.Context, fleet model.Fleet) ([]model.Instance, error) {
-	found, err := r.taggedInstances(ctx, fleet.ID)
+	instances, err := r.taggedInstances(ctx, fleet.ID)
+	if err == nil {
+		instances, err = r.weighed(ctx, fleet, instances)
+	}
+	if err != nil || decide.AllListed(fleet, instances) {
+		return instances, err
+	}
+	listed, err := r.ListedInstances(ctx, fleet.ID)
 	if err != nil {
 		return nil, err
 	}
-	listed, err := r.apiOf(fleet.ID).instanceIDs(ctx, fleet.ID)
+	untagged, err := r.Instances(ctx, slices.DeleteFunc(listed, func(id string) bool {
+		_, tagged := slices.BinarySearchFunc(instances, id, func(i model.Instance, id string) int { return cmp.Compare(i.ID, id) })
+		return tagged
+	}))
 	if err != nil {
 		return nil, err
 	}
-	untagged, err := r.Instances(ctx, slices.DeleteFunc(listed, func(id string) bool { return found[id].ID != "" }))
-	if err != nil {
-		return nil, err
-	}
-	maps.Copy(found, untagged)
+	return r.weighed(ctx, fleet, slices.AppendSeq(instances, maps.Values(untagged)))
+}
 
-	instances := slices.SortedFunc(maps.Values(found), func(a, b model.Instance) int { return cmp.Compare(a.ID, b.ID) })
+// weighed returns a sorted copy.
+func (r *Region) weighed(ctx context.Context, fleet model.Fleet, instances []model.Instance) (_ []model.Instance, err error) {
+	instances = slices.SortedFunc(slices.Values(instances), func(a, b model.Instance) int { return cmp.Compare(a.ID, b.ID) })
 	for i := range instances {
 		instances[i].FleetID = fleet.ID
 		if instances[i].Units, err = r.units(ctx, fleet, instances[i]); err != nil {
@@ -52,12 +64,32 @@ func (r *Region) FleetInstances(ctx context.Context, fleet model.Fleet) ([]model
 	return instances, nil
 }
 
-func (r *Region) taggedInstances(ctx context.Context, fleetID string) (map[string]model.Instance, error) {
-	tag := ec2FleetTag
-	if model.IsSpotFleet(fleetID) {
-		tag = spotFleetTag
+func (r *Region) taggedInstances(ctx context.Context, fleetID string) ([]model.Instance, error) {
+	tagged, err := r.tagged.Since(ctx, []string{fleetID}, time.Now())
+	return tagged[fleetID], err
+}
+
+func (r *Region) readTagged(ctx context.Context, fleetIDs []string) (map[string][]model.Instance, error) {
+	byTag, byFleet := map[string][]string{}, map[string][]model.Instance{}
+	for _, id := range fleetIDs {
+		tag := ec2FleetTag
+		if model.IsSpotFleet(id) {
+			tag = spotFleetTag
+		}
+		byTag[tag] = append(byTag[tag], id)
 	}
-	return r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+tag, fleetID)})
+	for tag, ids := range byTag {
+		for chunk := range slices.Chunk(ids, maxFilterValues) {
+			instances, err := r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+tag, chunk...), MaxResults: aws.Int32(longestPage)})
+			if err != nil {
+				return nil, err
+			}
+			for _, instance := range instances {
+				byFleet[instance.Tags[tag]] = append(byFleet[instance.Tags[tag]], instance)
+			}
+		}
+	}
+	return byFleet, nil
 }
 
 // ListedInstances returns the ids on a fleet's own list, which can show what a missing tag does not.
@@ -67,9 +99,11 @@ func (r *Region) ListedInstances(ctx context.Context, fleetID string) ([]string,
 
 // PoolSize counts the instances that are up in a fleet, or else in an Auto Scaling group.
 func (r *Region) PoolSize(ctx context.Context, pool string) (size int, err error) {
-	var instances map[string]model.Instance
+	var instances []model.Instance
 	if group, grouped := strings.CutPrefix(pool, model.PoolOfGroup); grouped {
-		instances, err = r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+model.TagGroup, wildcards.Replace(group))})
+		var found map[string]model.Instance
+		found, err = r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+model.TagGroup, wildcards.Replace(group))})
+		instances = slices.Collect(maps.Values(found))
 	} else {
 		instances, err = r.taggedInstances(ctx, pool)
 	}
@@ -169,35 +203,6 @@ func instanceOf(described types.Instance) model.Instance {
 		instance.State = string(described.State.Name)
 	}
 	return instance
-}
-
-// AddChecks sets ChecksPassed on the instances whose status checks are seen to be ok.
-func (r *Region) AddChecks(ctx context.Context, instances []model.Instance) error {
-	const maxIDs = 100
-	var running []string
-	for _, instance := range instances {
-		if instance.State == "running" {
-			running = append(running, instance.ID)
-		}
-	}
-	ok := func(check *types.InstanceStatusSummary) bool {
-		return check != nil && check.Status == types.SummaryStatusOk
-	}
-	passed := map[string]bool{}
-	for chunk := range slices.Chunk(running, maxIDs) {
-		statuses, err := all(ctx, ec2.NewDescribeInstanceStatusPaginator(r.ec2, &ec2.DescribeInstanceStatusInput{InstanceIds: chunk}),
-			func(page *ec2.DescribeInstanceStatusOutput) []types.InstanceStatus { return page.InstanceStatuses })
-		if err != nil && !HasCode(err, instanceNotFound) {
-			return err
-		}
-		for _, status := range statuses {
-			passed[aws.ToString(status.InstanceId)] = ok(status.InstanceStatus) && ok(status.SystemStatus)
-		}
-	}
-	for i := range instances {
-		instances[i].ChecksPassed = passed[instances[i].ID]
-	}
-	return nil
 }
 
 // instanceSize is what an instance type counts for, by a fleet's unit.

@@ -30,6 +30,8 @@ type override struct {
 	SubnetID           *string `json:"SubnetId"`
 	AvailabilityZone   string
 	AvailabilityZoneID string `json:"AvailabilityZoneId"`
+	InstanceType       types.InstanceType
+	WeightedCapacity   *float64
 }
 
 // Resolve looks up everything that can move under a request, and where its

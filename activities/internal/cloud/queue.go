@@ -82,3 +82,18 @@ func (r *Region) QueueDepth(ctx context.Context, queueURL string) (string, error
 	}
 	return reply.Attributes[string(depth)], nil
 }
+
+// Backlog reads a queue as a demand source.
+func (r *Region) Backlog(ctx context.Context, queueURL string) (model.DemandReading, error) {
+	names := []types.QueueAttributeName{types.QueueAttributeNameApproximateNumberOfMessages, types.QueueAttributeNameApproximateNumberOfMessagesNotVisible}
+	reply, err := r.sqs.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &queueURL, AttributeNames: names})
+	if err != nil {
+		return model.DemandReading{}, err
+	}
+	waiting, waitingErr := strconv.Atoi(reply.Attributes[string(names[0])])
+	inFlight, inFlightErr := strconv.Atoi(reply.Attributes[string(names[1])])
+	if waitingErr != nil || inFlightErr != nil {
+		return model.DemandReading{}, unanswered("SQS GetQueueAttributes")
+	}
+	return model.DemandReading{Work: float64(waiting + inFlight), UnderWay: inFlight > 0, At: time.Now()}, nil
+}

@@ -100,12 +100,16 @@ func (api spotFleets) launch(ctx context.Context, launch Launch) (string, error)
 	return aws.ToString(reply.SpotFleetRequestId), nil
 }
 
-func (api spotFleets) resize(ctx context.Context, fleet model.Fleet, target model.Target) error {
+func (api spotFleets) resize(ctx context.Context, fleet model.Fleet, target model.Target, request []byte) error {
 	input := ec2.ModifySpotFleetRequestInput{
 		SpotFleetRequestId: &fleet.ID, TargetCapacity: count(target.Total()), ExcessCapacityTerminationPolicy: types.ExcessCapacityTerminationPolicyNoTermination,
 	}
 	if target.OnDemand != fleet.Target.OnDemand {
 		input.OnDemandTargetCapacity = count(target.OnDemand)
+	}
+	var err error
+	if input.LaunchTemplateConfigs, err = templateConfigs[types.LaunchTemplateConfig](request); err != nil {
+		return err
 	}
 	reply, err := api.ModifySpotFleetRequest(ctx, &input)
 	if err == nil && !aws.ToBool(reply.Return) {

@@ -19,7 +19,7 @@ func (s *shard) answerQueries(ctx workflow.Context) error {
 		workflow.SetQueryHandler(ctx, model.QueryDrains, s.reports),
 		workflow.SetQueryHandler(ctx, model.QueryFleetDrains, s.fleetDrains),
 		workflow.SetQueryHandler(ctx, model.QueryPoolDrains, s.poolDrains),
-		workflow.SetQueryHandler(ctx, model.QueryUnavailable, s.spotMarks),
+		workflow.SetQueryHandler(ctx, model.QuerySpotTrouble, s.spotTrouble),
 	)
 }
 
@@ -58,12 +58,9 @@ func (s *shard) poolDrains(pool string) (part model.PoolDrains, _ error) {
 	return part, nil
 }
 
-// spotMarks may include some that have run out since the shard last had work.
-func (s *shard) spotMarks() (marks []model.SpotMark, _ error) {
-	for _, d := range s.Drains {
-		marks = append(marks, decide.SpotMarks(d)...)
-	}
-	return decide.Unavailable(marks, s.Clock), nil
+// spotTrouble may include some that has run out since the shard last had work.
+func (s *shard) spotTrouble() (model.SpotTrouble, error) {
+	return decide.SpotTrouble(s.Drains, s.Clock), nil
 }
 
 // details is a shard as the Web UI shows it.

@@ -58,6 +58,7 @@ func stageOf(name model.Stage) stage {
 		model.StageConnections: {summary: "wait out the deregistration of", activity: drains.AwaitConnections},
 		model.StageSend:        {summary: "send drain.commands to", activity: drains.SendDrainCommands, acts: true, touches: true},
 		model.StageCommands:    {summary: "wait for drain.commands on", activity: drains.AwaitDrainCommands, slow: true},
+		model.StageIdle:        {summary: "wait for the end of the work of", activity: drains.AwaitIdle},
 
 		model.StageConfirm:   {summary: "confirm as empty", activity: drains.ConfirmEmpty, once: true},
 		model.StageContinue:  {summary: "prove, and complete the hook of", activity: drains.ContinueTerminations, acts: true, slow: true},
@@ -70,6 +71,7 @@ func stageOf(name model.Stage) stage {
 		model.StageGuard:     {summary: "watch for late pods on", activity: drains.GuardNodes},
 		model.StageHeartbeat: {summary: "heartbeat the hook of", activity: drains.HeartbeatHooks, once: true, slow: true},
 		model.StageLaunch:    {summary: "wait for the launch of", activity: drains.ContinueLaunches, meddles: true, slow: true},
+		model.StageTellFleet: {summary: "tell the fleet of", activity: drains.TellFleets, once: true},
 		model.StageShowHalt:  {summary: "show the halt of", activity: drains.ShowDrains, once: true},
 		model.StageShowLoss:  {summary: "show the losses of", activity: drains.ShowDrains, once: true},
 	}[name]

@@ -26,6 +26,8 @@ func (r *Runbook) scale(o *op.Op, capacity *int) error {
 	switch {
 	case capacity == nil || *capacity < 0 || *capacity > math.MaxInt32:
 		return fmt.Errorf("it needs a capacity between 0 and %d", math.MaxInt32)
+	case r.spec.Demand != nil:
+		return errors.New("the fleet follows its demand; apply a spec with another demand.min or demand.max")
 	case r.Record.Destroying:
 		return errors.New("the fleet is being destroyed; apply its spec to keep it")
 	}

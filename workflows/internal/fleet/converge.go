@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -23,6 +24,9 @@ func (p pass) converge() error {
 			return err
 		}
 		return p.expectAllAccounted()
+	}
+	if err := p.resizeElder(); err != nil {
+		return err
 	}
 	if p.Pins == nil {
 		// Whatever this request is meant to be, it has overtaken any on trial.
@@ -44,16 +48,25 @@ func (p pass) converge() error {
 	if wanted < 0 || p.Record.Members[wanted].ID == "" {
 		return p.launch(wanted)
 	}
-	if err := p.resize(wanted); err != nil {
-		return err
-	}
-	if err := p.prove(wanted); err != nil {
-		return err
-	}
-	if err := p.retireAllBut(wanted); err != nil {
+	if err := p.establish(wanted); err != nil {
 		return err
 	}
 	return cmp.Or(p.expectAllAccounted(), p.expectResolved())
+}
+
+// establish has a fleet that exists become the only one.
+func (p pass) establish(i int) error {
+	if err := p.expectListed(i); err != nil {
+		return err
+	}
+	if err := p.resize(i); err != nil {
+		return err
+	}
+	// A replacement at size zero has shown nothing yet, so the old fleet is kept to fall back on.
+	if err := p.prove(i); err != nil || p.Record.Members[i].Trial {
+		return err
+	}
+	return p.retireAllBut(i)
 }
 
 func (p pass) expectAllAccounted() error {
@@ -82,63 +95,34 @@ func (p pass) expectListed(i int) error {
 	return p.o.Expect("confirm "+name, verdict, max(p.timeout(), slowEC2))
 }
 
-// resize brings a fleet's target to the one asked for. Instances that a lower
-// target leaves over are found by the survey, and drained.
-func (p pass) resize(i int) error {
-	if err := p.expectListed(i); err != nil {
-		return err
-	}
-	member, seen, want := &p.Record.Members[i], p.survey.Members[i], target(p.spec, p.Record)
-	busy := seen.Resizing && (seen.State != "submitted" || seen.Target != want)
-	// A resize that never shows is sent again, but under its first deadline.
-	unheeded := member.Resize != nil && member.Resize.Target == want && seen.Target != want
-	settled := model.Metf("")
-	if busy || unheeded {
-		settled = model.Pendingf(model.FleetModifying, "%s is %s, with a target of %v; %v is wanted", seen.ID, seen.State, seen.Target, want).
-			WithRemedy("See whether something else sets the fleet's target.")
-	}
-	err := p.o.Expect("wait for "+seen.ID+" to take its target", settled, max(p.timeout(), slowEC2))
-	if _, overdue := op.Halts(err); overdue || busy || seen.Target == want {
-		return err
-	}
-
-	grows := want.Exceeds(seen.Target)
-	if grows {
-		if _, err := p.awaitEgress(); err != nil {
-			return err
-		}
-	}
-	act, err := op.Do(p.o, "resize "+seen.ID, fleets.ResizeFleet, model.ResizeFleet{FleetRef: p.ref(seen.ID), Target: want})
-	if op.MayHaveActed(err) {
-		member.Resize, member.Grown = &model.Resize{Target: want, At: p.o.Now()}, member.Grown || grows
-	}
-	if err != nil {
-		return err
-	}
-	p.o.Note(model.EventDone, act.Message, act.Evidence...)
-	return op.ErrAgain
-}
-
 // prove waits for a fleet's capacity to pass its gates. A replacement that
 // misses its deadline is rejected.
 func (p pass) prove(i int) error {
 	member, gate := &p.Record.Members[i], p.survey.Gate
-	err := p.o.Expect("wait for "+member.ID+" to be ready", gate, p.timeout())
+	step, needed := readyStep(*member), member.Aim.Needed
+	if member.Trial && needed.Total() == 0 && p.Record.Capacity > 0 {
+		gate = model.Pendingf(model.MakingRoom, "%s has no room until old instances have gone", member.ID).
+			WithRemedy("See what keeps them, or set a greater `replace.maxSurge`.")
+		return p.o.Expect("make room for "+member.ID, gate, time.Duration(p.spec.Drain.WithDefaults().Timeout)+slowEC2)
+	}
+	err := p.o.Expect(step, gate, p.timeout())
 	if verdict, overdue := op.Halts(err); overdue {
 		if member.Trial {
 			p.reject(p.o, *member, verdict.Message)
 			return op.ErrAgain
 		}
 		verdict.Reason, verdict.Remedy = model.FleetNotReady, "Mend what EC2 complains of, or apply a spec that it can fulfil. The fleet keeps trying."
-		return p.o.Expect("wait for "+member.ID+" to be ready", verdict, p.timeout())
+		return p.o.Expect(step, verdict, p.timeout())
 	}
-	if err != nil || member.Proven && !member.Grown && !member.Trial {
+	if err != nil || !needed.Exceeds(member.Verified) {
 		return err
 	}
-	member.Proven, member.Grown, member.Trial = true, false, false
+	member.Proven, member.Verified, member.Trial = true, needed, false
 	p.o.Note(model.EventNoticed, gate.Message)
 	return op.ErrAgain
 }
+
+func readyStep(member model.Member) string { return "wait for " + member.ID + " to be ready" }
 
 // discardTrials cancels the replacements that are no longer wanted, in favour
 // of the fleet that they were to replace.
@@ -157,7 +141,7 @@ func (p pass) discardTrials(wanted int) error {
 func (p pass) retireAllBut(wanted int) error {
 	var order model.CancelFleet
 	if wanted >= 0 {
-		order.Successor, order.Target = p.Record.Members[wanted].ID, target(p.spec, p.Record)
+		order.Successor, order.Target = p.Record.Members[wanted].ID, p.Record.Members[wanted].Aim.Needed
 	}
 	for i := range p.Record.Members {
 		if i != wanted && p.cancellable(i) {

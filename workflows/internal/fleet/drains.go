@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
@@ -11,16 +13,23 @@ import (
 const drainStep = "drain instances"
 
 // planDrains queues the orders that a survey calls for, and reports whether there are any.
-func (r *Runbook) planDrains(removal model.Removal, now time.Time) bool {
-	policy := r.spec.Drain.WithDefaults()
+func (r *Runbook) planDrains(o *op.Op, removal model.Removal) bool {
+	policy, revision, witness := r.spec.Drain.WithDefaults(), r.revision(), r.witness()
 	for _, submission := range removal.Submit {
 		i := slices.IndexFunc(r.Record.Members, func(member model.Member) bool { return member.ID == submission.FleetID })
 		r.Record.Members[i].PoolSize = submission.PoolSize
 		order := model.DrainOrder{Action: model.DrainSubmit, Pool: &model.Pool{Policy: policy, Size: submission.PoolSize}}
 		for _, id := range submission.InstanceIDs {
 			order.Notices = append(order.Notices, model.Notice{InstanceID: id, Cause: model.Cause{
-				Kind: model.CauseFleet, Key: submission.FleetID, At: now, Terminate: true, Fleet: new(r.ref(submission.FleetID)), Revision: model.RevisionOf(policy),
+				Kind: model.CauseFleet, Key: submission.FleetID, At: o.Now(), Terminate: true, Fleet: new(r.ref(submission.FleetID)), Revision: revision, Demand: witness,
 			}})
+			switch submission.Fates[id] {
+			case model.Sick:
+				o.Note(model.EventNoticed, id+" has failed its status checks for "+r.spec.Health.WithDefaults().Grace.String()+", and is to be replaced")
+			case model.AtRisk:
+				o.Note(model.EventNoticed, id+" is at risk of an interruption, and its successor is ready")
+			default:
+			}
 		}
 		r.order(order)
 	}
@@ -35,6 +44,17 @@ func (r *Runbook) planDrains(removal model.Removal, now time.Time) bool {
 	}
 	return len(r.Orders) > 0
 }
+
+// witness returns the source that must not show an instance as busy, or nil. One that
+// names no instance has nothing to add to the commands' word.
+func (r *Runbook) witness() *config.DemandSource {
+	if demand := r.spec.Demand; demand != nil && (demand.URL != "" || len(r.spec.Drain.Commands) == 0) {
+		return new(demand.WithDefaults(r.spec.Name).DemandSource)
+	}
+	return nil
+}
+
+func (r *Runbook) revision() string { return model.RevisionOf(r.spec.Drain, r.witness()) }
 
 func (r *Runbook) order(order model.DrainOrder) {
 	order.Region, order.Fleet = r.spec.Region, r.spec.Name
@@ -74,8 +94,13 @@ func (p pass) awaitDrains() error {
 	// Each drain has its own deadlines. What is left is EC2's bookkeeping, or another fleet's gate.
 	var timeout time.Duration
 	verdict := p.survey.Removal.Verdict
-	if verdict.Reason == model.FleetRetiring {
+	switch verdict.Reason {
+	case model.FleetRetiring, model.ChecksPending:
 		timeout = max(p.timeout(), slowEC2)
+	case model.OutsideWindow:
+		p.o.ResetDeadline(drainStep)
+		return cmp.Or(p.o.Delay(drainStep, verdict, p.survey.NextWindow), op.ErrAgain)
+	default:
 	}
 	return p.o.Expect(drainStep, verdict, timeout)
 }

@@ -25,6 +25,7 @@ type Runbook struct {
 	Record model.FleetRecord `json:"record"`
 	Pins   *model.Pins       `json:"pins,omitempty"`
 	Drain  model.DrainWatch  `json:"drain"`
+	Trend  model.Trend       `json:"trend,omitzero"`
 	// Orders have yet to reach the drain shards.
 	Orders []model.DrainOrder `json:"orders,omitempty"`
 	// Losses are the recent fleets that ended by another hand.
@@ -59,7 +60,7 @@ func (r *Runbook) Apply(o *op.Op, spec *config.Fleet, changed bool) {
 		o.NewGeneration()
 	}
 	if changed {
-		r.Record.Declare(spec.DesiredCapacity())
+		r.Record.Declare(spec)
 		r.Losses, r.Rejected = nil, nil
 	}
 	switch {
@@ -77,31 +78,44 @@ func (r *Runbook) Pass(o *op.Op) error {
 	if err := r.sendOrders(o); err != nil {
 		return err
 	}
-	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, Question(r.spec, r.Record, r.Pins, r.Drain))
+	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, r.question())
 	if err != nil {
 		return err
 	}
 	r.Pins = survey.Pins
+	r.takeAims(o, survey)
 	o.Hold(r.resources(survey))
+	o.ShowSize(survey.Size)
 	r.reportDrains(o, survey.Removal)
-	if r.account(o, survey) || r.planDrains(survey.Removal, o.Now()) {
+	if r.account(o, survey) || r.planDrains(o, survey.Removal) {
 		return op.ErrAgain
 	}
 
 	p := pass{Runbook: r, o: o, survey: survey}
-	if err := p.gravest(p.converge(), p.awaitDrains()); err != nil {
+	if err := p.gravest(p.converge(), p.awaitDrains(), p.expectDemand()); err != nil {
 		return err
 	}
 	if err := p.deleteTemplates(); err != nil {
 		return err
 	}
-	if r.Record.Destroying {
-		o.Settle(model.Succeeded, model.Destroyed, decide.NoneLeft(r.spec.Name, survey.Others))
-	} else {
-		r.MayAdopt = false
-		o.Settle(model.Steady, model.FleetReady, survey.Gate.Message)
-	}
+	p.settle()
 	return nil
+}
+
+func (p pass) settle() {
+	if p.Record.Destroying {
+		p.o.Settle(model.Succeeded, model.Destroyed, decide.NoneLeft(p.spec.Name, p.survey.Others))
+		return
+	}
+	p.MayAdopt = false
+	switch member := p.Record.Members[decide.Wanted(p.Record, p.Pins)]; {
+	case !member.Proven:
+		p.o.Settle(model.Steady, model.Unverified, member.ID+" has a capacity of 0, and no instance of its request has passed the gates yet")
+	case member.Aim.Fallback > 0:
+		p.o.Settle(model.Steady, model.OnDemandFallback, p.survey.Gate.Message+", until there is spot capacity again")
+	default:
+		p.o.Settle(model.Steady, model.FleetReady, p.survey.Gate.Message)
+	}
 }
 
 // pass is a runbook with one fresh survey, whose sightings match the record's members.
@@ -111,25 +125,42 @@ type pass struct {
 	survey model.FleetSurvey
 }
 
-// gravest picks which of two stalls to show. A drain that needs a person goes
-// before any other halt, but not before capacity that is still on its way. A
-// rejection is shown last, once the rejected fleet has been cleared away.
-func (p pass) gravest(converging, draining error) error {
+// gravest picks which stall to show. A drain that needs a person goes before any
+// other halt, but not before capacity that is still on its way. A rejection is
+// shown last, once the rejected fleet has been cleared away. A wait for a window
+// may last for days, so it hides nothing.
+func (p pass) gravest(converging, draining, demand error) error {
 	_, stuck := op.Halts(converging)
 	_, drainStuck := op.Halts(draining)
-	if converging == nil || stuck && (drainStuck || draining != nil && p.Rejected != nil) {
-		return draining
+	shown := converging
+	if converging == nil || op.Delayed(converging) && draining != nil || stuck && (drainStuck || draining != nil && p.Rejected != nil) {
+		shown = draining
 	}
-	return converging
+	if shown == nil || op.Delayed(shown) && demand != nil {
+		return demand
+	}
+	return shown
 }
 
-// Question is what a survey must answer for a spec and a record.
-func Question(spec *config.Fleet, record model.FleetRecord, pins *model.Pins, watch model.DrainWatch) model.FleetQuestion {
-	watch.Budget, watch.Revision = spec.Drain.WithDefaults().Budget, model.RevisionOf(spec.Drain)
-	return model.FleetQuestion{
-		FleetName: Name(spec), Record: record,
-		Request: Request(spec), Pins: pins, Target: target(spec, record), Drain: watch, Inside: decide.Inside(spec.Ready, spec.Name),
+// Question is what a first survey must answer for a spec and a record.
+func Question(spec *config.Fleet, record model.FleetRecord) model.FleetQuestion {
+	return (&Runbook{spec: spec, Record: record}).question()
+}
+
+func (r *Runbook) question() model.FleetQuestion {
+	spec := r.spec
+	q := model.FleetQuestion{
+		FleetName: Name(spec), Record: r.Record, Request: Request(spec), Pins: r.Pins, Trend: r.Trend, Drain: r.Drain,
+		Inside: decide.Inside(spec.Ready, spec.Name), Replace: spec.Replace, Health: spec.Health.WithDefaults(),
 	}
+	q.Drain.Budget, q.Drain.Revision, q.Drain.Graceful = spec.Drain.WithDefaults().Budget, r.revision(), len(spec.Drain.Commands) > 0
+	if spec.Demand != nil {
+		q.Demand = new(spec.Demand.WithDefaults(spec.Name))
+	}
+	if spec.OnDemandFallback != nil {
+		q.Fallback = new(spec.OnDemandFallback.WithDefaults())
+	}
+	return q
 }
 
 // Name says which operation a spec is for.
@@ -140,11 +171,6 @@ func Name(spec *config.Fleet) model.FleetName {
 // Request is a spec's request to AWS.
 func Request(spec *config.Fleet) model.FleetRequest {
 	return model.FleetRequest{SpotFleet: spec.SpotFleet, EC2Fleet: spec.EC2Fleet}
-}
-
-func target(spec *config.Fleet, record model.FleetRecord) (t model.Target) {
-	t.Spot, t.OnDemand = spec.Target(record.Capacity)
-	return t
 }
 
 func (r *Runbook) ref(fleetID string) model.FleetRef {

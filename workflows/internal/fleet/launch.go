@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,6 +37,9 @@ func (p pass) launch(i int) error {
 		if err := p.mayRelaunch(); err != nil {
 			return err
 		}
+		if opens := p.survey.NextWindow; !opens.IsZero() && p.incumbent(p.survey) >= 0 {
+			return cmp.Or(p.o.Delay("replace the fleet", decide.AwaitingWindow("the replacement begins", opens), opens), op.ErrAgain)
+		}
 	}
 	egress, err := p.awaitEgress()
 	if err != nil {
@@ -49,16 +53,20 @@ func (p pass) launch(i int) error {
 	}
 	member := &p.Record.Members[i]
 	if !member.Tried {
-		member.Launched = target(p.spec, p.Record)
+		member.Aim, member.Detour = *p.survey.Newcomer.Aim, p.survey.Newcomer.Detour
+		member.Launched = member.Aim.Asked
 	}
-	launch := model.Launch{FleetName: Name(p.spec), Record: p.Record, Member: *member, Request: Request(p.spec), Pins: *p.Pins, MayAdopt: p.MayAdopt}
-	member.ID, err = op.Do(p.o, "launch a fleet", fleets.LaunchFleet, launch)
+	member.ID, err = op.Do(p.o, "launch a fleet", fleets.LaunchFleet, p.launchOf(*member))
 	member.Tried, member.Missed = member.Tried || op.MayHaveActed(err), time.Time{}
 	if err != nil {
 		return err
 	}
 	p.o.Note(model.EventDone, "launched "+member.ID+" with a target of "+member.Launched.String(), egress)
 	return op.ErrAgain
+}
+
+func (p pass) launchOf(member model.Member) model.Launch {
+	return model.Launch{FleetName: Name(p.spec), Record: p.Record, Member: member, Request: Request(p.spec), Pins: *p.Pins, MayAdopt: p.MayAdopt}
 }
 
 func (p pass) awaitEgress() (model.Evidence, error) {

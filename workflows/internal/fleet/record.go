@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -117,7 +116,14 @@ func (r *Runbook) enrol(o *op.Op, seen model.Sighting) {
 	if slices.ContainsFunc(r.Record.Members, func(member model.Member) bool { return member.ID == seen.ID }) {
 		return
 	}
-	member := model.Member{ID: seen.ID, Token: seen.Token, Hash: seen.Hash, Launched: seen.Target, Tried: true, Templates: seen.Templates}
+	member := model.Member{ID: seen.ID, Token: seen.Token, Hash: seen.Hash, Launched: seen.Target, Tried: true, Templates: seen.Templates, Aim: model.AimAt(seen.Target)}
+	if seen.Detoured {
+		member.Detour = &model.Detour{}
+	}
+	if r.spec.Demand != nil && seen.State.Live() {
+		// Its instances are kept until they have been seen to be unwanted.
+		r.Record.Capacity, r.Trend = max(r.Record.Capacity, seen.Target.Total()), model.Trend{}
+	}
 	if seen.State.Dead() {
 		member.Cancelled, member.CancelTried, member.Replaced = true, o.Now(), true
 	}
@@ -126,34 +132,4 @@ func (r *Runbook) enrol(o *op.Op, seen model.Sighting) {
 	r.Record.Members = append(slices.DeleteFunc(r.Record.Members, same), member)
 	// Drains that an earlier workflow ordered may still be going on.
 	r.Drain.Busy = true
-}
-
-// resources lists the fleets for the status.
-func (r *Runbook) resources(survey model.FleetSurvey) (resources []model.Resource) {
-	add := func(seen model.Sighting, role, advice string) {
-		detail := "not listed by EC2"
-		if seen.State != "" {
-			detail = fmt.Sprintf("%s, target %v, hash %s", seen.State, seen.Target, cmp.Or(seen.Hash, "unknown"))
-		}
-		resources = append(resources, model.Resource{Type: "fleet", ID: seen.ID, Role: role, Detail: detail + advice})
-	}
-	for i, seen := range survey.Members {
-		switch member := r.Record.Members[i]; {
-		case seen.ID == "" || ended(seen.Standing):
-		case member.Cancelled:
-			add(seen, "retiring", "")
-		case member.Trial:
-			add(seen, "replacement", "")
-		default:
-			add(seen, "serving", "")
-		}
-	}
-	for _, other := range survey.Others {
-		if other.Orphaned() {
-			add(other, "unrecorded", "")
-		} else {
-			add(other, "abandoned", "; its instances are left running, and adopting it would drain them")
-		}
-	}
-	return resources
 }

@@ -122,6 +122,9 @@ func (o *Op) Begun() bool { return o.state.Begun }
 // ResetDeadlines is for when the operation comes to wait for something else.
 func (o *Op) ResetDeadlines() { o.state.Deadlines = nil }
 
+// ResetDeadline is the same for one step.
+func (o *Op) ResetDeadline(step string) { delete(o.state.Deadlines, step) }
+
 // NewGeneration is for a control that changes what the operation is to do.
 func (o *Op) NewGeneration() {
 	o.state.Status.Generation++

@@ -139,7 +139,11 @@ func (o *Op) rest(err error) {
 	stopped := stallOf(err)
 	if stopped.verdict.State == model.Pending {
 		o.showWaiting(stopped)
-		o.pace(stopped, stopped.wakeBy(now.Add(waitingRest)))
+		rest := waitingRest
+		if stopped.delayed {
+			rest = steadyRest
+		}
+		o.pace(stopped, stopped.wakeBy(now.Add(rest)))
 		return
 	}
 	o.showHalt(stopped)

@@ -25,6 +25,8 @@ type stall struct {
 	deadline, wake time.Time
 	// unsure is set if the step failed and may have taken effect all the same.
 	unsure bool
+	// delayed is set if it waits only for the time, and so need not look often.
+	delayed bool
 }
 
 func (s *stall) Error() string { return s.verdict.Message }
@@ -63,6 +65,12 @@ func Halts(err error) (model.Verdict, bool) {
 		return model.Verdict{}, false
 	}
 	return stopped.verdict, stopped.verdict.State == model.Blocked
+}
+
+// Delayed reports whether a verb's error is a Delay's.
+func Delayed(err error) bool {
+	var stopped *stall
+	return errors.As(err, &stopped) && stopped.delayed
 }
 
 // MayHaveActed reports whether a Do or a Destroy took effect, or might have.

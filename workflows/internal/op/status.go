@@ -37,6 +37,9 @@ func (o *Op) Hold(resources []model.Resource) {
 	o.state.Status.Resources = append([]model.Resource{}, resources...)
 }
 
+// ShowSize is for a Fleet.
+func (o *Op) ShowSize(size model.FleetSize) { o.state.Status.Size = size }
+
 func (o *Op) showRunning(step, message string) { o.show(model.Running, step, "", message, "") }
 
 func (o *Op) showWaiting(stopped *stall) {

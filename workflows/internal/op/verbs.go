@@ -104,7 +104,7 @@ func look[Q, R any](o *Op, step string, activity Activity[model.Wait[Q], R], wai
 	if wait.Patience > 0 {
 		summary = headline(status)
 	}
-	wait.Idle = status.Phase.Settled() && wait.Patience > 0
+	wait.Idle = status.Phase.Settled() && wait.Patience > 0 || wait.Patience > waitingRest
 	future := StartWait(ctx, summary, activity, wait)
 	if !o.await(future.IsReady) {
 		return result, ErrAgain
@@ -156,5 +156,5 @@ func (o *Op) Delay(step string, why model.Verdict, until time.Time) error {
 		o.finish(step)
 		return nil
 	}
-	return &stall{step: step, verdict: why, wake: until}
+	return &stall{step: step, verdict: why, wake: until, delayed: true}
 }

@@ -1,0 +1,151 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/decide"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
+)
+
+// notices are the spot trouble of a region, with the threats by fleet.
+type notices struct {
+	marks   []model.SpotMark
+	threats map[string][]model.Threat
+}
+
+// readNotices asks the shards once for all the operations of a region.
+func (o *outside) readNotices(ctx context.Context, region string, since time.Time) (notices, error) {
+	if o.settings.Interruptions.Queue == "" {
+		return notices{}, nil
+	}
+	shared, _ := o.notices.LoadOrStore(region, &poll.Shared[notices]{Read: func(ctx context.Context) (notices, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		shards, err := remote.QueryShards[model.SpotTrouble](ctx, o.temporal, region, model.QuerySpotTrouble)
+		all := notices{threats: map[string][]model.Threat{}}
+		for _, shard := range shards {
+			if shard == nil {
+				continue
+			}
+			all.marks = append(all.marks, shard.Marks...)
+			for _, threat := range shard.Threats {
+				all.threats[threat.FleetID] = append(all.threats[threat.FleetID], threat)
+			}
+		}
+		return all, err
+	}})
+	all, _, err := shared.(*poll.Shared[notices]).Since(ctx, since)
+	return all, err
+}
+
+// ReadSpotMarks returns the spot capacity of a region that is marked unavailable.
+func (d *Drains) ReadSpotMarks(ctx context.Context, region string) ([]model.SpotMark, error) {
+	all, err := d.readNotices(ctx, region, time.Now())
+	return decide.Unavailable(all.marks, time.Now()), err
+}
+
+// TellFleets has the fleets of doomed instances launch their successors at once.
+func (d *Drains) TellFleets(ctx context.Context, wait stageWait) (model.StageResults, error) {
+	var fleetIDs []string
+	var results model.StageResults
+	for _, s := range wait.For.Subjects {
+		fleetIDs, results.Results = append(fleetIDs, s.Place.Pool), append(results.Results, passed())
+	}
+	_ = Outside{d.outside}.WakeFleets(ctx, wait.For.Region, fleetIDs) // Each looks by itself within an idle poll.
+	return results, nil
+}
+
+// findTrouble gives the instances of the live fleets their fates.
+func (l *look) findTrouble(ctx context.Context) (err error) {
+	if l.question.Record.Destroying {
+		return nil
+	}
+	if l.notices, err = l.readNotices(ctx, l.question.Region, l.since); err != nil {
+		return err
+	}
+	// Not to know who is sick only keeps instances, so it stops nothing else.
+	impaired, err := l.region.Impaired(ctx, time.Now().Truncate(l.settings.Poll.Sweep))
+	if err != nil {
+		l.answer.Unchecked = judge(err).Message
+	}
+	for i, pool := range l.Pools {
+		threats := decide.Looming(slices.Concat(l.notices.threats[pool.Seen.ID], impaired[pool.Seen.ID]), l.question.Health, l.Now)
+		if len(threats) == 0 || pool.Seen.Standing != model.Serving {
+			continue
+		}
+		if err := l.check(ctx, i); err != nil {
+			return err
+		}
+		decide.Doom(l.Pools[i].Instances, threats)
+	}
+	return ctx.Err()
+}
+
+// chooseDetour has a fleet take on marks only while it is about to launch, so that
+// one warning does not modify every fleet. It keeps them until they run out.
+func (l *look) chooseDetour(ctx context.Context) error {
+	seen, marks := &l.answer.Newcomer, l.notices.marks
+	if seen.Aim == nil {
+		if l.Wanted < 0 {
+			return nil
+		}
+		pool := &l.Pools[l.Wanted]
+		if seen = &pool.Seen; float64(seen.Aim.Asked.Spot) <= pool.Fleet.Fulfilled.Spot {
+			marks = nil
+		}
+		if marks = slices.Concat(marks, l.shortage(ctx, *pool).marks); pool.Member.Detour != nil {
+			marks = append(marks, pool.Member.Detour.Marks...)
+		}
+	}
+	if marks, seen.Detour = decide.Unavailable(marks, l.Now), nil; len(marks) == 0 {
+		return nil
+	}
+	offers, err := l.region.Offers(ctx, l.question.Request)
+	if err != nil && judge(err).State == model.Pending {
+		return err
+	}
+	// A worker that may not read subnets goes without detours, which only help.
+	seen.Detour = decide.Avoid(offers, marks)
+	return nil
+}
+
+// quote is what a fleet's history said, and when it was read.
+type quote struct {
+	text  string
+	marks []model.SpotMark
+	at    time.Time
+}
+
+// pollsPerQuote spares the history's small quota.
+const pollsPerQuote = 5
+
+// shortage is the quote for a pool that has been short for longer than any launch takes.
+func (l *look) shortage(ctx context.Context, pool decide.Pool) quote {
+	if since := pool.Seen.Aim.ShortSince; since.IsZero() || l.Now.Sub(since) < pollsPerQuote*l.settings.Poll.Active {
+		return quote{}
+	}
+	return l.quote(ctx, pool.Fleet.ID)
+}
+
+// quote returns EC2's reason why a fleet cannot launch. A failure to read it stops nothing.
+func (s *surveyor) quote(ctx context.Context, fleetID string) quote {
+	known := s.quotes[fleetID]
+	if time.Since(known.at) < pollsPerQuote*s.settings.Poll.Active {
+		return known
+	}
+	said, marks, err := s.region.LaunchTrouble(ctx, fleetID)
+	switch {
+	case err != nil:
+		known.text = cmp.Or(known.text, "its history cannot be read ("+judge(err).Message+")")
+	case said != "":
+		known.text, known.marks = "EC2 says "+said, marks
+	}
+	known.at = time.Now()
+	s.quotes[fleetID] = known
+	return known
+}

@@ -82,8 +82,9 @@ type ec2FleetXML struct {
 }
 
 func (c *Cloud) describeFleets(call request) (any, error) {
-	fleets, err := ec2API.describe(c, call)
-	items, more := page(c, call.form, fleets, func(f described) ec2FleetXML {
+	fleets, more, err := ec2API.describe(c, call)
+	var items []ec2FleetXML
+	for _, f := range fleets {
 		item := ec2FleetXML{
 			ID: f.ID, State: strings.Replace(f.State, "cancelled", "deleted", 1), Activity: f.activity(), Type: f.Type,
 			Created: f.created.UTC(), Tags: f.Tags.xml(), Fulfilled: f.have.Total(), OnDemandFulfilled: f.have.OnDemand,
@@ -97,8 +98,8 @@ func (c *Cloud) describeFleets(call request) (any, error) {
 		if f.onDemandByDefault {
 			target.Default = "on-demand"
 		}
-		return item
-	})
+		items = append(items, item)
+	}
 	return struct {
 		Items []ec2FleetXML `xml:"fleetSet>item"`
 		paging
@@ -114,7 +115,7 @@ func (c *Cloud) modifyFleet(call request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return returned{true}, c.modify(fleet, target, call.text("ExcessCapacityTerminationPolicy") != "no-termination")
+	return returned{true}, c.modify(fleet, target, call.text("ExcessCapacityTerminationPolicy") != "no-termination", call.items("LaunchTemplateConfig"))
 }
 
 func (c *Cloud) deleteFleets(call request) (any, error) {

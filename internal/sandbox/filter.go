@@ -64,19 +64,26 @@ func filtered[T any](f form, items []T, describe func(T) (facets, Tags)) (kept [
 	}
 	for _, item := range items {
 		known, tags := describe(item)
-		passes := true
-		for _, filter := range filters {
-			value, has := known[filter.name]
-			if key, isTag := strings.CutPrefix(filter.name, "tag:"); isTag {
-				value, has = tags[key]
-			} else if !has {
-				return nil, refuse("InvalidParameterValue", "The filter '%s' is invalid", filter.name)
-			}
-			passes = passes && has && filter.matches(value)
-		}
-		if passes {
+		switch passes, err := passesAll(filters, known, tags); {
+		case err != nil:
+			return nil, err
+		case passes:
 			kept = append(kept, item)
 		}
 	}
 	return kept, nil
+}
+
+func passesAll(filters []filter, known facets, tags Tags) (bool, error) {
+	passes := true
+	for _, filter := range filters {
+		value, has := known[filter.name]
+		if key, isTag := strings.CutPrefix(filter.name, "tag:"); isTag {
+			value, has = tags[key]
+		} else if !has {
+			return false, refuse("InvalidParameterValue", "The filter '%s' is invalid", filter.name)
+		}
+		passes = passes && has && filter.matches(value)
+	}
+	return passes, nil
 }

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,13 @@ func (c *Capacity) market(spot bool) *float64 {
 		return &c.Spot
 	}
 	return &c.OnDemand
+}
+
+// count adds an instance, if it is up.
+func (c *Capacity) count(instance Instance) {
+	if instance.Up() {
+		*c.market(instance.Spot) += instance.Weight
+	}
 }
 
 // Fleet is a Spot Fleet or an EC2 Fleet. State is in Spot Fleet's words for both.
@@ -47,8 +53,15 @@ type Fleet struct {
 type Launch struct {
 	Image, InstanceType, SubnetID string
 	Weight                        float64
+	// Zone places it if there is no SubnetID, which may name several.
+	Zone string
 	// TemplateID and TemplateVersion are set if it comes from a launch template.
 	TemplateID, TemplateVersion string
+}
+
+// subnets returns those that it may launch into.
+func (l Launch) subnets() []string {
+	return strings.FieldsFunc(cmp.Or(l.SubnetID, defaultSubnet(l.Zone)), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 // Live reports whether the fleet still launches instances.
@@ -80,6 +93,7 @@ func (c *Cloud) tell(fleet Fleet, eventType, subType, description string) {
 }
 
 func (c *Cloud) advanceFleets() {
+	c.offerRoom()
 	for _, fleet := range c.fleets.named(c.now, c.stirredFleets.due(c.now), every) {
 		if (fleet.State == "submitted" || fleet.State == "modifying") && c.now.Sub(fleet.since) < c.options.FleetTime {
 			c.stirredFleets.add(c.now, fleet.ID)
@@ -103,26 +117,9 @@ func (c *Cloud) advanceFleets() {
 
 func fulfilled(members []Instance) (have Capacity) {
 	for _, instance := range members {
-		if instance.Up() {
-			*have.market(instance.Spot) += instance.Weight
-		}
+		have.count(instance)
 	}
 	return have
-}
-
-// maintain launches instances until each market has its target, going round the launches.
-func (c *Cloud) maintain(fleet Fleet, members []Instance) {
-	have, n := fulfilled(members), len(members)
-	for _, spot := range []bool{false, true} {
-		for ; *have.market(spot) < *fleet.Target.market(spot); n++ {
-			launch := fleet.Launches[n%len(fleet.Launches)]
-			if image := c.images[launch.Image]; image.Limited && n >= image.Limit {
-				c.tell(fleet, "information", "launchSpecUnusable", fmt.Sprintf("%s, %s: There is no Spot capacity available that matches your request.", launch.InstanceType, launch.Image))
-				return
-			}
-			*have.market(spot) += c.launch(fleet, launch, spot).Weight
-		}
-	}
 }
 
 // shed is AWS picking its own victims, oldest first.
@@ -158,16 +155,25 @@ func (c *Cloud) once(call request, token string, create func() (string, error)) 
 	return id, err
 }
 
+func checkLaunches(launches []Launch) error {
+	if len(launches) == 0 {
+		return refuse("InvalidParameterValue", "The request has nothing to launch.")
+	}
+	for _, launch := range launches {
+		if !strings.HasPrefix(launch.Image, "ami-") {
+			return refuse("InvalidAMIID.Malformed", "Invalid id: %q (expecting \"ami-...\")", launch.Image)
+		}
+	}
+	return nil
+}
+
 func (c *Cloud) addFleet(fleet Fleet) (string, error) {
-	if len(fleet.Launches) == 0 {
-		return "", refuse("InvalidParameterValue", "The request has nothing to launch.")
+	if err := checkLaunches(fleet.Launches); err != nil {
+		return "", err
 	}
 	for _, launch := range fleet.Launches {
-		if !strings.HasPrefix(launch.Image, "ami-") {
-			return "", refuse("InvalidAMIID.Malformed", "Invalid id: %q (expecting \"ami-...\")", launch.Image)
-		}
-		for subnet := range strings.SplitSeq(cmp.Or(launch.SubnetID, PublicSubnet), ",") {
-			fleet.Stranded = fleet.Stranded || !c.network.connected(strings.TrimSpace(subnet))
+		for _, subnet := range launch.subnets() {
+			fleet.Stranded = fleet.Stranded || !c.network.connected(subnet)
 		}
 	}
 	fleet.Type, fleet.created = cmp.Or(fleet.Type, "maintain"), c.now
@@ -180,9 +186,21 @@ func (c *Cloud) addFleet(fleet Fleet) (string, error) {
 	return fleet.ID, nil
 }
 
-func (c *Cloud) modify(fleet Fleet, target Capacity, terminatesExcess bool) error {
+// modify keeps the fleet's launches unless it is given configs.
+func (c *Cloud) modify(fleet Fleet, target Capacity, terminatesExcess bool, configs []form) error {
 	if fleet.Type != "maintain" || fleet.State != "active" && (fleet.spot() || fleet.State != "submitted") {
 		return refuse("FleetNotInModifiableState", "The fleet %s is %s, and cannot be modified.", fleet.ID, fleet.State)
+	}
+	if len(configs) > 0 {
+		if fleet.configs == nil {
+			return refuse("InvalidParameterCombination", "Launch template configs cannot be given to a fleet that has launch specifications.")
+		}
+		if err := c.useTemplates(&fleet, configs); err != nil {
+			return err
+		}
+		if err := checkLaunches(fleet.Launches); err != nil {
+			return err
+		}
 	}
 	fleet.next, fleet.TerminatesExcess = target, terminatesExcess
 	c.setState(fleet, "modifying")

@@ -23,6 +23,7 @@ var (
 		false, "FleetId", "InvalidFleetId.NotFound", "fleetIdDoesNotExist", "fleetNotInDeletableState",
 		"aws:ec2:fleet-id",
 	}
+	fleetTags = []string{spotAPI.instanceTag, ec2API.instanceTag}
 )
 
 func (api fleetAPI) find(c *Cloud, at time.Time, id string) (Fleet, error) {
@@ -49,19 +50,27 @@ func (d described) activity() string {
 	return "fulfilled"
 }
 
-func (api fleetAPI) describe(c *Cloud, call request) (fleets []described, err error) {
+// describe returns the page of fleets that a call asks for.
+func (api fleetAPI) describe(c *Cloud, call request) ([]described, paging, error) {
 	at, ids := c.readTime(), call.texts(api.idParameter)
 	for _, id := range ids {
 		if _, err := api.find(c, at, id); err != nil {
-			return nil, err
+			return nil, paging{}, err
 		}
 	}
-	for _, fleet := range c.fleets.list(at, func(f Fleet) bool {
-		return f.spot() == api.spot && !f.Forgotten && (len(ids) == 0 || slices.Contains(ids, f.ID))
-	}) {
-		fleets = append(fleets, described{fleet, fulfilled(c.instances.among(at, c.members[fleet.ID], every))})
+	if len(ids) == 0 {
+		ids = c.fleets.ids
 	}
-	return fleets, nil
+	fleets := c.fleets.named(at, ids, func(f Fleet) bool { return f.spot() == api.spot && !f.Forgotten })
+	items, more := page(c, call.form, fleets, func(fleet Fleet) described {
+		d := described{Fleet: fleet}
+		for _, id := range c.members[fleet.ID] {
+			instance, _ := c.instances.get(at, id) // One that is not there yet is not up.
+			d.have.count(instance)
+		}
+		return d
+	})
+	return items, more, nil
 }
 
 func (api fleetAPI) describeInstances(c *Cloud, call request) (any, error) {
@@ -146,9 +155,9 @@ func (c *Cloud) useTemplates(fleet *Fleet, configs []form) error {
 		}
 		for _, override := range overrides {
 			fleet.Launches = append(fleet.Launches, Launch{
-				Image: version.Image, TemplateID: source.ID, TemplateVersion: spec.text("Version"), Weight: override.number("WeightedCapacity"),
+				Image: cmp.Or(override.text("ImageId"), version.Image), TemplateID: source.ID, TemplateVersion: spec.text("Version"), Weight: override.number("WeightedCapacity"),
 				InstanceType: cmp.Or(override.text("InstanceType"), version.InstanceType, defaultType),
-				SubnetID:     cmp.Or(override.text("SubnetId"), version.subnet()),
+				SubnetID:     cmp.Or(override.text("SubnetId"), version.subnet()), Zone: override.text("AvailabilityZone"),
 			})
 		}
 	}

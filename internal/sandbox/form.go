@@ -96,12 +96,9 @@ func page[T, Wire any](c *Cloud, f form, items []T, convert func(T) Wire) ([]Wir
 }
 
 func pageFrom[T, Wire any](c *Cloud, token string, most int, items []T, convert func(T) Wire) (wire []Wire, more paging) {
-	if most <= 0 || most > c.options.PageSize {
-		most = c.options.PageSize
-	}
 	from, _ := strconv.Atoi(token) // No token is the first page.
 	from = min(max(from, 0), len(items))
-	to := min(from+most, len(items))
+	to := min(from+c.pageSize(most), len(items))
 	if to < len(items) {
 		more.NextToken = strconv.Itoa(to)
 	}
@@ -109,6 +106,13 @@ func pageFrom[T, Wire any](c *Cloud, token string, most int, items []T, convert 
 		wire = append(wire, convert(item))
 	}
 	return wire, more
+}
+
+func (c *Cloud) pageSize(asked int) int {
+	if asked <= 0 {
+		return c.options.PageSize
+	}
+	return min(asked, c.options.PageSize)
 }
 
 // returned is the reply of a call that has nothing to say but whether it worked.

@@ -30,16 +30,23 @@ type Instance struct {
 	Weight                                          float64
 	// Checked is set once it passes its status checks.
 	Checked bool
-	Tags    Tags
-	Ending  Ending
+	// Impaired is set while it fails them again.
+	Impaired bool
+	// Busy is set while it has work that its end would lose.
+	Busy   bool
+	Tags   Tags
+	Ending Ending
 	// Group is its Auto Scaling group, and Lifecycle its state there.
 	Group, Lifecycle string
 
-	launched, since time.Time
+	launched, since, impairedSince time.Time
 }
 
 // Up reports whether the instance counts towards its fleet's capacity.
 func (i Instance) Up() bool { return i.State == "pending" || i.State == "running" }
+
+// Passing reports whether the instance is running, and passes its status checks.
+func (i Instance) Passing() bool { return i.State == "running" && i.Checked && !i.Impaired }
 
 // inTransit reports whether time alone will change its state.
 func (i Instance) inTransit() bool {
@@ -68,14 +75,13 @@ func vCPUs(instanceType string) float64 {
 
 const mibPerVCPU = 2048
 
-func (c *Cloud) launch(fleet Fleet, launch Launch, spot bool) Instance {
+func (c *Cloud) launch(fleet Fleet, launch Launch, subnet string, spot bool) Instance {
 	api := ec2API
 	if fleet.spot() {
 		api = spotAPI
 	}
-	subnet, _, _ := strings.Cut(cmp.Or(launch.SubnetID, PublicSubnet), ",")
 	instance := Instance{
-		ID: c.hexID("i"), FleetID: fleet.ID, State: "pending", Image: launch.Image, Type: launch.InstanceType, SubnetID: subnet, Zone: zone,
+		ID: c.hexID("i"), FleetID: fleet.ID, State: "pending", Image: launch.Image, Type: launch.InstanceType, SubnetID: subnet, Zone: zoneOf(subnet),
 		Spot: spot, Weight: cmp.Or(launch.Weight, 1), Tags: Tags{api.instanceTag: fleet.ID}, launched: c.now, since: c.now,
 	}
 	switch fleet.Unit {
@@ -94,7 +100,7 @@ func (c *Cloud) standalone(instance Instance) Instance {
 		instance.ID = c.hexID("i")
 	}
 	instance.Type, instance.Image = cmp.Or(instance.Type, defaultType), cmp.Or(instance.Image, defaultImage)
-	instance.SubnetID, instance.Zone = cmp.Or(instance.SubnetID, PublicSubnet), cmp.Or(instance.Zone, zone)
+	instance.SubnetID, instance.Zone = cmp.Or(instance.SubnetID, defaultSubnet(instance.Zone)), cmp.Or(instance.Zone, zoneOf(instance.SubnetID))
 	instance.FleetID, instance.Weight, instance.Tags, instance.since = "", cmp.Or(instance.Weight, 1), instance.Tags.with(nil), c.now
 	if instance.Group != "" {
 		instance.Tags["aws:autoscaling:groupName"], instance.Lifecycle = instance.Group, inService

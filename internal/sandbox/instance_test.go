@@ -23,7 +23,7 @@ func addInstances(cloud *sandbox.Cloud, n int, like sandbox.Instance) (ids []str
 }
 
 func byFilter(ids ...string) *ec2.DescribeInstancesInput {
-	return &ec2.DescribeInstancesInput{Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}}}
+	return &ec2.DescribeInstancesInput{Filters: filter("instance-id", ids...)}
 }
 
 func TestAnInstanceStopsAndStarts(t *testing.T) {
@@ -70,6 +70,54 @@ func TestUnknownIDsFailADescriptionButNotAFilter(t *testing.T) {
 	assert.Equal(t, "FilterLimitExceeded", codeOf(t, errOf(client.DescribeInstances(t.Context(), byFilter(ids...)))))
 }
 
+func TestImpairedInstancesAreFoundByFilter(t *testing.T) {
+	cloud, client := start(t, sandbox.Options{})
+	ids := addInstances(cloud, 3, sandbox.Instance{})
+	impaired := func(check string) []types.InstanceStatus {
+		reply, err := client.DescribeInstanceStatus(t.Context(), &ec2.DescribeInstanceStatusInput{Filters: filter(check, "impaired")})
+		require.NoError(t, err)
+		return reply.InstanceStatuses
+	}
+	cloud.Impair(ids[1], true)
+	found := impaired("instance-status.status")
+	require.Len(t, found, 1)
+	assert.Equal(t, ids[1], *found[0].InstanceId)
+	assert.WithinDuration(t, time.Now(), *found[0].InstanceStatus.Details[0].ImpairedSince, time.Minute, "not its launch, an hour ago")
+	assert.Empty(t, impaired("system-status.status"))
+
+	cloud.Impair(ids[1], false)
+	assert.Empty(t, impaired("instance-status.status"))
+}
+
+func TestOnlyARunningInstanceTakesWork(t *testing.T) {
+	cloud, _ := start(t, sandbox.Options{})
+	id := cloud.AddInstance(sandbox.Instance{})
+	require.True(t, cloud.SetBusy(id, true))
+	changes := cloud.Record().Changes
+	assert.True(t, changes[len(changes)-1].Instance.Busy)
+
+	cloud.Interrupt(id)
+	assert.True(t, cloud.SetBusy(id, false))
+	assert.False(t, cloud.SetBusy(id, true))
+	assert.False(t, cloud.Instance(id).Busy)
+}
+
+func TestAnInstanceThatEndsBetweenPagesHidesNoOther(t *testing.T) {
+	cloud, client := start(t, sandbox.Options{PageSize: 1})
+	const tag = "aws:ec2:fleet-id"
+	first := cloud.AddInstance(sandbox.Instance{Tags: sandbox.Tags{tag: "fleet-b"}})
+	cloud.AddInstance(sandbox.Instance{Tags: sandbox.Tags{tag: "fleet-other"}})
+	want := append([]string{first}, addInstances(cloud, 2, sandbox.Instance{Tags: sandbox.Tags{tag: "fleet-a"}})...)
+	in := &ec2.DescribeInstancesInput{Filters: append(filter("instance-state-name", "running"), filter("tag:"+tag, "fleet-a", "fleet-b")...)}
+	var got []string
+	for pages := ec2.NewDescribeInstancesPaginator(client, in); pages.HasMorePages(); cloud.Interrupt(first) {
+		page, err := pages.NextPage(t.Context())
+		require.NoError(t, err)
+		got = append(got, *page.Reservations[0].Instances[0].InstanceId)
+	}
+	assert.Equal(t, want, got)
+}
+
 func TestACommandIsListedOnceForAllItsInstances(t *testing.T) {
 	cloud, _ := start(t, sandbox.Options{})
 	client, ids := ssm.NewFromConfig(plain(cloud)), addInstances(cloud, 51, sandbox.Instance{})
@@ -114,5 +162,32 @@ func BenchmarkMovingALargeCloudOn(b *testing.B) {
 	}
 	for b.Loop() {
 		cloud.QueueDepth()
+	}
+}
+
+// The times include the SDK's reading of the reply.
+func BenchmarkListingALargeFarm(b *testing.B) {
+	cloud, err := sandbox.Start(b.Context(), sandbox.Options{})
+	require.NoError(b, err)
+	defer cloud.Close()
+	var fleets []string
+	for range 500 {
+		fleets = append(fleets, cloud.AddSpotFleet("ami-1", 40, nil))
+	}
+	ctx, client := b.Context(), ec2.NewFromConfig(plain(cloud))
+	for name, list := range map[string]func() error{
+		"fleets": func() error { return errOf(client.DescribeSpotFleetRequests(ctx, nil)) },
+		"a page of instances": func() error {
+			return errOf(client.DescribeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:aws:ec2spot:fleet-request-id", fleets[300:]...), MaxResults: aws.Int32(1000)}))
+		},
+		"impaired instances": func() error {
+			return errOf(client.DescribeInstanceStatus(ctx, &ec2.DescribeInstanceStatusInput{Filters: filter("instance-status.status", "impaired")}))
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				require.NoError(b, list())
+			}
+		})
 	}
 }

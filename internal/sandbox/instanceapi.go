@@ -1,38 +1,9 @@
 package sandbox
 
 import (
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
-
-// namedInstances returns the instances that a request names, or all if it names none. One bad id fails them all.
-func (c *Cloud) namedInstances(call request, at time.Time) ([]Instance, error) {
-	ids := call.texts("InstanceId")
-	if len(ids) > 0 && call.has("MaxResults") {
-		return nil, refuse("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
-	}
-	unknown := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		_, found := c.instances.get(at, id)
-		return found
-	})
-	switch {
-	case len(unknown) == 1:
-		return nil, refuse("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", unknown[0])
-	case len(unknown) > 1:
-		return nil, refuse("InvalidInstanceID.NotFound", "The instance IDs '%s' do not exist", strings.Join(unknown, ", "))
-	case len(ids) > 0:
-		return c.instances.named(at, ids, every), nil
-	}
-	// Looking up a filter's ids spares a pass over every instance.
-	for _, filter := range call.items("Filter") {
-		if filter.text("Name") == "instance-id" {
-			return c.instances.named(at, filter.texts("Value"), every), nil
-		}
-	}
-	return c.instances.list(at, every), nil
-}
 
 type instanceXML struct {
 	ID        string       `xml:"instanceId"`
@@ -53,21 +24,19 @@ type instanceXML struct {
 
 func (c *Cloud) describeInstances(call request) (any, error) {
 	at := c.readTime()
-	instances, err := c.namedInstances(call, at)
-	if err == nil {
-		instances, err = filtered(call.form, instances, func(i Instance) (facets, Tags) {
-			return facets{"instance-id": i.ID, "instance-state-name": i.State, "image-id": i.Image}, i.Tags
-		})
-	}
+	instances, more, err := c.findInstances(call, at, every, func(i Instance) facets {
+		return facets{"instance-id": i.ID, "instance-state-name": i.State, "image-id": i.Image}
+	})
 	type reservation struct {
 		Instance instanceXML `xml:"instancesSet>item"`
 	}
-	items, more := page(c, call.form, instances, func(i Instance) reservation {
+	var items []reservation
+	for _, i := range instances {
 		item := instanceXML{
 			ID: i.ID, State: i.State, Image: i.Image, Type: i.Type, SubnetID: i.SubnetID, VPC: vpc, Zone: i.Zone, Launched: i.launched.UTC(), Tags: i.Tags.xml(),
 			Root: device(0), Volumes: c.mappingsXML(at, i.ID),
 		}
-		if i.SubnetID == PublicSubnet && i.Up() {
+		if isPublic(i.SubnetID) && i.Up() {
 			// This range is reserved for documentation, and leads nowhere.
 			item.Address = "203.0.113." + strconv.Itoa(1+c.instances.rank[i.ID]%254)
 		}
@@ -77,36 +46,10 @@ func (c *Cloud) describeInstances(call request) (any, error) {
 		if c.images[i.Image].Windows {
 			item.Platform = "windows"
 		}
-		return reservation{item}
-	})
+		items = append(items, reservation{item})
+	}
 	return struct {
 		Items []reservation `xml:"reservationSet>item"`
-		paging
-	}{items, more}, err
-}
-
-func (c *Cloud) describeInstanceStatus(call request) (any, error) {
-	instances, err := c.namedInstances(call, c.readTime())
-	instances = slices.DeleteFunc(instances, func(i Instance) bool { return i.State != "running" && call.text("IncludeAllInstances") != "true" })
-	type status struct {
-		ID       string `xml:"instanceId"`
-		State    string `xml:"instanceState>name"`
-		Instance string `xml:"instanceStatus>status"`
-		System   string `xml:"systemStatus>status"`
-	}
-	items, more := page(c, call.form, instances, func(i Instance) status {
-		switch {
-		case i.State != "running":
-			return status{i.ID, i.State, "not-applicable", "not-applicable"}
-		case i.Checked:
-			return status{i.ID, i.State, "ok", "ok"}
-		case c.images[i.Image].Impaired:
-			return status{i.ID, i.State, "impaired", "ok"}
-		}
-		return status{i.ID, i.State, "initializing", "initializing"}
-	})
-	return struct {
-		Items []status `xml:"instanceStatusSet>item"`
 		paging
 	}{items, more}, err
 }
@@ -130,13 +73,13 @@ func (c *Cloud) terminateInstances(call request) (any, error) {
 	if len(call.texts("InstanceId")) == 0 {
 		return nil, refuse("MissingParameter", "The request must contain the parameter InstanceId")
 	}
-	instances, err := c.namedInstances(call, c.now)
+	ids, err := c.namedInstances(call, c.now)
 	type change struct {
 		ID       string `xml:"instanceId"`
 		Previous string `xml:"previousState>name"`
 	}
 	var items []change
-	for _, instance := range instances {
+	for _, instance := range c.instances.named(c.now, ids, every) {
 		c.end(instance, EndedByCall)
 		items = append(items, change{instance.ID, instance.State})
 	}

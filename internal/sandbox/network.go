@@ -10,20 +10,38 @@ import (
 
 // The sandbox has one VPC. Its main route table leads to an internet gateway.
 const (
-	// PublicSubnet is the default subnet. It uses the main route table.
+	// PublicSubnet is the default subnet of zone a, and takes the launches that name no place. It uses the main route table.
 	PublicSubnet = "subnet-0a1b"
+	// OtherSubnet is the default subnet of zone b, and uses the same table.
+	OtherSubnet = "subnet-0e3f"
 	// PrivateSubnet has a route table of its own, with no way out at first.
 	PrivateSubnet = "subnet-0c2d"
 	// InternetGateway is the VPC's.
 	InternetGateway = "igw-0a1b"
 
-	vpc  = "vpc-0a1b"
-	zone = Region + "a"
+	vpc       = "vpc-0a1b"
+	zone      = Region + "a"
+	otherZone = Region + "b"
 )
 
+func zoneOf(subnet string) string {
+	if subnet == OtherSubnet {
+		return otherZone
+	}
+	return zone
+}
+
+func defaultSubnet(inZone string) string {
+	if inZone == otherZone {
+		return OtherSubnet
+	}
+	return PublicSubnet
+}
+
+func isPublic(subnet string) bool { return subnet == PublicSubnet || subnet == OtherSubnet }
+
 type network struct {
-	subnets []string
-	// routes holds each route table's default route, by its subnet.
+	// routes holds each route table's default route, by its first subnet.
 	routes map[string]string
 	// gateways holds the state of each NAT gateway, and of each transit gateway's attachment.
 	gateways map[string]string
@@ -34,23 +52,30 @@ type network struct {
 
 func defaultNetwork() network {
 	return network{
-		subnets:  []string{PublicSubnet, PrivateSubnet},
 		routes:   map[string]string{PublicSubnet: InternetGateway, PrivateSubnet: ""},
 		gateways: map[string]string{},
 		created:  map[string]time.Time{},
 	}
 }
 
+// tableOf returns the subnet by which a subnet's route table is known.
+func tableOf(subnet string) string {
+	if isPublic(subnet) {
+		return PublicSubnet
+	}
+	return subnet
+}
+
 // connected reports whether a subnet's instances can reach AWS's services.
 func (n network) connected(subnet string) bool {
-	target := n.routes[subnet]
-	return subnet == PublicSubnet && target == InternetGateway || n.gateways[target] == "available" || len(n.endpoints) > 0
+	target := n.routes[tableOf(subnet)]
+	return isPublic(subnet) && target == InternetGateway || n.gateways[target] == "available" || len(n.endpoints) > 0
 }
 
 // SetRoute points a subnet's default route at a gateway, or with "" removes it.
 func (c *Cloud) SetRoute(subnet, gateway string) {
 	defer c.lock()()
-	c.network.routes[subnet] = gateway
+	c.network.routes[tableOf(subnet)] = gateway
 }
 
 // SetGateway sets the state of a NAT gateway (nat-…) in the public subnet, or of
@@ -76,8 +101,8 @@ func (n network) gatewaysOf(prefix string) []string {
 func inVPC(string) (facets, Tags) { return facets{"vpc-id": vpc, "resource-id": vpc}, nil }
 
 func (c *Cloud) describeSubnets(call request) (any, error) {
-	subnets, err := filtered(call.form, c.network.subnets, func(id string) (facets, Tags) {
-		return facets{"subnet-id": id, "vpc-id": vpc, "default-for-az": strconv.FormatBool(id == PublicSubnet)}, nil
+	subnets, err := filtered(call.form, []string{PublicSubnet, PrivateSubnet, OtherSubnet}, func(id string) (facets, Tags) {
+		return facets{"subnet-id": id, "vpc-id": vpc, "default-for-az": strconv.FormatBool(isPublic(id))}, nil
 	})
 	type subnet struct {
 		ID      string `xml:"subnetId"`
@@ -88,7 +113,7 @@ func (c *Cloud) describeSubnets(call request) (any, error) {
 		Public  bool   `xml:"mapPublicIpOnLaunch"`
 	}
 	items, more := page(c, call.form, subnets, func(id string) subnet {
-		return subnet{id, vpc, zone, "available", id == PublicSubnet, id == PublicSubnet}
+		return subnet{id, vpc, zoneOf(id), "available", isPublic(id), isPublic(id)}
 	})
 	return struct {
 		Items []subnet `xml:"subnetSet>item"`
@@ -124,7 +149,7 @@ func (n network) routesXML(subnet string) []routeXML {
 }
 
 func (c *Cloud) describeRouteTables(call request) (any, error) {
-	subnets, err := filtered(call.form, c.network.subnets, inVPC)
+	subnets, err := filtered(call.form, []string{PublicSubnet, PrivateSubnet}, inVPC)
 	type table struct {
 		ID     string     `xml:"routeTableId"`
 		VPC    string     `xml:"vpcId"`

@@ -8,11 +8,12 @@ import (
 
 const (
 	queueName         = "interlock"
-	queuePath         = "/" + account + "/" + queueName
 	defaultVisibility = 30 * time.Second
 )
 
-// queue is the cloud's one SQS queue.
+func pathOfQueue(name string) string { return "/" + account + "/" + name }
+
+// queue is the one SQS queue that carries messages.
 type queue struct {
 	// messages holds all that are not deleted, by id.
 	messages map[string]*message
@@ -33,8 +34,18 @@ type message struct {
 	hidden bool
 }
 
-// QueueURL is the address of the cloud's one queue.
-func (c *Cloud) QueueURL() string { return c.url + queuePath }
+// backlog is somebody else's queue, of which only the depth can be read.
+type backlog struct{ waiting, inFlight int }
+
+// SetBacklog sets the depth of such a queue, which it creates if need be.
+func (c *Cloud) SetBacklog(name string, waiting, inFlight int) (queueURL string) {
+	defer c.lock()()
+	c.backlogs[name] = backlog{waiting, inFlight}
+	return c.url + pathOfQueue(name)
+}
+
+// QueueURL is the address of the queue that carries messages.
+func (c *Cloud) QueueURL() string { return c.url + pathOfQueue(queueName) }
 
 // Enqueue sends messages to the queue.
 func (c *Cloud) Enqueue(bodies ...string) {

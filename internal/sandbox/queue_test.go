@@ -129,3 +129,16 @@ func TestABadReceiveIsRefused(t *testing.T) {
 	require.ErrorAs(t, err, &unknown)
 	assert.Equal(t, "AWS.SimpleQueueService.NonExistentQueue", unknown.ErrorCode())
 }
+
+func TestABacklogShowsItsDepth(t *testing.T) {
+	c := newConsumer(t, sandbox.Options{})
+	in := &sqs.GetQueueAttributesInput{
+		QueueUrl: aws.String(c.cloud.SetBacklog("frames", 7, 2)), AttributeNames: []types.QueueAttributeName{"ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"},
+	}
+	reply, err := c.client.GetQueueAttributes(t.Context(), in)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"ApproximateNumberOfMessages": "7", "ApproximateNumberOfMessagesNotVisible": "2"}, reply.Attributes)
+
+	*in.QueueUrl += "-other"
+	assert.Equal(t, "AWS.SimpleQueueService.NonExistentQueue", codeOf(t, errOf(c.client.GetQueueAttributes(t.Context(), in))))
+}

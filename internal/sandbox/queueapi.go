@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ type queueInput struct {
 }
 
 func (in queueInput) check() error {
-	if !strings.HasSuffix(in.QueueURL, queuePath) {
+	if !strings.HasSuffix(in.QueueURL, pathOfQueue(queueName)) {
 		return refuse("QueueDoesNotExist", "The specified queue does not exist.")
 	}
 	return nil
@@ -192,12 +193,21 @@ func (c *Cloud) deleteMessages(call request, in deleteInput) (any, error) {
 }
 
 func (c *Cloud) getQueueAttributes(_ request, in queueInput) (any, error) {
+	name := path.Base(in.QueueURL)
+	depth, isBacklog := c.backlogs[name]
+	if !isBacklog || !strings.HasSuffix(in.QueueURL, pathOfQueue(name)) {
+		if err := in.check(); err != nil {
+			return nil, err
+		}
+		depth = backlog{len(c.queue.messages) - c.queue.inFlight, c.queue.inFlight}
+	}
 	return struct {
 		Attributes map[string]string `json:",omitempty"`
 	}{in.asked(map[string]string{
-		"QueueArn":                              arnOf("sqs", Region, queueName),
+		"QueueArn":                              arnOf("sqs", Region, name),
 		"VisibilityTimeout":                     strconv.Itoa(int(defaultVisibility.Seconds())),
-		"ApproximateNumberOfMessages":           strconv.Itoa(len(c.queue.messages) - c.queue.inFlight),
-		"ApproximateNumberOfMessagesNotVisible": strconv.Itoa(c.queue.inFlight),
-	})}, in.check()
+		"ApproximateNumberOfMessages":           strconv.Itoa(depth.waiting),
+		"ApproximateNumberOfMessagesNotVisible": strconv.Itoa(depth.inFlight),
+		"ApproximateNumberOfMessagesDelayed":    "0",
+	})}, nil
 }

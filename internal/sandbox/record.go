@@ -70,6 +70,13 @@ func (c *Cloud) putFleet(fleet Fleet) {
 }
 
 func (c *Cloud) putInstance(instance Instance) {
+	earlier, _ := c.instances.get(c.now, instance.ID)
+	c.supply.track(earlier, instance)
+	for _, key := range fleetTags {
+		if value := instance.Tags[key]; value != earlier.Tags[key] {
+			c.byFleetTag.add(value, instance.ID)
+		}
+	}
 	if c.instances.put(c.now, instance.ID, instance) && instance.FleetID != "" {
 		c.members.add(instance.FleetID, instance.ID)
 	}

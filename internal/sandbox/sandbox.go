@@ -50,6 +50,8 @@ type Options struct {
 	MaxVisibility time.Duration
 	// PageSize is the most items in one reply. The default is 1000.
 	PageSize int
+	// InstanceQuota, if set, keeps fleets from launching while so many instances are up.
+	InstanceQuota int
 	// Throttle enforces EC2's default request quotas, on every service but SQS.
 	Throttle bool
 }
@@ -83,8 +85,9 @@ type Cloud struct {
 	images    map[string]Image
 	templates []*template
 	network   network
-	// members holds the instances of each fleet.
-	members index
+	supply    supply
+	// members holds the instances of each fleet, and byFleetTag those that have ever been tagged as its.
+	members, byFleetTag index
 	// inTransit holds the instances that are between states, and stirredFleets the fleets that may have something to do.
 	inTransit, stirredFleets schedule
 
@@ -93,6 +96,8 @@ type Cloud struct {
 	executor   executor
 	ebs        disks
 	queue      queue
+	backlogs   map[string]backlog
+	metrics    map[string][]sample
 	scaling    scaling
 	ecs        containers
 	elb        balancing
@@ -116,7 +121,7 @@ func Start(ctx context.Context, options Options) (*Cloud, error) {
 		buckets: map[string]*rate.Limiter{}, executor: executor{current: map[string]*run{}},
 		ssm:   runCommand{forgotten: map[string]bool{}, documents: builtInDocuments()},
 		queue: queue{messages: map[string]*message{}}, scaling: scaling{hooks: map[string][]Hook{}},
-		ecs: newContainers(),
+		ecs: newContainers(), supply: newSupply(), backlogs: map[string]backlog{}, metrics: map[string][]sample{},
 	}
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = c.server.Serve(listener) }() // It returns when Close is called.

@@ -16,6 +16,7 @@ const (
 	awsQuery
 	json10
 	json11
+	rpcCBOR
 )
 
 // service holds the words in which AWS's services differ.
@@ -26,7 +27,7 @@ type service struct {
 	// internal is the code of its 500.
 	internal  string
 	throttled *apiError
-	// queryCodes are the codes that a service had before it moved to JSON. It sends both, and SDKs report these.
+	// queryCodes are the codes that a service had before it left the query protocol. It sends both, and SDKs report these.
 	queryCodes map[string]string
 }
 
@@ -50,6 +51,15 @@ var (
 			"BatchEntryIdsNotDistinct":     "AWS.SimpleQueueService.BatchEntryIdsNotDistinct",
 		},
 	}
+	cloudWatchService = &service{
+		name: "cloudwatch", protocol: rpcCBOR, internal: "InternalServiceFault", throttled: errJSONThrottled,
+		queryCodes: map[string]string{
+			"AccessDeniedException": "AccessDenied",
+			"InternalServiceFault":  "InternalServiceError",
+			"ThrottlingException":   "Throttling",
+			"ValidationException":   "ValidationError",
+		},
+	}
 
 	// A form names its service only by the version of the API.
 	servicesByVersion = map[string]*service{
@@ -70,7 +80,7 @@ func (c *Cloud) denial(call request) *apiError {
 		return &apiError{"UnauthorizedOperation", "You are not authorized to perform this operation. Encoded authorization failure message: " + c.uuid(), http.StatusForbidden}
 	case awsQuery:
 		return &apiError{"AccessDenied", message, http.StatusForbidden}
-	case json10:
+	case json10, rpcCBOR:
 		return &apiError{"AccessDeniedException", message, http.StatusForbidden}
 	default:
 		return &apiError{"AccessDeniedException", message, http.StatusBadRequest}
@@ -88,13 +98,19 @@ func outOfRange(parameter string, least, most int) error {
 
 var contentTypes = map[protocol]string{
 	ec2Query: "text/xml;charset=UTF-8", awsQuery: "text/xml", json10: "application/x-amz-json-1.0", json11: "application/x-amz-json-1.1",
+	rpcCBOR: "application/cbor",
 }
 
 func (s *service) write(w http.ResponseWriter, action string, reply any, failure *apiError) error {
 	w.Header().Set("Content-Type", contentTypes[s.protocol])
+	if s.protocol == rpcCBOR {
+		w.Header().Set(smithyProtocol, rpcV2CBOR)
+	}
 	switch {
 	case failure != nil:
 		return s.writeFailure(w, failure)
+	case s.protocol == rpcCBOR:
+		return writeCBOR(w, reply)
 	case s.protocol == ec2Query:
 		return xml.NewEncoder(w).EncodeElement(reply, element(action+"Response"))
 	case s.protocol == awsQuery:
@@ -123,6 +139,8 @@ func (s *service) writeFailure(w http.ResponseWriter, failure *apiError) error {
 			Code    string `xml:"Error>Code"`
 			Message string `xml:"Error>Message"`
 		}{blame, failure.Code, failure.Message}, element("ErrorResponse"))
+	case rpcCBOR:
+		return writeCBOR(w, failure)
 	default:
 		return json.NewEncoder(w).Encode(failure)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -54,6 +55,9 @@ func TestEachServiceFailsInItsOwnWords(t *testing.T) {
 		}},
 		{"DescribeTargetGroups", "AccessDenied", "Throttling", "InternalFailure", func() error {
 			return errOf(elb.NewFromConfig(config).DescribeTargetGroups(ctx, nil))
+		}},
+		{"GetMetricData", "AccessDenied", "Throttling", "InternalServiceError", func() error {
+			return errOf(cloudwatch.NewFromConfig(config).GetMetricData(ctx, queuedIn("fx", "Sum")))
 		}},
 	} {
 		t.Run(test.action, func(t *testing.T) {

@@ -27,7 +27,7 @@ func (c *Cloud) requestSpotFleet(call request) (any, error) {
 		for _, spec := range config.items("LaunchSpecifications") {
 			fleet.Launches = append(fleet.Launches, Launch{
 				Image: spec.text("ImageId"), InstanceType: cmp.Or(spec.text("InstanceType"), defaultType), Weight: spec.number("WeightedCapacity"),
-				SubnetID: cmp.Or(spec.text("SubnetId"), spec.text("NetworkInterfaceSet.1.SubnetId")),
+				SubnetID: cmp.Or(spec.text("SubnetId"), spec.text("NetworkInterfaceSet.1.SubnetId")), Zone: spec.text("Placement.AvailabilityZone"),
 			})
 		}
 		return c.addFleet(fleet)
@@ -81,8 +81,9 @@ type spotFleetXML struct {
 }
 
 func (c *Cloud) describeSpotFleets(call request) (any, error) {
-	fleets, err := spotAPI.describe(c, call)
-	items, more := page(c, call.form, fleets, func(f described) spotFleetXML {
+	fleets, more, err := spotAPI.describe(c, call)
+	var items []spotFleetXML
+	for _, f := range fleets {
 		item := spotFleetXML{ID: f.ID, State: f.State, Activity: f.activity(), Created: f.created.UTC(), Tags: f.Tags.xml()}
 		config := &item.Config
 		config.Type, config.Unit, config.Target, config.OnDemandTarget = f.Type, f.Unit, int(f.Target.Total()), int(f.Target.OnDemand)
@@ -92,8 +93,8 @@ func (c *Cloud) describeSpotFleets(call request) (any, error) {
 		if f.TerminatesExcess {
 			config.Excess = "Default"
 		}
-		return item
-	})
+		items = append(items, item)
+	}
 	return struct {
 		Items []spotFleetXML `xml:"spotFleetRequestConfigSet>item"`
 		paging
@@ -106,7 +107,8 @@ func (c *Cloud) modifySpotFleet(call request) (any, error) {
 		return returned{}, err
 	}
 	// The policy is not remembered from the request that created the fleet.
-	return returned{true}, c.modify(fleet, spotTarget(call.form, fleet.Target), !strings.EqualFold(call.text("ExcessCapacityTerminationPolicy"), "noTermination"))
+	terminatesExcess := !strings.EqualFold(call.text("ExcessCapacityTerminationPolicy"), "noTermination")
+	return returned{true}, c.modify(fleet, spotTarget(call.form, fleet.Target), terminatesExcess, call.items("LaunchTemplateConfig"))
 }
 
 func (c *Cloud) cancelSpotFleets(call request) (any, error) {

@@ -57,9 +57,23 @@ func (s *store[T]) list(at time.Time, keep func(T) bool) []T {
 
 // named is list for the ids in a request, which may come in any order and more than once.
 func (s *store[T]) named(at time.Time, ids []string, keep func(T) bool) []T {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return s.versions[id] == nil })
-	slices.SortFunc(ids, func(a, b string) int { return s.rank[a] - s.rank[b] })
-	return s.among(at, slices.Compact(ids), keep)
+	return s.among(at, s.inOrder(ids), keep)
+}
+
+// inOrder returns each of the ids that it knows once, oldest first.
+func (s *store[T]) inOrder(ids []string) []string {
+	ranks := make([]int, 0, len(ids))
+	for _, id := range ids {
+		if rank, known := s.rank[id]; known {
+			ranks = append(ranks, rank)
+		}
+	}
+	slices.Sort(ranks)
+	ids = make([]string, 0, len(ranks))
+	for _, rank := range slices.Compact(ranks) {
+		ids = append(ids, s.ids[rank])
+	}
+	return ids
 }
 
 // among is list for some ids only.

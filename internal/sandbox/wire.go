@@ -8,10 +8,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 )
 
-// request is a call in any protocol. It has either a form or JSON.
+// request is a call in any protocol. It has either a form or JSON, which is what CBOR is read as.
 type request struct {
 	service *service
 	action  string
@@ -21,7 +22,7 @@ type request struct {
 	failInside bool
 }
 
-// handler returns a value for encoding/xml or encoding/json, or an *apiError.
+// handler returns a value for encoding/xml or encoding/json, a cborReply, or an *apiError.
 type handler func(*Cloud, request) (any, error)
 
 var handlers = map[string]handler{
@@ -69,6 +70,8 @@ var handlers = map[string]handler{
 	"ReceiveMessage":     decoded((*Cloud).receiveMessage),
 	"DeleteMessageBatch": decoded((*Cloud).deleteMessages),
 	"GetQueueAttributes": decoded((*Cloud).getQueueAttributes),
+
+	"GetMetricData": decoded((*Cloud).getMetricData),
 
 	"DescribeAutoScalingInstances":   (*Cloud).describeGroupInstances,
 	"DescribeLifecycleHooks":         (*Cloud).describeHooks,
@@ -144,6 +147,10 @@ func readRequest(r *http.Request) (request, error) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return request{}, err
+	}
+	if r.Header.Get(smithyProtocol) == rpcV2CBOR {
+		body, err = jsonOfCBOR(body)
+		return request{service: cloudWatchService, action: path.Base(r.URL.Path), json: body}, err
 	}
 	if target, action, isJSON := strings.Cut(r.Header.Get("X-Amz-Target"), "."); isJSON {
 		return request{service: cmp.Or(servicesByTarget[target], ssmService), action: action, json: body}, nil

@@ -117,6 +117,29 @@ func (c *Cloud) Interrupt(id string) {
 	c.end(must(c.instances.get(c.now, id)), Interrupted)
 }
 
+// Impair makes an instance fail its status checks, or pass them again.
+func (c *Cloud) Impair(id string, impaired bool) {
+	defer c.lock()()
+	if instance := must(c.instances.get(c.now, id)); instance.Impaired != impaired {
+		instance.Impaired, instance.impairedSince = impaired, c.now
+		c.putInstance(instance)
+	}
+}
+
+// SetBusy says whether an instance has work. It reports false, and changes nothing, if one that is not running is to have some.
+func (c *Cloud) SetBusy(id string, busy bool) bool {
+	defer c.lock()()
+	instance := must(c.instances.get(c.now, id))
+	if busy && instance.State != "running" {
+		return false
+	}
+	if instance.Busy != busy {
+		instance.Busy = busy
+		c.putInstance(instance)
+	}
+	return true
+}
+
 // SetImage says how an AMI's instances behave from now on.
 func (c *Cloud) SetImage(id string, image Image) {
 	defer c.lock()()
@@ -125,9 +148,7 @@ func (c *Cloud) SetImage(id string, image Image) {
 	for _, instance := range c.instances.list(c.now, Instance.inTransit) {
 		c.inTransit.add(instance.since, instance.ID)
 	}
-	for _, fleetID := range c.fleets.ids {
-		c.stirredFleets.add(c.now, fleetID)
-	}
+	c.stir(c.fleets.ids)
 }
 
 // AddTemplateVersion adds to a launch template, which it creates if need be.

@@ -4,6 +4,7 @@ package guarantees
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -30,6 +31,9 @@ type Terms struct {
 	// Budget is how many instances of a pool may be disrupted at once. An
 	// instance's pool is its fleet, or else its group, or else its ECS cluster.
 	Budget int
+	// MinReady is the least capacity that a termination may leave running and passing its checks, and MaxUp the
+	// most that a launch may bring up. Both count all fleets of one owner and name, and are unchecked at 0.
+	MinReady, MaxUp float64
 }
 
 // Violation is one change that broke a guarantee.
@@ -51,26 +55,32 @@ func setOf(ids []string) set {
 	return s
 }
 
-// checker judges one change that a call made, given the world just before it. It returns "" if all is well.
+// checker judges one change that a call made or led to, given the world just before it. It returns "" if all is well.
 type checker func(*world, sandbox.Change, rules) string
 
 // Check returns every violation in a record.
 func Check(record sandbox.Record, terms Terms) (violations []Violation) {
-	checkers := []struct {
+	type promise struct {
 		guarantee string
 		check     checker
-	}{
-		{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Ready", readyToMigrate},
+	}
+	ofCalls := []promise{
+		{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Ready", staysReady}, {"Ready", readyToMigrate},
 		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Once", deployedOnce}, {"Bounded", bounded},
 	}
+	ofLaunches := []promise{{"Bounded", boundedSurge}}
 	r := rules{terms, setOf(terms.Named), setOf(terms.Waived), setOf(terms.Forced)}
 	w := newWorld(r.forced)
 	for _, change := range record.Changes {
-		for _, c := range checkers {
-			// What AWS does by itself counts only where a request told it to.
-			if change.By == "" && !terminatesExcess(change) {
-				continue
-			}
+		// What AWS does by itself counts only where a request told it to.
+		var promises []promise
+		switch {
+		case change.By != "" || terminatesExcess(change):
+			promises = ofCalls
+		case w.launches(change):
+			promises = ofLaunches
+		}
+		for _, c := range promises {
 			if detail := c.check(w, change, r); detail != "" {
 				violations = append(violations, Violation{c.guarantee, detail})
 			}
@@ -88,7 +98,7 @@ func terminatesExcess(change sandbox.Change) bool {
 // instances, and the instances that are tagged for it, that it was told to drain, or that host its clusters.
 // A migration, a probe or a deploy goes wherever its spec says, which the record cannot show.
 func owned(w *world, change sandbox.Change, terms rules) string {
-	ours := func(fleetID string) bool { return w.requested[fleetID] || slices.Contains(terms.Adopted, fleetID) }
+	ours := func(fleetID string) bool { return w.ours(fleetID, terms) }
 	id := subject(change)
 	instance := w.instances[id]
 	switch {
@@ -119,39 +129,23 @@ func tagged(instance sandbox.Instance, key string) bool {
 	return has
 }
 
-// ready: a fleet is launched only with a way out, and cancelled only while another does its work.
-func ready(w *world, change sandbox.Change, terms rules) string {
-	fleet := change.Fleet
-	switch {
-	case w.creates(change) && fleet.Stranded && !terms.EgressWaived:
-		return fleet.ID + " was launched into a subnet with no way out"
-	case fleet == nil || fleet.Live() || !w.fleets[fleet.ID].Live() || terms.Destroyed:
-		return ""
-	}
-	for _, other := range w.namesakes(*fleet) {
-		if w.older(other, *fleet) || w.passing(other) >= other.Target.Total() {
-			return ""
-		}
-	}
-	return fleet.ID + " was cancelled with no ready fleet in its place"
-}
-
 // once: one request never has two live fleets.
 func once(w *world, change sandbox.Change, _ rules) string {
 	if !w.creates(change) {
 		return ""
 	}
 	for _, other := range w.namesakes(*change.Fleet) {
-		if slices.Equal(images(other), images(*change.Fleet)) && other.Tags["interlock:hash"] == change.Fleet.Tags["interlock:hash"] {
+		if maps.Equal(images(other.Fleet), images(*change.Fleet)) && other.Tags["interlock:hash"] == change.Fleet.Tags["interlock:hash"] {
 			return fmt.Sprintf("%s was launched while %s ran the same request", change.Fleet.ID, other.ID)
 		}
 	}
 	return ""
 }
 
-func images(fleet sandbox.Fleet) (all []string) {
+func images(fleet sandbox.Fleet) set {
+	all := set{}
 	for _, launch := range fleet.Launches {
-		all = append(all, launch.Image)
+		all[launch.Image] = true
 	}
 	return all
 }
@@ -169,6 +163,18 @@ func bounded(w *world, change sandbox.Change, terms rules) string {
 	}
 	if disrupted > terms.Budget {
 		return fmt.Sprintf("%d instances of %s were disrupted at once, with a budget of %d", disrupted, pool, terms.Budget)
+	}
+	return ""
+}
+
+// boundedSurge: the fleets of one name never have more up than the operator has room for.
+func boundedSurge(w *world, change sandbox.Change, terms rules) string {
+	instance := change.Instance
+	if terms.MaxUp == 0 || !w.ours(instance.FleetID, terms) {
+		return ""
+	}
+	if up := w.together(instance.FleetID, fleet.up) + amountOf(instance.Weight); up > amountOf(terms.MaxUp) {
+		return fmt.Sprintf("%s was launched, and took the capacity to %v, above %v", instance.ID, up, terms.MaxUp)
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package guarantees_test
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -65,6 +66,14 @@ func (s script) terminate(instance string) {
 	require.NoError(s, err)
 }
 
+// shrink has the world take a fleet down to a size.
+func (s script) shrink(fleet string, size int) {
+	s.cloud.EditFleet(fleet, func(f *sandbox.Fleet) { f.Target.Spot = float64(size) })
+	for _, instance := range s.cloud.Instances(fleet)[size:] {
+		s.cloud.Interrupt(instance.ID)
+	}
+}
+
 // replaced returns the instances of a fleet that was rightly cancelled.
 func (s script) replaced(old string) (string, string) {
 	s.launch("ami-new", sandbox.PublicSubnet)
@@ -114,6 +123,26 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 			s.terms.Named = []string{id}
 			s.terminate(id)
 		}},
+		{"terminating a busy instance", "Proven", "busy", func(s script, old string) {
+			a, _ := s.replaced(old)
+			s.drain(a)
+			require.True(s, s.cloud.SetBusy(a, true))
+			s.terminate(a)
+		}},
+		{"terminating busy instances that are named or waived", "", "", func(s script, old string) {
+			a, b := s.replaced(old)
+			s.terms.Named, s.terms.Waived = []string{a}, []string{b}
+			require.True(s, s.cloud.SetBusy(a, true) && s.cloud.SetBusy(b, true))
+			s.terminate(a)
+			s.terminate(b)
+		}},
+		{"terminating an impaired instance that is needed", "", "", func(s script, old string) {
+			id := s.cloud.Instances(old)[0].ID
+			s.terms.MinReady = 2
+			s.cloud.Impair(id, true)
+			s.drain(id)
+			s.terminate(id)
+		}},
 		{"cancelling with termination", "Proven", "undrained", func(s script, old string) {
 			s.launch("ami-new", sandbox.PublicSubnet)
 			s.cancel(old, true)
@@ -127,6 +156,45 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 			s.cloud.SetImage("ami-new", sandbox.Image{Impaired: true})
 			s.replaced(old)
 		}},
+		{"cancelling when the successor has less than the old fleet", "Ready", "no ready fleet", func(s script, old string) {
+			s.cloud.SetImage("ami-new", sandbox.Image{Limited: true, Limit: 1})
+			s.replaced(old)
+		}},
+		{"cancelling when the successor is short, but has as much", "", "", func(s script, old string) {
+			s.shrink(old, 1)
+			s.cloud.SetImage("ami-new", sandbox.Image{Limited: true, Limit: 1})
+			s.launch("ami-new", sandbox.PublicSubnet)
+			s.cancel(old, false)
+		}},
+		{"cancelling an empty fleet when the successor has nothing", "Ready", "no ready fleet", func(s script, old string) {
+			s.shrink(old, 0)
+			s.cloud.SetImage("ami-new", sandbox.Image{Limited: true})
+			s.launch("ami-new", sandbox.PublicSubnet)
+			s.cancel(old, false)
+		}},
+		{"cancelling when neither has or wants anything", "", "", func(s script, old string) {
+			s.shrink(old, 0)
+			s.shrink(s.launch("ami-new", sandbox.PublicSubnet), 0)
+			s.cancel(old, false)
+		}},
+		{"keeping to the least and the most", "", "", func(s script, old string) {
+			s.terms.MinReady, s.terms.MaxUp = 3, 4
+			s.cloud.AddSpotFleet("ami-theirs", 5, sandbox.Tags{"interlock:name": "theirs"})
+			a, _ := s.replaced(old)
+			s.drain(a)
+			s.terminate(a)
+		}},
+		{"leaving too little", "Ready", "left 2 ready, below 3", func(s script, old string) {
+			s.terms.MinReady = 3
+			a, b := s.replaced(old)
+			s.cloud.Impair(b, true)
+			s.drain(a)
+			s.terminate(a)
+		}},
+		{"surging too far", "Bounded", "to 4, above 3", func(s script, old string) {
+			s.terms.MaxUp = 3
+			s.replaced(old)
+		}},
 		{"launching twice", "Once", "the same request", func(s script, _ string) { s.launch("ami-old", sandbox.PublicSubnet) }},
 		{"draining two at once", "Bounded", "2 instances", func(s script, old string) {
 			a, b := s.replaced(old)
@@ -138,6 +206,28 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 			s := newScript(t)
 			test.play(s, s.launch("ami-old", sandbox.PublicSubnet))
 			s.expect(test.broken, test.detail)
+		})
+	}
+}
+
+// Checking must not cost more for each change in a long record.
+func BenchmarkCheck(b *testing.B) {
+	for _, size := range []int{1_000, 10_000} {
+		record := sandbox.Record{Changes: []sandbox.Change{{By: "RequestSpotFleet", Fleet: &sandbox.Fleet{ID: "sfr-1", State: "active"}}}}
+		for _, step := range []sandbox.Change{
+			{Instance: &sandbox.Instance{State: "running", Checked: true}},
+			{By: "TerminateInstances", Instance: &sandbox.Instance{State: "shutting-down", Ending: sandbox.EndedByCall}},
+		} {
+			for n := range size {
+				instance := *step.Instance
+				instance.ID, instance.FleetID, instance.Weight = strconv.Itoa(n), "sfr-1", 1
+				record.Changes = append(record.Changes, sandbox.Change{By: step.By, Instance: &instance})
+			}
+		}
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			for b.Loop() {
+				require.Len(b, guarantees.Check(record, guarantees.Terms{MinReady: 1, MaxUp: float64(size)}), 1, "only the last goes too far")
+			}
 		})
 	}
 }

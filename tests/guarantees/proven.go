@@ -26,7 +26,7 @@ func proven(w *world, change sandbox.Change, terms rules) string {
 	return ""
 }
 
-// provenTermination: an instance is terminated only by name, when it is drained, unprotected and not needed.
+// provenTermination: an instance is terminated only by name, when it is drained, idle, unprotected and not needed.
 func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Ending, at time.Time, terms rules) string {
 	// Only a fleet's own removals must answer to its commands and its capacity.
 	forFleet := instance.FleetID != "" && !terms.named[instance.ID]
@@ -38,6 +38,8 @@ func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Endin
 		return ""
 	case tagged(instance, "interlock:protect"):
 		return instance.ID + " was protected"
+	case instance.Busy && !terms.named[instance.ID]:
+		return instance.ID + " was terminated while it was busy"
 	case forFleet && terms.Commands && instance.State != "stopped" && (!succeeded(command) || command.ExitCode != 0):
 		return instance.ID + " was terminated before its commands had succeeded"
 	case forFleet && w.needed(instance) && !w.spareWhenDrained[instance.ID]:

@@ -1,16 +1,14 @@
 package guarantees
 
 import (
-	"slices"
-
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
 // world is the cloud's true state at one point of its record.
 type world struct {
-	fleets    map[string]sandbox.Fleet
-	order     []string
-	requested map[string]bool
+	fleets map[string]fleet
+	// lineages holds the ids of the fleets of each owner and name, until they have ended.
+	lineages  map[lineage][]string
 	instances map[string]sandbox.Instance
 	// commands holds the latest drain command of each instance.
 	commands map[string]sandbox.Command
@@ -55,7 +53,7 @@ func (t table[K, V]) put(id string, key K, value V) {
 
 func newWorld(forced set) *world {
 	return &world{
-		fleets: map[string]sandbox.Fleet{}, requested: map[string]bool{}, instances: map[string]sandbox.Instance{},
+		fleets: map[string]fleet{}, lineages: map[lineage][]string{}, instances: map[string]sandbox.Instance{},
 		commands: map[string]sandbox.Command{}, spareWhenDrained: map[string]bool{},
 		clusters: map[string]string{}, hosted: table[string, bool]{}, targets: table[listener, sandbox.Target]{},
 		tasks: map[string]task{}, services: map[serviceKey]service{},
@@ -91,11 +89,10 @@ func (w *world) apply(change sandbox.Change) {
 	delete(w.disrupted[w.pool(id)], id)
 	switch {
 	case change.Fleet != nil:
-		if w.creates(change) {
-			w.order, w.requested[change.Fleet.ID] = append(w.order, change.Fleet.ID), change.By != ""
-		}
-		w.fleets[change.Fleet.ID] = *change.Fleet
+		w.applyFleet(change)
 	case change.Instance != nil:
+		w.count(w.instances[id], -1)
+		w.count(*change.Instance, +1)
 		w.instances[id] = *change.Instance
 	case drains(change.Command):
 		w.commands[id] = *change.Command
@@ -127,50 +124,10 @@ func (w *world) creates(change sandbox.Change) bool {
 	return change.Fleet != nil && w.fleets[change.Fleet.ID].ID == ""
 }
 
+func (w *world) launches(change sandbox.Change) bool {
+	return change.Instance != nil && change.Instance.FleetID != "" && w.instances[change.Instance.ID].ID == ""
+}
+
 func (w *world) ends(change sandbox.Change) bool {
 	return change.Instance != nil && change.Instance.Ending != "" && w.instances[change.Instance.ID].Ending == ""
-}
-
-// namesakes are the other live fleets with the same owner and name.
-func (w *world) namesakes(fleet sandbox.Fleet) (others []sandbox.Fleet) {
-	for _, id := range w.order {
-		other := w.fleets[id]
-		if id != fleet.ID && other.Live() && !other.Forgotten &&
-			other.Tags["interlock:owner"] == fleet.Tags["interlock:owner"] && other.Tags["interlock:name"] == fleet.Tags["interlock:name"] {
-			others = append(others, other)
-		}
-	}
-	return others
-}
-
-func (w *world) older(a, b sandbox.Fleet) bool {
-	return slices.Index(w.order, a.ID) < slices.Index(w.order, b.ID)
-}
-
-// passing is how much of a fleet is running and passes its status checks.
-func (w *world) passing(fleet sandbox.Fleet) (capacity float64) {
-	for _, instance := range w.instances {
-		if instance.FleetID == fleet.ID && instance.State == "running" && instance.Checked {
-			capacity += instance.Weight
-		}
-	}
-	return capacity
-}
-
-// needed reports whether a live fleet would be below its target without an instance.
-func (w *world) needed(instance sandbox.Instance) bool {
-	fleet := w.fleets[instance.FleetID]
-	if !fleet.Live() {
-		return false
-	}
-	missing := fleet.Target.OnDemand
-	if instance.Spot {
-		missing = fleet.Target.Spot
-	}
-	for _, other := range w.instances {
-		if other.FleetID == fleet.ID && other.ID != instance.ID && other.Spot == instance.Spot && other.Up() {
-			missing -= other.Weight
-		}
-	}
-	return missing > 0
 }

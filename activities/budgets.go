@@ -40,16 +40,22 @@ func byPool[T any](batch model.DrainBatch, call func(pool string, ids []string) 
 // AwaitBudget asks for a place for each drain, and waits for it.
 func (b *Budgets) AwaitBudget(ctx context.Context, wait stageWait) (model.StageResults, error) {
 	batch := wait.For
-	var seen sync.Map // each pool's budget, as last read
+	var queued sync.Map // the pools whose budget has been seen to know of all these drains
 	return watch(ctx, b.pace(wait.Idle), wait, func(time.Time) ([]model.StageResult, error) {
 		return byPool(batch, func(pool string, ids []string) (budget model.Budget, err error) {
-			if last, read := seen.Load(pool); !read || slices.ContainsFunc(ids, last.(model.Budget).Lacks) {
+			_, known := queued.Load(pool)
+			if !known {
 				if err := b.request(ctx, batch, pool, ids); err != nil {
 					return budget, err
 				}
 			}
-			if budget, err = b.budget(ctx, batch.Region, pool); err == nil {
-				seen.Store(pool, budget)
+			switch budget, err = b.budget(ctx, batch.Region, pool); {
+			case err != nil:
+			case !slices.ContainsFunc(ids, budget.Lacks):
+				queued.Store(pool, true)
+			case known:
+				// The drain may have been taken back, and this wait not told yet. To ask again would take a place that nobody gives up.
+				err = model.Mootf("the budget of %s no longer knows of the drain", pool).Err()
 			}
 			return budget, err
 		}, decide.WithinBudget), nil

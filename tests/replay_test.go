@@ -77,6 +77,7 @@ func TestRecordHistories(t *testing.T) {
 	for name, play := range map[string]func(*rig){
 		"spot-fleet": journeys["SpotFleet"],
 		"ec2-fleet":  journeys["EC2Fleet"],
+		"farm":       journeys["Farm"],
 		"trouble":    playTrouble,
 		"drain":      journeys["Drain"],
 		"hook":       journeys["Hook"],

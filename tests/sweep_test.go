@@ -29,6 +29,7 @@ var journeys = map[string]func(*rig){
 		r.cloud.AddTemplateVersion("worker", sandbox.TemplateData{Image: "resolve:ssm:/farm/image"})
 		r.lifeOfAFleet(r.ec2Of("worker", "$Latest", 2), r.ec2(newImage, 1), 2)
 	},
+	"Farm": lifeOfAFarm,
 	"Drain": func(r *rig) {
 		id := r.listening().servingInstance()
 		r.apply(0, r.drain(id, "keep"))
@@ -92,6 +93,24 @@ func (r *rig) lifeOfAFleet(first, second spec, fleets int) {
 	assert.Empty(r, r.cloud.LiveFleets())
 	assert.Empty(r, r.cloud.Instances(""))
 	assert.Len(r, r.cloud.Fleets(), fleets, "fleets ever launched")
+}
+
+// lifeOfAFarm has a fleet follow a queue, outlive a warning, and roll to a request that follows a metric.
+func lifeOfAFarm(r *rig) {
+	r.terms.MinReady = 1
+	r.listening().serving(r.twoPools(apis[1], 0).demand("queue: " + r.cloud.SetBacklog("jobs", 1, 0)))
+	r.awaitSize(1, 1)
+	doomed := r.ids("")[0]
+	r.warn(2*time.Minute, doomed)
+	r.awaitSize(1, 2)
+	r.eventually("its commands", func() bool { return len(r.cloud.Commands()) > 0 })
+	r.cloud.Interrupt(doomed)
+
+	r.cloud.PutMetric("CI", "Jobs", nil, 2, time.Now())
+	r.submit(r.ec2(newImage, 0).demand("metric: {namespace: CI, name: Jobs}").with("replace", "{maxSurge: 1}"))
+	r.awaitSize(2, 2)
+	r.only(newImage, 2)
+	assert.NotContains(r, r.history(), "✗")
 }
 
 var wholeSweep = flag.Bool("whole-sweep", false, "sweep with every fault, and not only with those that mislead")

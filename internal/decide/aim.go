@@ -81,8 +81,13 @@ func (o Outlook) aimOfElder(i int) model.Aim {
 		share = resized(pool.Fleet, share, min(share.Total(), o.Capacity))
 	}
 	aim := model.AimAt(share)
-	if surge, unavailable := o.limits(); gives && surge == 0 && o.NextWindow.IsZero() {
-		aim.Needed = resized(pool.Fleet, share, min(share.Total(), max(o.Capacity-unavailable, 0)))
+	if gives {
+		// It keeps only what the instances of a replacement that was overtaken leave it to do.
+		kept := o.Capacity - int(o.outgoing()+slack)
+		if surge, unavailable := o.limits(); surge == 0 && o.NextWindow.IsZero() {
+			kept -= unavailable
+		}
+		aim.Needed = resized(pool.Fleet, share, min(share.Total(), max(kept, 0)))
 		aim.Asked = aim.Needed
 	}
 	return o.troubled(pool, aim, false)

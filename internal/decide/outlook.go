@@ -76,6 +76,16 @@ func (o Outlook) limits() (surge, unavailable int) {
 	return max(surge, roundUp(heaviest)), unavailable
 }
 
+// outgoing is the capacity that is left in the fleets that have been replaced.
+func (o Outlook) outgoing() (units float64) {
+	for _, pool := range o.Pools {
+		if pool.replaced() {
+			units += unitsOf(pool.Instances, anyInstance).Total()
+		}
+	}
+	return units
+}
+
 // busy reports whether an instance may have work in hand. While demand is not known, every one may.
 func (o Outlook) busy(instance model.Instance) bool {
 	return o.Question.Demand != nil && (o.Reading == nil || busy(*o.Reading, instance.ID, o.Question.Drain.Graceful))

@@ -45,6 +45,7 @@ func (r *remover) ranked(instances []model.Instance) []model.Instance {
 			trueFirst(r.open[a.ID].Begun, r.open[b.ID].Begun),
 			trueFirst(!a.Protected(), !b.Protected()),
 			trueFirst(!r.busy(a), !r.busy(b)),
+			trueFirst(!a.ChecksPassed, !b.ChecksPassed),
 			trueFirst(r.open[a.ID].Granted, r.open[b.ID].Granted),
 			b.Launched.Compare(a.Launched), // the newest has the least work to lose
 			cmp.Compare(a.ID, b.ID),
@@ -64,13 +65,10 @@ func (r *remover) inTurn(instances []model.Instance) []model.Instance {
 
 // replaceable is how much of the fleets that have been replaced can be done without.
 func (r *remover) replaceable() float64 {
-	var old, working float64
-	covered := r.Capacity == 0
+	old, working, covered := r.outgoing(), 0.0, r.Capacity == 0
 	for _, pool := range r.Pools {
-		if pool.replaced() {
-			old += unitsOf(pool.Instances, anyInstance).Total()
-		} else if pool.Seen.Aim != nil && pool.Member.Proven {
-			working += min(unitsOf(pool.Instances, dependable).Total(), float64(pool.Member.Verified.Total()))
+		if pool.Seen.Aim != nil && pool.Member.Proven {
+			working += min(unitsOf(pool.Instances, dependable).Total(), float64(pool.Member.Verified.Within(pool.Seen.Aim.Needed).Total()))
 			covered = covered || pool.Whole && pool.Seen.Aim.Needed.Total() >= r.Capacity
 		}
 	}
@@ -109,7 +107,7 @@ func AwaitingWindow(what string, opens time.Time) model.Verdict {
 }
 
 // pickSick takes instances that fail their status checks, for EC2 to replace. A successor that does
-// not work yet takes up a place, so that a fault which follows the instances cannot go through them all.
+// not work yet takes up a place, so that the next is not taken before the last is made good.
 func (r *remover) pickSick(pool Pool) []model.Instance {
 	sick := r.ranked(fated(pool.Instances, model.Sick))
 	if len(sick) == 0 {

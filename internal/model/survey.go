@@ -52,7 +52,7 @@ type FleetSurvey struct {
 
 // Fingerprint implements Sighted.
 func (s FleetSurvey) Fingerprint() Fingerprint {
-	detail := Digest([]string{s.Gate.Message, s.Removal.Verdict.Message, s.Unchecked, Digest(s.Size)})
+	detail := Digest([]string{s.Gate.Message, s.Removal.Verdict.Message, s.Demand.Message, s.Unchecked, Digest(s.Size)})
 	s.Gate.Message, s.Removal.Verdict.Message, s.Demand.Message, s.Unchecked = "", "", "", ""
 	s.Size, s.Trend, s.Newcomer.Detour = FleetSize{Target: s.Size.Target}, Trend{}, nil
 	if s.Pins != nil {

@@ -89,6 +89,20 @@ func TestImpairedInstancesAreFoundByFilter(t *testing.T) {
 	assert.Empty(t, impaired("instance-status.status"))
 }
 
+func TestATerminatedInstanceLingers(t *testing.T) {
+	cloud, client := start(t, sandbox.Options{Linger: time.Hour})
+	id := cloud.AddInstance(sandbox.Instance{})
+	cloud.Interrupt(id)
+	byID := &ec2.DescribeInstancesInput{InstanceIds: []string{id}}
+	require.NoError(t, errOf(client.DescribeInstances(t.Context(), byID)))
+
+	cloud.Tune(func(o *sandbox.Options) { o.Linger = time.Nanosecond })
+	assert.Equal(t, "InvalidInstanceID.NotFound", codeOf(t, errOf(client.DescribeInstances(t.Context(), byID))))
+	reply, err := client.DescribeInstances(t.Context(), byFilter(id))
+	require.NoError(t, err)
+	assert.Empty(t, reply.Reservations)
+}
+
 func TestOnlyARunningInstanceTakesWork(t *testing.T) {
 	cloud, _ := start(t, sandbox.Options{})
 	id := cloud.AddInstance(sandbox.Instance{})

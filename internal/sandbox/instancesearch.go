@@ -8,11 +8,18 @@ import (
 	"time"
 )
 
+// knownInstance returns an instance as it stood at a time, if EC2 knew it then.
+func (c *Cloud) knownInstance(at time.Time, id string) (Instance, bool) {
+	instance, found := c.instances.get(at, id)
+	forgotten := instance.State == "terminated" && c.options.Linger > 0 && at.Sub(instance.since) >= c.options.Linger
+	return instance, found && !forgotten
+}
+
 // namedInstances returns the ids that a request names. One bad id fails them all.
 func (c *Cloud) namedInstances(call request, at time.Time) ([]string, error) {
 	ids := call.texts("InstanceId")
 	unknown := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		_, found := c.instances.get(at, id)
+		_, found := c.knownInstance(at, id)
 		return found
 	})
 	switch {
@@ -61,7 +68,7 @@ func (c *Cloud) findInstances(call request, at time.Time, keep func(Instance) bo
 	ids, most := c.candidates(named, filters), c.pageSize(call.count("MaxResults"))
 	first, _ := slices.BinarySearchFunc(ids, call.count("NextToken"), func(id string, rank int) int { return c.instances.rank[id] - rank })
 	for _, id := range ids[first:] {
-		instance, exists := c.instances.get(at, id)
+		instance, exists := c.knownInstance(at, id)
 		if !exists || !keep(instance) {
 			continue
 		}

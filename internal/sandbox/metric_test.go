@@ -30,8 +30,8 @@ func queuedIn(group string, statistics ...string) *cloudwatch.GetMetricDataInput
 func metered(t *testing.T) *cloudwatch.Client {
 	t.Helper()
 	cloud, _ := start(t, sandbox.Options{})
-	for second, value := range map[time.Duration]float64{-1: 100, 0: 1, 59: 3, 125: 0.5, 180: 100} {
-		cloud.PutMetric("Farm", "Queued", map[string]string{"Group": "fx"}, value, noon.Add(second*time.Second))
+	for second, value := range map[int]float64{-1: 100, 0: 1, 59: 3, 125: 0.5, 180: 100} {
+		cloud.PutMetric("Farm", "Queued", map[string]string{"Group": "fx"}, value, noon.Add(time.Duration(second)*time.Second))
 	}
 	cloud.PutMetric("Farm", "Queued", map[string]string{"Group": "fx", "Pool": "gpu"}, 100, noon)
 	return cloudwatch.NewFromConfig(plain(cloud))

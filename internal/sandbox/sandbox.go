@@ -46,6 +46,8 @@ type Options struct {
 	CommandTime time.Duration
 	// StopTime is how long an ECS task runs on after it is told to stop, and has left its target group.
 	StopTime time.Duration
+	// Linger, if set, is how long EC2 still knows an instance that is terminated.
+	Linger time.Duration
 	// MaxVisibility, if set, is the longest that a received message stays hidden.
 	MaxVisibility time.Duration
 	// PageSize is the most items in one reply. The default is 1000.

@@ -49,7 +49,7 @@ func (w *world) trackDisruption(id string, change sandbox.Change) {
 		}
 	case change.By != "":
 		if len(w.disruptions[id]) == 0 {
-			w.spareWhenDrained[id] = !w.needed(instance)
+			w.spareWhenDrained[id] = !w.needed(instance, change.At)
 		}
 		w.disruptions.put(id, d, true)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
@@ -25,6 +26,24 @@ type fleet struct {
 	requested bool
 
 	spot, onDemand, checked amount
+	// interruptions are oldest first.
+	interruptions []interruption
+}
+
+type interruption struct {
+	at     time.Time
+	weight amount
+}
+
+// interruptedAfter is how much of it AWS has taken back since a time.
+func (f fleet) interruptedAfter(t time.Time) (taken amount) {
+	for _, lost := range slices.Backward(f.interruptions) {
+		if !lost.at.After(t) {
+			break
+		}
+		taken += lost.weight
+	}
+	return taken
 }
 
 func (f fleet) up() amount { return f.spot + f.onDemand }
@@ -53,6 +72,17 @@ func (w *world) applyFleet(change sandbox.Change) {
 	if f.Live() || f.up() > 0 {
 		w.lineages[to] = append(w.lineages[to], id)
 	}
+}
+
+func (w *world) applyInstance(change sandbox.Change) {
+	instance := *change.Instance
+	if f, known := w.fleets[instance.FleetID]; known && w.ends(change) && instance.Ending == sandbox.Interrupted {
+		f.interruptions = append(f.interruptions, interruption{change.At, amountOf(instance.Weight)})
+		w.fleets[f.ID] = f
+	}
+	w.count(w.instances[instance.ID], -1)
+	w.count(instance, +1)
+	w.instances[instance.ID] = instance
 }
 
 // count adds an instance to its fleet's totals, or with -1 takes it out.
@@ -96,11 +126,11 @@ func (w *world) together(fleetID string, measure func(fleet) amount) (total amou
 }
 
 // needed reports whether a live fleet would be below its target without an instance. An impaired one is of no use to it.
-func (w *world) needed(instance sandbox.Instance) bool {
+func (w *world) needed(instance sandbox.Instance, at time.Time) bool {
 	f := w.fleets[instance.FleetID]
 	left, target := f.onDemand, f.Target.OnDemand
 	if instance.Spot {
-		left, target = f.spot, f.Target.Spot
+		left, target = f.spot+f.interruptedAfter(at.Add(-w.unnoticed)), f.Target.Spot
 	}
 	if instance.Up() {
 		left -= amountOf(instance.Weight)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
@@ -34,6 +35,8 @@ type Terms struct {
 	// MinReady is the least capacity that a termination may leave running and passing its checks, and MaxUp the
 	// most that a launch may bring up. Both count all fleets of one owner and name, and are unchecked at 0.
 	MinReady, MaxUp float64
+	// Unnoticed is how long a spot interruption may take to call off the drain of an instance that was spare without it.
+	Unnoticed time.Duration
 }
 
 // Violation is one change that broke a guarantee.
@@ -70,7 +73,7 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 	}
 	ofLaunches := []promise{{"Bounded", boundedSurge}}
 	r := rules{terms, setOf(terms.Named), setOf(terms.Waived), setOf(terms.Forced)}
-	w := newWorld(r.forced)
+	w := newWorld(r.forced, terms.Unnoticed)
 	for _, change := range record.Changes {
 		// What AWS does by itself counts only where a request told it to.
 		var promises []promise

@@ -3,6 +3,7 @@ package guarantees_test
 import (
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -74,6 +75,15 @@ func (s script) shrink(fleet string, size int) {
 	}
 }
 
+// missInterruption scales in by one, though AWS has taken the other.
+func (s script) missInterruption(fleet string) {
+	instances := s.cloud.Instances(fleet)
+	s.cloud.EditFleet(fleet, func(f *sandbox.Fleet) { f.Target.Spot = 1 })
+	s.cloud.Interrupt(instances[0].ID)
+	s.drain(instances[1].ID)
+	s.terminate(instances[1].ID)
+}
+
 // replaced returns the instances of a fleet that was rightly cancelled.
 func (s script) replaced(old string) (string, string) {
 	s.launch("ami-new", sandbox.PublicSubnet)
@@ -117,6 +127,11 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 			id := s.cloud.Instances(old)[0].ID
 			s.drain(id)
 			s.terminate(id)
+		}},
+		{"terminating what an interruption has made needed", "Proven", "needed it", script.missInterruption},
+		{"the same, before that could be noticed", "", "", func(s script, old string) {
+			s.terms.Unnoticed = time.Hour
+			s.missInterruption(old)
 		}},
 		{"terminating a named instance that is needed", "", "", func(s script, old string) {
 			id := s.cloud.Instances(old)[0].ID

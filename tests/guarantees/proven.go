@@ -42,7 +42,7 @@ func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Endin
 		return instance.ID + " was terminated while it was busy"
 	case forFleet && terms.Commands && instance.State != "stopped" && (!succeeded(command) || command.ExitCode != 0):
 		return instance.ID + " was terminated before its commands had succeeded"
-	case forFleet && w.needed(instance) && !w.spareWhenDrained[instance.ID]:
+	case forFleet && w.needed(instance, at) && !w.spareWhenDrained[instance.ID]:
 		return instance.ID + " was terminated while its fleet needed it"
 	}
 	expendable := func(t task) bool { return w.expendable(t, at) }

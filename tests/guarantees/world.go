@@ -1,6 +1,8 @@
 package guarantees
 
 import (
+	"time"
+
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
@@ -10,6 +12,7 @@ type world struct {
 	// lineages holds the ids of the fleets of each owner and name, until they have ended.
 	lineages  map[lineage][]string
 	instances map[string]sandbox.Instance
+	unnoticed time.Duration
 	// commands holds the latest drain command of each instance.
 	commands map[string]sandbox.Command
 	// spareWhenDrained marks the instances that were surplus when they were told
@@ -51,13 +54,13 @@ func (t table[K, V]) put(id string, key K, value V) {
 	t[id][key] = value
 }
 
-func newWorld(forced set) *world {
+func newWorld(forced set, unnoticed time.Duration) *world {
 	return &world{
 		fleets: map[string]fleet{}, lineages: map[lineage][]string{}, instances: map[string]sandbox.Instance{},
 		commands: map[string]sandbox.Command{}, spareWhenDrained: map[string]bool{},
 		clusters: map[string]string{}, hosted: table[string, bool]{}, targets: table[listener, sandbox.Target]{},
 		tasks: map[string]task{}, services: map[serviceKey]service{},
-		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced,
+		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced, unnoticed: unnoticed,
 		volumes: table[string, string]{}, pendingSnapshots: set{}, ledger: newLedger(),
 	}
 }
@@ -91,9 +94,7 @@ func (w *world) apply(change sandbox.Change) {
 	case change.Fleet != nil:
 		w.applyFleet(change)
 	case change.Instance != nil:
-		w.count(w.instances[id], -1)
-		w.count(*change.Instance, +1)
-		w.instances[id] = *change.Instance
+		w.applyInstance(change)
 	case drains(change.Command):
 		w.commands[id] = *change.Command
 	case migrates(change.Command):

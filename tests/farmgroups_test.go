@@ -1,0 +1,104 @@
+package tests
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+const (
+	// scarceType is the one that runs out, and scarceGroup has no other.
+	scarceType, scarceGroup = "g5.xlarge", "sim"
+	// farmBudget is how many of a fleet's instances drain at once.
+	farmBudget = 8
+)
+
+// farmGroup is one queue of a farm, and the fleet that works on it.
+type farmGroup struct {
+	name     string
+	min, max int
+	// request makes the spec of one of the two APIs, with its ways to launch.
+	request func(r *rig, image string, offers []string) spec
+	offers  []string
+	step    int
+	replace string
+}
+
+func offer(instanceType, subnet string, weight int) string {
+	return fmt.Sprintf("InstanceType: %s, SubnetId: %s, WeightedCapacity: %d", instanceType, subnet, weight)
+}
+
+func inBothZones(instanceType string) []string {
+	return []string{offer(instanceType, sandbox.PublicSubnet, 1), offer(instanceType, sandbox.OtherSubnet, 1)}
+}
+
+var farmGroups = []farmGroup{
+	{name: "comp", max: 20, request: inlineSpotFleet, offers: inBothZones("c5.large")},
+	{name: "anim", min: 1, max: 16, request: inlineSpotFleet, offers: inBothZones("m5.large"), step: 4},
+	{name: scarceGroup, min: 2, max: 12, request: templatedSpotFleet, offers: inBothZones(scarceType)},
+	{name: "light", min: 2, max: 24, request: templatedEC2Fleet, offers: inBothZones("c6i.large"), replace: "{maxSurge: 25%}"},
+	{name: "review", min: 1, max: 8, request: templatedEC2Fleet, offers: inBothZones("r5.large")},
+	{name: "fx", max: 32, request: templatedEC2Fleet, offers: []string{
+		offer("c5.xlarge", sandbox.PublicSubnet, 2), offer("c5.2xlarge", sandbox.OtherSubnet, 4),
+	}},
+}
+
+func inlineSpotFleet(r *rig, image string, offers []string) spec {
+	withImage := "{ImageId: " + image + ", "
+	return r.spotOf("LaunchSpecifications: ["+withImage+strings.Join(offers, "}, "+withImage)+"}]", 0)
+}
+
+func templatedSpotFleet(r *rig, image string, offers []string) spec {
+	return r.spotOf(templateConfigs(image, offers), 0)
+}
+
+func templatedEC2Fleet(r *rig, image string, offers []string) spec {
+	return r.spot("", 0).with("spotFleet", "").
+		with("ec2Fleet", "{TargetCapacitySpecification: {DefaultTargetCapacityType: spot}, "+templateConfigs(image, offers)+"}")
+}
+
+// templateConfigs launches from the template that is named after an image.
+func templateConfigs(image string, offers []string) string {
+	return fmt.Sprintf(`LaunchTemplateConfigs: [{LaunchTemplateSpecification: {LaunchTemplateName: %s, Version: "1"}, Overrides: [{%s}]}]`,
+		image, strings.Join(offers, "}, {"))
+}
+
+// spec has the default durations, compressed. Those that only end a wait keep their real length, since a busy machine is not compressed.
+func (g farmGroup) spec(r *rig, clock farmClock, demandURL, image string) spec {
+	demand := fmt.Sprintf("url: %q, min: %d, max: %d, idle: %s", demandURL, g.min, g.max, clock.compress(10*time.Minute))
+	if g.step > 0 {
+		demand += fmt.Sprintf(", step: %d, stepInterval: %s", g.step, clock.minute)
+	}
+	s := g.request(r, image, g.offers).with("name", g.name).with("capacity", "").with("demand", "{"+demand+"}").with("replace", g.replace).
+		with("drain", fmt.Sprintf("{commands: [take-no-more], budget: %d}", farmBudget))
+	if g.name == scarceGroup {
+		s = s.with("onDemandFallback", fmt.Sprintf("{after: %s}", clock.compress(5*time.Minute)))
+	}
+	return s
+}
+
+// job is some tasks that are submitted together, by how long each takes.
+type job []minutes
+
+func drawTasks(random *rand.Rand, count int) job {
+	const shortest, longest = 10, 90
+	tasks := make(job, count)
+	for i := range tasks {
+		tasks[i] = minutes(shortest + random.IntN(longest-shortest+1))
+	}
+	return tasks
+}
+
+// jobsPerHour is how often each group is given a job.
+func jobsPerHour(at minutes) float64 {
+	switch timeOfDay := at % day; {
+	case at >= saturday:
+		return 0.1
+	case timeOfDay >= 9*hour && timeOfDay < 19*hour:
+		return 1
+	}
+	return 0.2
+}

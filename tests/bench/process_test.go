@@ -33,6 +33,8 @@ var binary = sync.OnceValues(func() (string, error) {
 type process struct {
 	*testbed.Process
 	cloud cloud
+	// address is its Temporal's.
+	address string
 }
 
 func startInterlock(b *testing.B, c cloud, env ...string) process {
@@ -41,7 +43,20 @@ func startInterlock(b *testing.B, c cloud, env ...string) process {
 	require.NoError(b, err)
 	env = slices.Concat(testbed.Env(b, "INTERLOCK_INTERRUPTIONS_QUEUE="+c.QueueURL()), c.Env(), env, moreEnv)
 	port, uiPort := testbed.FreePort(b), testbed.FreePort(b)
-	return process{testbed.Start(b, env, uiPort, program, "dev", "--data-dir", b.TempDir(), "--port", port, "--ui-port", uiPort), c}
+	return process{testbed.Start(b, env, uiPort, program, "dev", "--data-dir", b.TempDir(), "--port", port, "--ui-port", uiPort), c, "127.0.0.1:" + port}
+}
+
+// command runs the command line against the process, requires it to succeed, and returns its output.
+func (p process) command(b *testing.B, args ...string) []byte {
+	b.Helper()
+	program, err := binary()
+	require.NoError(b, err)
+	var stderr strings.Builder
+	command := exec.CommandContext(b.Context(), program, args...)
+	command.Env, command.Dir, command.Stderr = testbed.Env(b, "INTERLOCK_TEMPORAL_ADDRESS="+p.address), b.TempDir(), &stderr
+	output, err := command.Output()
+	require.NoError(b, err, "interlock %v wrote, in the end:\n%s", args, stderr.String()[max(stderr.Len()-2000, 0):])
+	return output
 }
 
 // warmUp has a spare instance drained, so that connections are open and caches full before anything is timed.

@@ -55,9 +55,12 @@ type outside struct {
 	metrics  *metrics.Metrics
 	// reports holds a *poll.Batched of drain reports for each region.
 	reports sync.Map
+	// ordered holds one of the drains that fleets have ordered.
+	ordered sync.Map
 	// notices holds a *poll.Shared of spot trouble for each region.
 	notices   sync.Map
 	endpoints endpoint.Reader
+	lulls     lulls
 }
 
 // New makes no call.

@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
@@ -16,9 +17,11 @@ func (o *outside) readDemand(ctx context.Context, region string, source config.D
 	switch {
 	case source.Queue != "":
 		reading, err = o.account.Region(cmp.Or(cloud.QueueRegion(source.Queue), region)).Backlog(ctx, source.Queue)
+		if err == nil {
+			reading.UnderWay = !o.lulls.lasts(source.Queue, reading, 2*o.settings.AWS.ConsistencyWindow, 2*o.settings.Poll.Idle)
+		}
 	case source.Metric != nil:
-		// Each read is paid for, and a metric moves only by the minute. Its datapoint says how old it is.
-		reading, err = o.account.Region(region).Metric(ctx, *source.Metric, time.Duration(source.StaleAfter), o.lately())
+		reading, err = o.account.Region(region).Metric(ctx, *source.Metric, time.Duration(source.StaleAfter), since)
 	default:
 		reading, err = o.endpoints.Group(ctx, source.URL, source.Group, since)
 	}
@@ -31,6 +34,30 @@ func (o *outside) readDemand(ctx context.Context, region string, source config.D
 	}
 	verdict.Message, verdict.Remedy = decide.SourceName(source)+" gives no figure: "+verdict.Message, decide.DemandRemedy
 	return reading, verdict.Err()
+}
+
+// lulls are how long each queue has been seen empty. SQS's counts may be wrong for a minute, so one read shows nothing.
+type lulls struct {
+	mu      sync.Mutex
+	byQueue map[string]lull
+}
+
+type lull struct{ from, until time.Time }
+
+// lasts takes a reading, and reports whether there has been no work for some time. It begins again after a gap in the readings.
+func (l *lulls) lasts(queue string, reading model.DemandReading, length, gap time.Duration) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byQueue == nil {
+		l.byQueue = map[string]lull{}
+	}
+	seen := l.byQueue[queue]
+	if reading.UnderWay || reading.At.Sub(seen.until) > max(gap, length) {
+		seen.from = reading.At
+	}
+	seen.until = reading.At
+	l.byQueue[queue] = seen
+	return !reading.UnderWay && seen.until.Sub(seen.from) >= length
 }
 
 // AwaitIdle waits until their fleets' demand sources do not show instances as busy.

@@ -6,6 +6,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -45,5 +49,29 @@ func replying(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
 		fmt.Fprint(w, body)
+	}
+}
+
+func TestOneEmptyReadOfAQueueIsNoLull(t *testing.T) {
+	var l lulls
+	start := time.Now()
+	for _, read := range []struct {
+		second     int
+		work, want bool
+	}{{0, false, false}, {30, false, false}, {60, false, true}, {70, true, false}, {100, false, false}, {130, false, true}, {300, false, false}} {
+		reading := model.DemandReading{UnderWay: read.work, At: start.Add(time.Duration(read.second) * time.Second)}
+		assert.Equal(t, read.want, l.lasts("jobs", reading, time.Minute, 30*time.Second), "at %d s", read.second)
+	}
+}
+
+func TestAMetricsOpenMinuteIsNoLull(t *testing.T) {
+	for ago, want := range map[time.Duration]bool{time.Minute: true, 2 * time.Minute: false} {
+		s, minute := newScene(t), time.Now().Truncate(time.Minute)
+		s.cloud.PutMetric("CI", "Jobs", nil, 1, minute.Add(-ago))
+		s.cloud.PutMetric("CI", "Jobs", nil, 0, minute)
+		source := config.Demand{DemandSource: config.DemandSource{Metric: &config.Metric{Namespace: "CI", Name: "Jobs"}}}.WithDefaults("render").DemandSource
+		reading, err := s.readDemand(t.Context(), s.old.Region, source, time.Now())
+		require.NoError(t, err)
+		assert.Equal(t, want, reading.UnderWay, "with work %s ago", ago)
 	}
 }

@@ -2,12 +2,16 @@ package activities
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // OrderDrains passes an operation's order to the shards.
@@ -30,6 +34,40 @@ func (d *Drains) FollowDrain(ctx context.Context, wait model.Wait[config.Drain])
 		reports, err := shared.(*poll.Batched[model.DrainReport]).Since(ctx, []string{id}, since)
 		return reports[id], err
 	})
+}
+
+// fleetDrains has the fleets of a region share their queries, each of which goes through all of a shard's drains.
+func (o *outside) fleetDrains(ctx context.Context, region string, question model.DrainsQuestion, since time.Time) ([]model.FleetDrain, error) {
+	key, err := json.Marshal(question)
+	if err != nil {
+		return nil, err
+	}
+	shared, _ := o.ordered.LoadOrStore(region, &poll.Batched[[]model.FleetDrain]{
+		Read: func(ctx context.Context, keys []string) (map[string][]model.FleetDrain, error) {
+			return o.queryFleetDrains(ctx, region, keys)
+		},
+	})
+	drains, err := shared.(*poll.Batched[[]model.FleetDrain]).Since(ctx, []string{string(key)}, since)
+	return drains[string(key)], err
+}
+
+func (o *outside) queryFleetDrains(ctx context.Context, region string, keys []string) (map[string][]model.FleetDrain, error) {
+	const perQuery = 50 // The answer has to fit in a payload.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	drains := map[string][]model.FleetDrain{}
+	for chunk := range slices.Chunk(keys, perQuery) {
+		shards, err := remote.QueryShards[[][]model.FleetDrain](ctx, o.temporal, region, model.QueryFleetDrains, json.RawMessage("["+strings.Join(chunk, ",")+"]"))
+		if err != nil {
+			return nil, err
+		}
+		for _, shard := range shards {
+			for i := 0; shard != nil && i < len(*shard); i++ {
+				drains[chunk[i]] = append(drains[chunk[i]], (*shard)[i]...)
+			}
+		}
+	}
+	return drains, nil
 }
 
 // ShowDrains gives drains that need attention a row of their own in the Web UI.

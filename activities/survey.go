@@ -9,12 +9,11 @@ import (
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
-	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // SurveyFleet finds out all that a Fleet operation needs for its next step.
 func (f *Fleets) SurveyFleet(ctx context.Context, wait model.Wait[model.FleetQuestion]) (model.FleetSurvey, error) {
-	s := surveyor{outside: f.outside, region: f.account.Region(wait.For.Region), question: wait.For, pins: wait.For.Pins, trend: wait.For.Trend, quotes: map[string]quote{}}
+	s := surveyor{outside: f.outside, region: f.account.Region(wait.For.Region), question: wait.For, pins: wait.For.Pins, trend: wait.For.Trend}
 	return poll.ForChange(ctx, f.pace(wait.Idle), wait, func(since time.Time) (model.FleetSurvey, error) { return s.survey(ctx, since) })
 }
 
@@ -25,7 +24,6 @@ type surveyor struct {
 	question model.FleetQuestion
 	pins     *model.Pins
 	trend    model.Trend
-	quotes   map[string]quote
 }
 
 // look is one poll of a survey.
@@ -66,7 +64,11 @@ func (l *look) followDemand(ctx context.Context) error {
 	if demand == nil {
 		return nil
 	}
-	reading, err := l.readDemand(ctx, l.question.Region, demand.DemandSource, l.since)
+	since := l.since
+	if demand.Metric != nil {
+		since = l.lately() // Each read is paid for, and a metric moves only by the minute.
+	}
+	reading, err := l.readDemand(ctx, l.question.Region, demand.DemandSource, since)
 	if err != nil {
 		l.answer.Demand = judge(err)
 	} else if l.answer.Demand = decide.Credible(demand.DemandSource, reading, l.Now); l.answer.Demand.State == model.Met {
@@ -147,9 +149,11 @@ func (l *look) planRemoval(ctx context.Context) error {
 			return nil
 		}
 	}
-	drains, err := remote.Gather[model.FleetDrain](ctx, l.temporal, l.question.Region, model.QueryFleetDrains, l.question.FleetName)
+	drains, err := l.fleetDrains(ctx, l.question.Region, model.DrainsQuestion{Fleet: l.question.Name, Reported: l.question.Drain.Reported}, l.since)
 	if err != nil {
-		return err
+		// Nothing is removed meanwhile, and all else goes on.
+		l.answer.Removal = model.Removal{Verdict: judge(err)}
+		return ctx.Err()
 	}
 	for i, pool := range l.Pools {
 		if pool.Seen.Standing == model.Retiring && decide.Emptied(pool, drains, l.clock) {
@@ -220,7 +224,7 @@ func (l *look) pool(ctx context.Context, member model.Member, listed []model.Fle
 		pool.Fleet.Weights = member.Detour.Weights
 	}
 	if fleet.State == "failed" {
-		pool.Seen.Cause = l.quote(ctx, fleet.ID).text
+		pool.Seen.Cause = quote(l.region.LaunchTrouble(ctx, fleet.ID))
 	}
 	return pool, nil
 }
@@ -237,7 +241,7 @@ func (l *look) judgeCapacity(ctx context.Context) (err error) {
 		return other.Token != pool.Member.Token && (!other.Cancelled || other.Replaced)
 	})
 	*gate = decide.Fulfilled(pool.Fleet, needed)
-	if said := l.shortage(ctx, *pool).text; gate.State != model.Met && said != "" {
+	if said := quote(l.shortage(ctx, *pool)); gate.State != model.Met && said != "" {
 		gate.Message += "; " + said
 	}
 	if gate.State == model.Met && needed.Total() > 0 && (pool.Grown() || succeeding) {

@@ -1,11 +1,11 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -24,7 +24,8 @@ func (o *outside) readNotices(ctx context.Context, region string, since time.Tim
 		return notices{}, nil
 	}
 	shared, _ := o.notices.LoadOrStore(region, &poll.Shared[notices]{Read: func(ctx context.Context) (notices, error) {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		// Every fleet's look waits for it.
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
 		shards, err := remote.QueryShards[model.SpotTrouble](ctx, o.temporal, region, model.QuerySpotTrouble)
 		all := notices{threats: map[string][]model.Threat{}}
@@ -65,13 +66,13 @@ func (l *look) findTrouble(ctx context.Context) (err error) {
 	if l.question.Record.Destroying {
 		return nil
 	}
-	if l.notices, err = l.readNotices(ctx, l.question.Region, l.since); err != nil {
-		return err
-	}
-	// Not to know who is sick only keeps instances, so it stops nothing else.
+	// Not to know a fate only keeps instances, so it stops nothing else.
 	impaired, err := l.region.Impaired(ctx, time.Now().Truncate(l.settings.Poll.Sweep))
 	if err != nil {
-		l.answer.Unchecked = judge(err).Message
+		l.answer.Unchecked = "no sick instance is replaced: " + judge(err).Message
+	}
+	if l.notices, err = l.readNotices(ctx, l.question.Region, l.since); err != nil {
+		l.FatesUnknown, l.answer.Unchecked = true, "no successor is launched, and no surplus removed: "+judge(err).Message
 	}
 	for i, pool := range l.Pools {
 		threats := decide.Looming(slices.Concat(l.notices.threats[pool.Seen.ID], impaired[pool.Seen.ID]), l.question.Health, l.Now)
@@ -98,7 +99,7 @@ func (l *look) chooseDetour(ctx context.Context) error {
 		if seen = &pool.Seen; float64(seen.Aim.Asked.Spot) <= pool.Fleet.Fulfilled.Spot {
 			marks = nil
 		}
-		if marks = slices.Concat(marks, l.shortage(ctx, *pool).marks); pool.Member.Detour != nil {
+		if marks = slices.Concat(marks, l.shortage(ctx, *pool).Marks); pool.Member.Detour != nil {
 			marks = append(marks, pool.Member.Detour.Marks...)
 		}
 	}
@@ -114,38 +115,23 @@ func (l *look) chooseDetour(ctx context.Context) error {
 	return nil
 }
 
-// quote is what a fleet's history said, and when it was read.
-type quote struct {
-	text  string
-	marks []model.SpotMark
-	at    time.Time
+// shortage is what the history says of a pool that has been short for longer than a launch should take.
+func (l *look) shortage(ctx context.Context, pool decide.Pool) cloud.LaunchTrouble {
+	const polls = 5
+	patience := polls * l.settings.Poll.Active
+	if since := pool.Seen.Aim.ShortSince; since.IsZero() || l.Now.Sub(since) < patience {
+		return cloud.LaunchTrouble{}
+	}
+	return l.region.LastLaunchTrouble(ctx, pool.Fleet.ID, patience)
 }
 
-// pollsPerQuote spares the history's small quota.
-const pollsPerQuote = 5
-
-// shortage is the quote for a pool that has been short for longer than any launch takes.
-func (l *look) shortage(ctx context.Context, pool decide.Pool) quote {
-	if since := pool.Seen.Aim.ShortSince; since.IsZero() || l.Now.Sub(since) < pollsPerQuote*l.settings.Poll.Active {
-		return quote{}
-	}
-	return l.quote(ctx, pool.Fleet.ID)
-}
-
-// quote returns EC2's reason why a fleet cannot launch. A failure to read it stops nothing.
-func (s *surveyor) quote(ctx context.Context, fleetID string) quote {
-	known := s.quotes[fleetID]
-	if time.Since(known.at) < pollsPerQuote*s.settings.Poll.Active {
-		return known
-	}
-	said, marks, err := s.region.LaunchTrouble(ctx, fleetID)
+// quote words EC2's reason why a fleet cannot launch. It only explains, so a failure to read it stops nothing.
+func quote(trouble cloud.LaunchTrouble) string {
 	switch {
-	case err != nil:
-		known.text = cmp.Or(known.text, "its history cannot be read ("+judge(err).Message+")")
-	case said != "":
-		known.text, known.marks = "EC2 says "+said, marks
+	case trouble.Err != nil:
+		return "its history cannot be read (" + judge(trouble.Err).Message + ")"
+	case trouble.Said != "":
+		return "EC2 says " + trouble.Said
 	}
-	known.at = time.Now()
-	s.quotes[fleetID] = known
-	return known
+	return ""
 }

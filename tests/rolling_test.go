@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -61,6 +62,33 @@ func TestARollThatStallsKeepsTheOldInstancesAndCanBeOvertaken(t *testing.T) {
 
 	r.apply(0, rolling(thirdImage))
 	r.only(thirdImage, 3)
+}
+
+func TestALostReplyToTheCancelMakesNoRoom(t *testing.T) {
+	r := newRig(t)
+	r.terms.MinReady, r.terms.MaxUp = 3, 4
+	r.serving(r.spot(oldImage, 3))
+	r.cloud.Inject(sandbox.Fault{Action: "CancelSpotFleetRequests", Mode: sandbox.FailBefore, Times: 1})
+	r.apply(0, r.spot(newImage, 3).with("replace", "{maxSurge: 1}"))
+	r.only(newImage, 3)
+}
+
+func TestAFarmThatIsNeverIdleStillRollsWithoutASurge(t *testing.T) {
+	r := newRig(t)
+	r.terms.MinReady, r.terms.MaxUp = 1, 2
+	d := r.desk(2)
+	old := r.serving(d.sizes(r.spot(oldImage, 0)))
+	busy := r.ids(old.ID)
+	d.set(2, busy...)
+	r.submit(d.sizes(r.spot(newImage, 0)).with("replace", "{maxUnavailable: 1}"))
+	for n := range 2 {
+		told := r.awaitCommands(n + 1)[n].InstanceID
+		d.afterMore()
+		busy = slices.DeleteFunc(busy, func(id string) bool { return id == told })
+		d.set(2, busy...)
+	}
+	r.awaitSize(2, 2)
+	r.only(newImage, 2)
 }
 
 // windowAt is a maintenance window that opens some time from now.

@@ -148,7 +148,7 @@ func (b bench) stage(name string, result func(model.Subject) model.StageResult) 
 
 func (b bench) drainsAfter(d time.Duration) (drains []model.FleetDrain) {
 	b.RegisterDelayedCallback(func() {
-		drains = query[[]model.FleetDrain](b, model.QueryFleetDrains, pool.FleetName)
+		drains = query[[][]model.FleetDrain](b, model.QueryFleetDrains, []model.DrainsQuestion{{Fleet: pool.Name}})[0]
 		b.CancelWorkflow()
 	}, d)
 	b.ExecuteWorkflow(model.WorkflowDrainShard, nil)

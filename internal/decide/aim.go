@@ -38,6 +38,10 @@ func (o Outlook) beside(i int) int {
 		case j == i:
 		case pool.serving():
 			units += max(listed, pool.Fleet.Fulfilled.Total(), float64(pool.Fleet.Target.Total()))
+		case pool.Seen.Standing == model.Unconfirmed:
+			units += float64(max(2*o.Capacity, pool.Member.Aim.Asked.Total())) // Not to know leaves no room.
+		case len(pool.Instances) == 0:
+			units += pool.Fleet.Fulfilled.Total() // Even those that have gone are listed for a while.
 		default:
 			units += listed
 		}
@@ -62,11 +66,15 @@ func (o Outlook) grownShare(i int) int {
 func (o Outlook) aimOfWanted() model.Aim {
 	pool, split := o.Pools[o.Wanted], o.Question.Request.Split
 	aim := model.AimAt(split(o.grownShare(o.Wanted)))
-	if pool.Member.Trial && o.Question.Demand != nil {
-		// A burst that EC2 cannot fill is not the new request's fault.
-		aim.Needed = split(min(aim.Share.Total(), max(o.beside(o.Wanted), 1)))
+	if pool.Member.Trial {
+		// It is judged by its first part. Neither room that comes slowly, nor a burst that EC2 cannot fill, is its fault.
+		first := min(aim.Share.Total(), cmp.Or(pool.Member.Aim.Needed.Total(), o.Capacity))
+		if o.Question.Demand != nil {
+			first = min(first, max(o.beside(o.Wanted), 1))
+		}
+		aim.Needed = split(first)
 	}
-	return o.troubled(pool, aim, o.Question.Fallback != nil)
+	return o.troubled(pool, aim, true)
 }
 
 // aimOfElder leaves a fleet that is to be replaced at its size, unless that cannot wait for the replacement.
@@ -84,13 +92,17 @@ func (o Outlook) aimOfElder(i int) model.Aim {
 	if gives {
 		// It keeps only what the instances of a replacement that was overtaken leave it to do.
 		kept := o.Capacity - int(o.outgoing()+slack)
-		if surge, unavailable := o.limits(); surge == 0 && o.NextWindow.IsZero() {
+		switch surge, unavailable := o.limits(); {
+		case surge > 0:
+		case o.NextWindow.IsZero():
 			kept -= unavailable
+		default:
+			kept -= o.Pools[o.Wanted].Member.Aim.Share.Total()
 		}
 		aim.Needed = resized(pool.Fleet, share, min(share.Total(), max(kept, 0)))
 		aim.Asked = aim.Needed
 	}
-	return o.troubled(pool, aim, false)
+	return o.troubled(pool, aim, !o.succeeded() && pool.Fleet.Templated)
 }
 
 // resized keeps to a fleet's own markets, which the present request may part otherwise.
@@ -115,6 +127,9 @@ func (o Outlook) troubled(pool Pool, aim model.Aim, mayFallBack bool) model.Aim 
 
 	// EC2 is still asked for all the spot, and so the fallback shrinks by itself as that comes.
 	last, missing := pool.Member.Aim, max(roundUp(float64(spot)-have.Spot), 0)
+	if reaches(have, last.ShortOf) {
+		last.ShortSince = time.Time{} // What it lacks now, it has only just been asked for.
+	}
 	if policy := o.Question.Fallback; policy != nil {
 		aim.Fallback = min(last.Fallback, missing, policy.Max)
 		overdue := !last.ShortSince.IsZero() && o.Now.Sub(last.ShortSince) >= time.Duration(policy.After)
@@ -125,7 +140,9 @@ func (o Outlook) troubled(pool Pool, aim model.Aim, mayFallBack bool) model.Aim 
 	moved := min(aim.Fallback, aim.Needed.Spot)
 	aim.Needed = model.Target{Spot: aim.Needed.Spot - moved, OnDemand: aim.Needed.OnDemand + moved}
 	if aim.Asked.OnDemand += aim.Fallback; !reaches(have, aim.Needed) {
-		aim.ShortSince = cmp.Or(last.ShortSince, o.Now)
+		if aim.ShortSince, aim.ShortOf = last.ShortSince, last.ShortOf.Within(aim.Needed); last.ShortSince.IsZero() {
+			aim.ShortSince, aim.ShortOf = o.Now, aim.Needed
+		}
 	}
 	return aim
 }

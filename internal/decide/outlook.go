@@ -55,6 +55,8 @@ type Outlook struct {
 	// Pools match the record's members. Wanted is the index of the one that runs the pinned request, or -1.
 	Pools  []Pool
 	Wanted int
+	// FatesUnknown is set if the notices could not be read. What looks like surplus may then be a successor.
+	FatesUnknown bool
 }
 
 // Rolls reports whether a rolling replacement is under way, or due.
@@ -126,7 +128,8 @@ func (o Outlook) Size() model.FleetSize {
 // since the capacity that was asked for then holds the size for as long.
 func (o Outlook) Remembered() model.Trend {
 	trend := o.Trend
-	oversized := len(trend.Peaks) > 1 || len(o.Pools) > 1 || slices.ContainsFunc(o.Pools, func(p Pool) bool { return p.Seen.Aim != nil && p.HasExcess() })
+	oversized := len(trend.Peaks) > 0 && trend.Peaks[len(trend.Peaks)-1].Capacity < o.Capacity || len(o.Pools) > 1 ||
+		slices.ContainsFunc(o.Pools, func(p Pool) bool { return p.Seen.Aim != nil && p.HasExcess() })
 	if !oversized {
 		trend.Busy = nil
 	}

@@ -23,13 +23,13 @@ func (r *remover) pick(i int) []model.Instance {
 	}
 	leaving := r.pickSick(pool)
 	// Capacity that moves between markets has to work before the old goes.
-	if !pool.settled() || i == r.Wanted && pool.Grown() {
+	if !pool.settled() || r.FatesUnknown || i == r.Wanted && pool.Grown() {
 		return r.inTurn(leaving)
 	}
 	if reaches(unitsOf(pool.Instances, dependable), pool.Seen.Aim.Needed) {
 		leaving = append(leaving, fated(pool.Instances, model.AtRisk)...)
 	}
-	return append(r.inTurn(leaving), r.pickSurplus(pool)...)
+	return append(r.inTurn(leaving), r.pickSurplus(pool, i != r.Wanted && r.Rolls() && r.succeeded() && r.NextWindow.IsZero())...)
 }
 
 func (r *remover) stall(verdict model.Verdict) { r.stalls = append(r.stalls, verdict) }
@@ -130,8 +130,17 @@ func (r *remover) pickSick(pool Pool) []model.Instance {
 	return sick[:min(max(budget, 0), len(sick))]
 }
 
-// pickSurplus takes the idle instances that a fleet can lose without falling below what is needed, in their market or in all.
-func (r *remover) pickSurplus(pool Pool) (surplus []model.Instance) {
+// spares reports whether an instance is kept although it is surplus. Those of a fleet that makes room are being replaced.
+func (r *remover) spares(instance model.Instance, makingRoom bool) bool {
+	if makingRoom {
+		return r.busy(instance) && !r.Question.Drain.Graceful
+	}
+	// Under demand, protection is one more way of being busy, and no reason to halt.
+	return !r.idle(instance) || r.Question.Demand != nil && instance.Protected()
+}
+
+// pickSurplus takes the instances that a fleet can lose without falling below what is needed, in their market or in all.
+func (r *remover) pickSurplus(pool Pool, makingRoom bool) (surplus []model.Instance) {
 	if !pool.HasExcess() {
 		return nil
 	}
@@ -150,9 +159,7 @@ func (r *remover) pickSurplus(pool Pool) (surplus []model.Instance) {
 	}
 	for _, instance := range staying {
 		left := marketOf(&excess, instance)
-		// Under demand, protection is one more way of being busy, and no reason to halt.
-		spared := !r.idle(instance) || r.Question.Demand != nil && instance.Protected()
-		if r.open[instance.ID].Begun || !spared && instance.Units <= min(*left, excess.Total())+slack {
+		if r.open[instance.ID].Begun || !r.spares(instance, makingRoom) && instance.Units <= min(*left, excess.Total())+slack {
 			*left -= instance.Units
 			surplus = append(surplus, instance)
 		}

@@ -86,7 +86,7 @@ func planDemand(plan *model.Plan, question model.FleetQuestion, survey model.Fle
 
 // planPace tells how, and when, a replacement would go.
 func planPace(plan *model.Plan, question model.FleetQuestion, survey model.FleetSurvey) {
-	if question.Replace.Rolling() {
+	if question.Replace.Rolling() && survey.Newcomer.Aim != nil {
 		surge, unavailable := question.Replace.Limits(survey.Size.Target)
 		plan.Sees = append(plan.Sees, fmt.Sprintf("the replacement rolls: the new fleet starts at %v and grows as old instances go, with at most %d over the capacity and %d under",
 			survey.Newcomer.Aim.Asked, surge, unavailable))

@@ -104,7 +104,7 @@ func TestEmptied(t *testing.T) {
 func surplusOf(fleet model.Fleet, instances []model.Instance) ([]model.Instance, model.Verdict) {
 	fleet.Weights = []model.Weight{{Units: 0.5}}
 	var r remover
-	surplus := r.pickSurplus(Pool{Fleet: fleet, Instances: instances, Seen: model.Sighting{Aim: new(model.AimAt(fleet.Target))}})
+	surplus := r.pickSurplus(Pool{Fleet: fleet, Instances: instances, Seen: model.Sighting{Aim: new(model.AimAt(fleet.Target))}}, false)
 	return surplus, Gravest(append(r.stalls, model.Metf("")))
 }
 

@@ -38,23 +38,29 @@ func Halted(d *model.Drain) bool {
 	return verdict.State == model.Blocked
 }
 
-// ForFleet returns a drain as a Fleet operation sees it, if that has ordered it.
-func ForFleet(d *model.Drain, name model.FleetName) (model.FleetDrain, bool) {
-	cause, ordered := d.Causes.Latest(model.CauseFleet)
-	if !ordered || cause.Fleet.FleetName != name {
-		return model.FleetDrain{}, false
+// ForFleet returns the drains that a Fleet operation has ordered, as it sees them.
+func ForFleet(drains []*model.Drain, question model.DrainsQuestion) (open []model.FleetDrain) {
+	// The answer has to fit in a payload, and the fleet has long since reported the rest.
+	const mostDone = 1000
+	var done []model.FleetDrain
+	for _, d := range drains {
+		cause, _ := d.Causes.Latest(model.CauseFleet)
+		seen := model.FleetDrain{InstanceID: d.InstanceID, FleetID: cause.Fleet.ID, Revision: cause.Revision, Since: d.Since}
+		if !d.Lives(cause) {
+			if seen.Done, seen.Since, seen.Outcome = true, cause.Closed, cause.Outcome; seen.Since.After(question.Reported[model.ShardOf(d.InstanceID)]) {
+				seen.Evidence = d.Evidence
+			}
+			done = append(done, seen)
+			continue
+		}
+		_, seen.Verdict = gravestStep(d)
+		if seen.Asked, seen.Granted, seen.Begun = d.Asked, d.Granted, d.Begun(); d.Past(model.StageTerminate) {
+			seen.Outcome = model.DrainTerminated
+		}
+		open = append(open, seen)
 	}
-	seen := model.FleetDrain{InstanceID: d.InstanceID, FleetID: cause.Fleet.ID, Revision: cause.Revision, Since: d.Since}
-	if !d.Lives(cause) {
-		seen.Done, seen.Since, seen.Outcome, seen.Evidence = true, cause.Closed, cause.Outcome, d.Evidence
-		return seen, true
-	}
-	_, seen.Verdict = gravestStep(d)
-	seen.Asked, seen.Granted, seen.Begun = d.Asked, d.Granted, d.Begun()
-	if d.Past(model.StageTerminate) {
-		seen.Outcome = model.DrainTerminated
-	}
-	return seen, true
+	slices.SortFunc(done, func(a, b model.FleetDrain) int { return b.Since.Compare(a.Since) })
+	return append(open, done[:min(len(done), mostDone)]...)
 }
 
 // Report says how a drain stands.

@@ -16,8 +16,9 @@ type Aim struct {
 	Asked  Target `json:"asked"`
 	// Fallback is how much on-demand capacity stands in for spot.
 	Fallback int `json:"fallback,omitempty"`
-	// ShortSince is since when it has lacked some of what is needed.
+	// ShortSince is since when it has lacked some of ShortOf, which is what was needed then.
 	ShortSince time.Time `json:"shortSince,omitzero"`
+	ShortOf    Target    `json:"shortOf,omitzero"`
 }
 
 // AimAt is the aim of a fleet that has no trouble.

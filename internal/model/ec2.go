@@ -93,6 +93,8 @@ type Fleet struct {
 	// Unit is what capacity counts when it is not instances or weights: vcpu or memory-mib.
 	Unit    string
 	Weights []Weight
+	// Templated is set if it launches from launch templates, and so can launch on-demand instances.
+	Templated bool
 }
 
 // Weight is what an instance of one launch specification counts for. An empty

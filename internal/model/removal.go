@@ -53,6 +53,12 @@ func (w *DrainWatch) Since(t time.Time) {
 	}
 }
 
+// DrainsQuestion asks for the drains that the Fleet operation of a name has ordered. Those that it has Reported come without their evidence.
+type DrainsQuestion struct {
+	Fleet    string                 `json:"fleet"`
+	Reported [DrainShards]time.Time `json:"reported"`
+}
+
 // Removal is how the instances that should leave an operation's fleets are getting on.
 type Removal struct {
 	// Verdict is Met when nothing is left to remove.

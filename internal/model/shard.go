@@ -15,7 +15,7 @@ const (
 	SignalDrainOrder = "order"
 	// QueryDrains takes instance ids, and returns a DrainReport for each that is on record.
 	QueryDrains = "drains"
-	// QueryFleetDrains takes a FleetName, and returns its FleetDrains.
+	// QueryFleetDrains takes DrainsQuestions, and returns the FleetDrains for each.
 	QueryFleetDrains = "fleetDrains"
 	// QueryPoolDrains takes a pool's id, and returns PoolDrains.
 	QueryPoolDrains = "poolDrains"

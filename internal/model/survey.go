@@ -42,7 +42,7 @@ type FleetSurvey struct {
 	Demand Verdict   `json:"demand"`
 	Trend  Trend     `json:"trend,omitzero"`
 	Size   FleetSize `json:"size"`
-	// Unchecked says why it is not known which instances are sick.
+	// Unchecked says what is left undone because instances' fates are not known, and why.
 	Unchecked string `json:"unchecked,omitempty"`
 
 	// Gate judges the capacity of the member that runs the pinned request.

@@ -72,17 +72,6 @@ func QueryShards[Answer any](ctx context.Context, t Temporal, region, name strin
 	return answers, err
 }
 
-// Gather is QueryShards for an answer that is a list.
-func Gather[Item any](ctx context.Context, t Temporal, region, name string, args ...any) (items []Item, err error) {
-	answers, err := QueryShards[[]Item](ctx, t, region, name, args...)
-	for _, answer := range answers {
-		if answer != nil {
-			items = append(items, *answer...)
-		}
-	}
-	return items, err
-}
-
 func eachShard(do func(shard int) error) error {
 	var group errgroup.Group
 	for shard := range model.DrainShards {

@@ -64,6 +64,7 @@ type Region struct {
 	members            poll.Batched[model.GroupMember]
 	targetGroups       poll.Shared[[]targetGroup]
 	targets            poll.Batched[map[string][]model.Registration]
+	troubles           troubles
 	prober             prober
 	// clusters holds a *Cluster for each ECS cluster's name.
 	clusters sync.Map
@@ -95,7 +96,7 @@ func (a *Account) Region(name string) *Region {
 	region.datapoints.Read = region.readDatapoints
 	region.hooks.Read, region.members.Read = region.readHooks, region.readMembers
 	region.targetGroups.Read, region.targets.Read = region.listTargetGroups, region.readTargets
-	region.prober.probes = map[probeKey]probe{}
+	region.prober.probes, region.troubles.byFleet = map[probeKey]probe{}, map[string]troubleRead{}
 	a.regions[name] = region
 	return region
 }

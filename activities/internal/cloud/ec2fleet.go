@@ -28,7 +28,7 @@ func ec2FleetOf(data types.FleetData) model.Fleet {
 		ID: aws.ToString(data.FleetId), Type: string(data.Type), Tags: tagMap(data.Tags), Created: aws.ToTime(data.CreateTime),
 		// AWS documents these states with hyphens in one place and underscores in another.
 		State:     model.FleetState(strings.ReplaceAll(string(data.FleetState), "-", "_")),
-		Fulfilled: fulfilled(data.FulfilledCapacity, data.FulfilledOnDemandCapacity),
+		Fulfilled: fulfilled(data.FulfilledCapacity, data.FulfilledOnDemandCapacity), Templated: true,
 	}
 	if spec := data.TargetCapacitySpecification; spec != nil {
 		total := number(spec.TotalTargetCapacity)

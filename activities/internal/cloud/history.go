@@ -2,8 +2,10 @@ package cloud
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,12 +24,58 @@ type fleetEvent struct {
 // poolPattern finds the type and the zone in "c5.large, ami-0a1b, Linux/UNIX, us-east-1a: …". They have no field of their own.
 var poolPattern = regexp.MustCompile(`([a-z][a-z0-9-]*\.[a-z0-9-]+), ami-.*?\b([a-z]{2,4}(?:-[a-z]+)+-\d+[a-z0-9-]*[a-z])\b`)
 
-// LaunchTrouble quotes the latest entry of a fleet's history that tells why it
-// cannot launch, or returns "". It also marks the pools that such entries name.
-func (r *Region) LaunchTrouble(ctx context.Context, id string) (said string, marks []model.SpotMark, err error) {
-	events, err := r.apiOf(id).history(ctx, id, time.Now().Add(-time.Hour))
+// LaunchTrouble is what a fleet's history says of why it cannot launch.
+type LaunchTrouble struct {
+	// Said quotes the latest such entry, and Marks are for the pools that any of them names.
+	Said  string
+	Marks []model.SpotMark
+	Err   error
+}
+
+// troubles are the latest reads of fleets' histories.
+type troubles struct {
+	mu      sync.Mutex
+	byFleet map[string]troubleRead
+}
+
+// troubleRead has no time while the next read is under way.
+type troubleRead struct {
+	LaunchTrouble
+	at time.Time
+}
+
+// LastLaunchTrouble returns what was last read, and reads again in the background if that is older than maxAge.
+// Each fleet needs a call of its own, from a small quota, for which no look should wait.
+func (r *Region) LastLaunchTrouble(ctx context.Context, id string, maxAge time.Duration) LaunchTrouble {
+	t := &r.troubles
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	last, known := t.byFleet[id]
+	if known && (last.at.IsZero() || time.Since(last.at) < maxAge) {
+		return last.LaunchTrouble
+	}
+	t.byFleet[id] = troubleRead{LaunchTrouble: last.LaunchTrouble}
+	go func() {
+		trouble := r.LaunchTrouble(context.WithoutCancel(ctx), id)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		maps.DeleteFunc(t.byFleet, func(_ string, read troubleRead) bool { return !read.at.IsZero() && time.Since(read.at) > historyRead })
+		if trouble.Said == "" && last.Said != "" {
+			trouble = last.LaunchTrouble // The read has failed, or lags.
+		}
+		t.byFleet[id] = troubleRead{trouble, time.Now()}
+	}()
+	return last.LaunchTrouble
+}
+
+// historyRead is how far back a history is read.
+const historyRead = time.Hour
+
+// LaunchTrouble reads a fleet's history afresh.
+func (r *Region) LaunchTrouble(ctx context.Context, id string) (trouble LaunchTrouble) {
+	events, err := r.apiOf(id).history(ctx, id, time.Now().Add(-historyRead))
 	if HasCode(err, fleetNotFound...) {
-		return "", nil, nil
+		return trouble
 	}
 	// EC2 files most causes under "information".
 	events = slices.DeleteFunc(events, func(event fleetEvent) bool {
@@ -35,13 +83,14 @@ func (r *Region) LaunchTrouble(ctx context.Context, id string) (said string, mar
 			[]string{"launchSpecUnusable", "launchSpecTemporarilyBlacklisted", "fleetProgressHalted"}, aws.ToString(event.information.EventSubType))
 	})
 	if err != nil || len(events) == 0 {
-		return "", nil, err
+		return LaunchTrouble{Err: err}
 	}
 	for _, event := range events {
 		if pool := poolPattern.FindStringSubmatch(aws.ToString(event.information.EventDescription)); pool != nil {
-			marks = append(marks, model.SpotMark{Type: pool[1], Zone: pool[2], Until: event.at.Add(model.SpotUnavailability)})
+			trouble.Marks = append(trouble.Marks, model.SpotMark{Type: pool[1], Zone: pool[2], Until: event.at.Add(model.SpotUnavailability)})
 		}
 	}
 	latest := slices.MaxFunc(events, func(a, b fleetEvent) int { return a.at.Compare(b.at) }).information
-	return model.OneLine(aws.ToString(latest.EventSubType) + ": " + aws.ToString(latest.EventDescription)), marks, nil
+	trouble.Said = model.OneLine(aws.ToString(latest.EventSubType) + ": " + aws.ToString(latest.EventDescription))
+	return trouble
 }

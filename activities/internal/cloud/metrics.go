@@ -26,7 +26,9 @@ type metricQuery struct {
 type datapoint struct {
 	value float64
 	at    time.Time
-	err   error
+	// worked is the time of the latest that is above zero.
+	worked time.Time
+	err    error
 }
 
 // Metric returns a metric's latest datapoint within some time, by a call that all fleets share. To have none is an error, never zero.
@@ -44,7 +46,8 @@ func (r *Region) Metric(ctx context.Context, metric config.Metric, within time.D
 	case point.at.IsZero():
 		return model.DemandReading{}, model.Pendingf(model.DemandStale, "CloudWatch has no datapoint from the last %s", model.ShortDuration(within)).Err()
 	default:
-		return model.DemandReading{Work: point.value, UnderWay: point.value > 0, At: point.at}, nil
+		// The latest minute may lack some of its publishers yet, so the one before it counts too.
+		return model.DemandReading{Work: point.value, UnderWay: point.at.Sub(point.worked) <= time.Minute, At: point.at}, nil
 	}
 }
 
@@ -81,11 +84,16 @@ func (r *Region) getMetricData(ctx context.Context, keys []string, points map[st
 			points[key] = datapoint{err: model.Pendingf(model.AWSUnavailable, "CloudWatch answers %q for it", result.StatusCode).Err()}
 			continue
 		}
+		point := points[key]
 		for i, at := range result.Timestamps[:min(len(result.Timestamps), len(result.Values))] {
-			if points[key].err == nil && at.After(points[key].at) {
-				points[key] = datapoint{value: result.Values[i], at: at}
+			if at.After(point.at) {
+				point.value, point.at = result.Values[i], at
+			}
+			if at.After(point.worked) && result.Values[i] > 0 {
+				point.worked = at
 			}
 		}
+		points[key] = point
 	}
 	return err
 }

@@ -95,5 +95,5 @@ func (r *Region) Backlog(ctx context.Context, queueURL string) (model.DemandRead
 	if waitingErr != nil || inFlightErr != nil {
 		return model.DemandReading{}, unanswered("SQS GetQueueAttributes")
 	}
-	return model.DemandReading{Work: float64(waiting + inFlight), UnderWay: inFlight > 0, At: time.Now()}, nil
+	return model.DemandReading{Work: float64(waiting + inFlight), UnderWay: waiting+inFlight > 0, At: time.Now()}, nil
 }

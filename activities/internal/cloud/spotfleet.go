@@ -34,6 +34,7 @@ func spotFleetOf(request types.SpotFleetRequestConfig) model.Fleet {
 		return fleet
 	}
 	fleet.Type, fleet.Unit = string(config.Type), string(config.TargetCapacityUnitType)
+	fleet.Templated = len(config.LaunchTemplateConfigs) > 0
 	fleet.Target.OnDemand = number(config.OnDemandTargetCapacity)
 	fleet.Target.Spot = number(config.TargetCapacity) - fleet.Target.OnDemand
 	fleet.Fulfilled = fulfilled(config.FulfilledCapacity, config.OnDemandFulfilledCapacity)

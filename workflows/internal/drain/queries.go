@@ -3,7 +3,6 @@ package drain
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -32,19 +31,18 @@ func (s *shard) reports(instanceIDs []string) (reports []model.DrainReport, _ er
 	return reports, nil
 }
 
-func (s *shard) fleetDrains(name model.FleetName) (open []model.FleetDrain, _ error) {
-	// The answer has to fit in a payload, and the fleet has long since reported the rest.
-	const mostDone = 1000
-	var done []model.FleetDrain
+func (s *shard) fleetDrains(questions []model.DrainsQuestion) ([][]model.FleetDrain, error) {
+	ordered := map[string][]*model.Drain{}
 	for _, d := range s.Drains {
-		if seen, ordered := decide.ForFleet(d, name); ordered && seen.Done {
-			done = append(done, seen)
-		} else if ordered {
-			open = append(open, seen)
+		if cause, found := d.Causes.Latest(model.CauseFleet); found {
+			ordered[cause.Fleet.Name] = append(ordered[cause.Fleet.Name], d)
 		}
 	}
-	slices.SortFunc(done, func(a, b model.FleetDrain) int { return b.Since.Compare(a.Since) })
-	return append(open, done[:min(len(done), mostDone)]...), nil
+	answers := make([][]model.FleetDrain, len(questions))
+	for i, question := range questions {
+		answers[i] = decide.ForFleet(ordered[question.Fleet], question)
+	}
+	return answers, nil
 }
 
 func (s *shard) poolDrains(pool string) (part model.PoolDrains, _ error) {

@@ -101,9 +101,7 @@ func (p pass) prove(i int) error {
 	member, gate := &p.Record.Members[i], p.survey.Gate
 	step, needed := readyStep(*member), member.Aim.Needed
 	if member.Trial && needed.Total() == 0 && p.Record.Capacity > 0 {
-		gate = model.Pendingf(model.MakingRoom, "%s has no room until old instances have gone", member.ID).
-			WithRemedy("See what keeps them, or set a greater `replace.maxSurge`.")
-		return p.o.Expect("make room for "+member.ID, gate, time.Duration(p.spec.Drain.WithDefaults().Timeout)+slowEC2)
+		return p.awaitRoom(member.ID)
 	}
 	err := p.o.Expect(step, gate, p.timeout())
 	if verdict, overdue := op.Halts(err); overdue {
@@ -120,6 +118,21 @@ func (p pass) prove(i int) error {
 	member.Proven, member.Verified, member.Trial = true, needed, false
 	p.o.Note(model.EventNoticed, gate.Message)
 	return op.ErrAgain
+}
+
+func (p pass) awaitRoom(fleetID string) error {
+	step := "make room for " + fleetID
+	if !p.survey.NextWindow.IsZero() {
+		return p.awaitWindow(step, decide.AwaitingWindow("the replacement goes on", p.survey.NextWindow))
+	}
+	verdict := model.Pendingf(model.MakingRoom, "%s has no room until old instances have gone", fleetID).WithRemedy("See what keeps them, or set a greater `replace.maxSurge`.")
+	return p.o.Expect(step, verdict, time.Duration(p.spec.Drain.WithDefaults().Timeout)+slowEC2)
+}
+
+// awaitWindow holds a step back until the next maintenance window, in which it has a new deadline.
+func (p pass) awaitWindow(step string, why model.Verdict) error {
+	p.o.ResetDeadline(step)
+	return cmp.Or(p.o.Delay(step, why, p.survey.NextWindow), op.ErrAgain)
 }
 
 func readyStep(member model.Member) string { return "wait for " + member.ID + " to be ready" }

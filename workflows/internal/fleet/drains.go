@@ -1,9 +1,7 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
-	"time"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -91,16 +89,12 @@ func (r *Runbook) reportDrains(o *op.Op, removal model.Removal) {
 }
 
 func (p pass) awaitDrains() error {
-	// Each drain has its own deadlines. What is left is EC2's bookkeeping, or another fleet's gate.
-	var timeout time.Duration
-	verdict := p.survey.Removal.Verdict
-	switch verdict.Reason {
-	case model.FleetRetiring, model.ChecksPending:
-		timeout = max(p.timeout(), slowEC2)
+	switch verdict := p.survey.Removal.Verdict; verdict.Reason {
+	case model.Draining:
+		return p.o.Expect(drainStep, verdict, 0) // Each drain has its own deadlines.
 	case model.OutsideWindow:
-		p.o.ResetDeadline(drainStep)
-		return cmp.Or(p.o.Delay(drainStep, verdict, p.survey.NextWindow), op.ErrAgain)
+		return p.awaitWindow(drainStep, verdict)
 	default:
+		return p.o.Expect(drainStep, verdict, max(p.timeout(), slowEC2))
 	}
-	return p.o.Expect(drainStep, verdict, timeout)
 }

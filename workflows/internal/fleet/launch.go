@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -38,7 +37,7 @@ func (p pass) launch(i int) error {
 			return err
 		}
 		if opens := p.survey.NextWindow; !opens.IsZero() && p.incumbent(p.survey) >= 0 {
-			return cmp.Or(p.o.Delay("replace the fleet", decide.AwaitingWindow("the replacement begins", opens), opens), op.ErrAgain)
+			return p.awaitWindow("replace the fleet", decide.AwaitingWindow("the replacement begins", opens))
 		}
 	}
 	egress, err := p.awaitEgress()

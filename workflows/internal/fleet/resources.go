@@ -42,7 +42,7 @@ func (r *Runbook) resources(survey model.FleetSurvey) (resources []model.Resourc
 		resources = append(resources, model.Resource{Type: "demand", ID: r.spec.Name, Role: "demand", Detail: survey.Demand.Message})
 	}
 	if survey.Unchecked != "" {
-		resources = append(resources, model.Resource{Type: "health", ID: r.spec.Name, Role: "unchecked", Detail: "no sick instance is replaced: " + survey.Unchecked})
+		resources = append(resources, model.Resource{Type: "health", ID: r.spec.Name, Role: "unchecked", Detail: survey.Unchecked})
 	}
 	return resources
 }

@@ -27,7 +27,7 @@ func (r *Runbook) takeAims(o *op.Op, survey model.FleetSurvey) {
 		case aim.Fallback > member.Aim.Fallback:
 			o.Note(model.EventNoticed, fmt.Sprintf("%s cannot get its spot capacity, so %d of on-demand stands in", seen.ID, aim.Fallback))
 			o.ResetDeadline(readyStep(*member))
-		case member.Proven && aim.Needed.Exceeds(member.Aim.Needed) && member.Aim.ShortSince.IsZero():
+		case member.Proven && aim.ShortOf.Exceeds(member.Aim.ShortOf) && aim.ShortOf.Exceeds(member.Verified):
 			// A fleet that keeps getting what it asks for may grow for longer than one deadline.
 			o.ResetDeadline(readyStep(*member))
 		}

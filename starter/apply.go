@@ -1,17 +1,23 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
+
+// appliesAtOnce bounds the specs on their way to Temporal.
+const appliesAtOnce = 8
 
 type applyFlags struct {
 	waitFlags
@@ -26,7 +32,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Short: "Start operations, attach to them, or update them",
 		Long: `Apply starts the operation that each spec names. If that is running with the same spec, apply attaches
 to it, and a standing one looks again at once. A changed spec updates a standing one, and supersedes a halted one.
-Nothing is started unless every spec is valid and a worker is there.`,
+Nothing is started unless every spec is valid and a worker is there. A wait for several fleets ends with a table of them.`,
 		Example: "  interlock apply -f fleet.yaml --wait --timeout 30m",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.apply(command.Context(), flags) },
@@ -60,20 +66,73 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	if err != nil {
 		return err
 	}
-	err = each(specs, func(spec config.Spec) error {
-		text, err := json.Marshal(spec)
-		if err != nil {
-			return err
-		}
-		apply := model.Apply{Request: model.Request{ID: spec.ID(), RequestID: rand.Text()}, Kind: spec.Kind(), Spec: text}
-		run, err := call(ctx, a, func(ctx context.Context) (*remote.Run, error) { return a.temporal.Apply(ctx, apply) })
-		if err != nil {
-			return fmt.Errorf("%s: %w", spec.ID(), err)
-		}
-		return a.confirm(ctx, &follower{app: a, run: run, named: len(specs) > 1, ownSpec: true}, apply.RequestID, flags.waitFlags)
-	})
+	err = a.applyAll(ctx, specs, flags.waitFlags)
 	if flags.local {
 		return gravest([]error{err, each(specs, func(spec config.Spec) error { return a.windUp(ctx, spec.ID()) })})
 	}
 	return err
+}
+
+// application is one spec's way to its outcome.
+type application struct {
+	*follower
+	requestID string
+	// err is set if the spec did not reach Temporal.
+	err error
+}
+
+// applyAll stores every spec before it asks after any. Storing needs no answer from an operation, so
+// one that is sick delays no other.
+func (a *app) applyAll(ctx context.Context, specs []config.Spec, flags waitFlags) error {
+	var applications, fleets []*application
+	var storing errgroup.Group
+	storing.SetLimit(appliesAtOnce)
+	for _, spec := range specs {
+		one := &application{follower: &follower{app: a, named: len(specs) > 1, ownSpec: true}, requestID: rand.Text()}
+		one.latest.Summary = model.Summary{ID: spec.ID(), Message: "its status is not known"}
+		if applications = append(applications, one); spec.Kind() == config.KindFleet {
+			fleets = append(fleets, one)
+		}
+		storing.Go(func() error {
+			one.run, one.err = a.store(ctx, spec, one.requestID)
+			return nil
+		})
+	}
+	_ = storing.Wait() // Each has its own error.
+
+	tabled := flags.wait && len(fleets) > 1 && !a.wantsJSON()
+	for _, fleet := range fleets {
+		fleet.tabled = tabled
+	}
+	err := each(applications, func(one *application) error {
+		if one.err != nil {
+			return one.err
+		}
+		return a.confirm(ctx, one.follower, one.requestID, flags)
+	})
+	if tabled {
+		a.out.fleets(summariesOf(fleets))
+	}
+	return err
+}
+
+func (a *app) store(ctx context.Context, spec config.Spec, requestID string) (*remote.Run, error) {
+	text, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	apply := model.Apply{Request: model.Request{ID: spec.ID(), RequestID: requestID}, Kind: spec.Kind(), Spec: text}
+	run, err := call(ctx, a, func(ctx context.Context) (*remote.Run, error) { return a.temporal.Apply(ctx, apply) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", spec.ID(), err)
+	}
+	return run, nil
+}
+
+func summariesOf(applications []*application) (summaries []model.Summary) {
+	for _, one := range applications {
+		summaries = append(summaries, one.latest.Summary)
+	}
+	slices.SortFunc(summaries, func(a, b model.Summary) int { return cmp.Compare(a.ID, b.ID) })
+	return summaries
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/taskqueue/v1"
+	"golang.org/x/time/rate"
 
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
@@ -23,11 +25,17 @@ const (
 	pollerFreshness = 75 * time.Second
 	// pollInterval is how often an operation is asked for news.
 	pollInterval = 200 * time.Millisecond
+	// pollsPerSecond is shared by all the operations that one command follows. It limits the rate and not
+	// the number under way, so that one that is slow to answer holds up no other.
+	pollsPerSecond = 40
 )
 
 // connection is the way to Temporal, once a command has asked for it.
 type connection struct {
 	temporal remote.Temporal
+	polls    *rate.Limiter
+	// answered is when any operation last gave its status.
+	answered atomic.Pointer[time.Time]
 	close    func()
 }
 
@@ -48,6 +56,7 @@ func (a *app) connect(ctx context.Context, logger *slog.Logger) error {
 
 func (a *app) attach(to Local) {
 	a.settings.Temporal, a.temporal = to.Temporal, remote.Temporal{Client: to.Client, TaskQueue: to.Temporal.TaskQueue}
+	a.answered.Store(new(time.Now()))
 }
 
 func (a *app) disconnect() {
@@ -110,8 +119,21 @@ func call[T any](ctx context.Context, a *app, request func(context.Context) (T, 
 
 // status reads an operation's status, for an id that the user gave.
 func (a *app) status(ctx context.Context, run *remote.Run) (model.Status, error) {
+	// Wait would fail ahead of a deadline that it cannot meet, which would read as an outage.
+	if !sleep(ctx, a.polls.Reserve().Delay()) {
+		return model.Status{}, ctx.Err()
+	}
 	status, err := call(ctx, a, func(ctx context.Context) (model.Status, error) { return a.temporal.Status(ctx, run) })
+	if err == nil {
+		a.answered.Store(new(time.Now()))
+	}
 	return status, known(run.ID, err)
+}
+
+// mayPass reports whether a failure to read a status is worth waiting out. While other operations
+// answer, the worker is only busy.
+func (a *app) mayPass(err error) bool {
+	return codeOf(err) == exitUnreachable && time.Since(*a.answered.Load()) <= outagePatience
 }
 
 func known(id string, err error) error {
@@ -122,9 +144,11 @@ func known(id string, err error) error {
 }
 
 // pause reports false if the context ended first.
-func pause(ctx context.Context) bool {
+func pause(ctx context.Context) bool { return sleep(ctx, pollInterval) }
+
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
-	case <-time.After(pollInterval):
+	case <-time.After(d):
 		return true
 	case <-ctx.Done():
 		return false

@@ -173,8 +173,8 @@ func (a *app) adoptCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "adopt ID FLEET-ID",
 		Short: "Have an operation manage a fleet that it did not create",
-		Long: `Adopt tags a fleet as the operation's own. If its hash is the spec's, it is kept. If not, as with a
-fleet that was made by hand, it is replaced and drained. A cancelled fleet's instances are drained.`,
+		Long: `Adopt tags a fleet as the operation's own. If its hash tag, or the request that EC2 describes, is the spec's,
+it is kept. If not, it is replaced and drained. A cancelled fleet's instances are drained.`,
 		Args: cobra.ExactArgs(2),
 	}
 	return a.controlCommand(command, func(args []string) (model.Control, error) {

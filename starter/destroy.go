@@ -55,11 +55,11 @@ func (a *app) doomed(ctx context.Context, args, paths []string) (names []model.F
 		return nil, invalidf("give either a fleet's id or -f FILE")
 	}
 	if len(args) == 1 {
-		parts := strings.Split(args[0], "/")
-		if len(parts) != 3 || parts[0] != "fleet" || slices.Contains(parts, "") {
+		name, ok := fleetOf(args[0])
+		if !ok {
 			return nil, invalidf("%q is not of the form fleet/REGION/NAME", args[0])
 		}
-		return []model.FleetName{{Region: parts[1], Name: parts[2]}}, nil
+		return []model.FleetName{name}, nil
 	}
 	specs, err := a.load(ctx, paths)
 	for _, spec := range specs {
@@ -68,6 +68,14 @@ func (a *app) doomed(ctx context.Context, args, paths []string) (names []model.F
 		}
 	}
 	return names, err
+}
+
+func fleetOf(id string) (name model.FleetName, ok bool) {
+	parts := strings.Split(id, "/")
+	if len(parts) != 3 || parts[0] != "fleet" || slices.Contains(parts, "") {
+		return name, false
+	}
+	return model.FleetName{Region: parts[1], Name: parts[2]}, true
 }
 
 func (a *app) askToDestroy(names []model.FleetName, stdinTaken bool) error {

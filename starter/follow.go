@@ -51,6 +51,8 @@ type follower struct {
 	run *remote.Run
 	// named puts the id on each line, for when several are followed.
 	named bool
+	// tabled leaves a steady outcome to the table that follows.
+	tabled bool
 	// ownSpec is set if only the outcome of generation will do.
 	ownSpec    bool
 	generation int
@@ -78,9 +80,15 @@ func (a *app) confirm(ctx context.Context, f *follower, requestID string, flags 
 func (f *follower) receipt(ctx context.Context, requestID string) (receipt model.Receipt, err error) {
 	// An operation reads its controls between steps, and a step may be slow.
 	for deadline := time.Now().Add(outagePatience); time.Now().Before(deadline); pause(ctx) {
-		if f.latest, err = f.status(ctx, f.run); err != nil {
+		status, err := f.status(ctx, f.run)
+		if f.named && f.mayPass(err) && ctx.Err() == nil {
+			deadline = time.Now().Add(outagePatience)
+			continue
+		}
+		if err != nil {
 			return receipt, fmt.Errorf("the request for %s is stored, and will be acted on, but: %w", f.run.ID, err)
 		}
+		f.latest = status
 		if receipt, answered := f.latest.Receipt(requestID); answered {
 			return receipt, nil
 		}
@@ -109,7 +117,11 @@ func (f *follower) awaitOutcome(ctx context.Context, flags waitFlags) error {
 	if err != nil && flags.abortOnTimeout && ctx.Err() == nil {
 		err = f.abortUnlessBegun(ctx)
 	}
-	f.emit(f.latest, func() { f.out.status(f.latest) })
+	f.emit(f.latest, func() {
+		if !f.tabled || f.latest.Phase != model.Steady {
+			f.out.status(f.latest)
+		}
+	})
 	switch {
 	case err != nil:
 		return exitf(exitGoesOn, "%s goes on; reattach with `interlock wait %[1]s`", f.run.ID)
@@ -121,13 +133,11 @@ func (f *follower) awaitOutcome(ctx context.Context, flags waitFlags) error {
 
 // until shows progress until done holds for the latest status.
 func (f *follower) until(ctx context.Context, done func() bool) error {
-	for answered := time.Now(); ; {
+	for {
 		switch err := f.refresh(ctx); {
 		case err == nil && done():
 			return nil
-		case err == nil:
-			answered = time.Now()
-		case codeOf(err) != exitUnreachable || time.Since(answered) > outagePatience:
+		case err != nil && !f.mayPass(err):
 			return err
 		}
 		if !pause(ctx) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -33,10 +34,7 @@ func TestCommandReference(t *testing.T) {
 			if command.GroupID != group.ID {
 				continue
 			}
-			fmt.Fprintf(&page, "\n### `%s`\n\n%s\n", command.Use, cmp.Or(command.Long, command.Short+"."))
-			if flags := command.LocalNonPersistentFlags().FlagUsages(); flags != "" {
-				fmt.Fprintf(&page, "\n```\n%s```\n", flags)
-			}
+			describe(&page, command)
 		}
 	}
 	if *update {
@@ -45,4 +43,18 @@ func TestCommandReference(t *testing.T) {
 	stored, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, page.String(), string(stored), "run `make docs`")
+}
+
+func describe(page io.Writer, command *cobra.Command) {
+	for _, subcommand := range command.Commands() {
+		describe(page, subcommand)
+	}
+	if command.HasSubCommands() {
+		return
+	}
+	use := strings.TrimPrefix(command.Parent().CommandPath()+" "+command.Use, "interlock ")
+	fmt.Fprintf(page, "\n### `%s`\n\n%s\n", use, cmp.Or(command.Long, command.Short+"."))
+	if flags := command.LocalNonPersistentFlags().FlagUsages(); flags != "" {
+		fmt.Fprintf(page, "\n```\n%s```\n", flags)
+	}
 }

@@ -45,19 +45,6 @@ func (p *printer) status(status model.Status) {
 	}
 }
 
-func (p *printer) table(summaries []model.Summary) {
-	if len(summaries) == 0 {
-		p.linef("There are no operations.")
-		return
-	}
-	rows := [][]string{{"ID", "PHASE", "REASON", "FOR", "MESSAGE"}}
-	for _, s := range summaries {
-		age := model.ShortDuration(max(time.Since(s.Since), 0).Round(time.Second))
-		rows = append(rows, []string{model.OneLine(s.ID), p.phase(s.Phase), string(s.Reason), age, model.OneLine(s.Message)})
-	}
-	p.columns("", rows)
-}
-
 // columns lines up cells by their width on screen, which text/tabwriter gets wrong for colour.
 func (p *printer) columns(indent string, rows [][]string) {
 	widths := map[int]int{}

@@ -19,7 +19,12 @@ import (
 const reportTimeout = 2 * time.Minute
 
 // ask runs a workflow that only reads, and returns its answer.
-func ask[Answer, Question any](ctx context.Context, a *app, workflow string, question Question) (answer Answer, err error) {
+func ask[Answer, Question any](ctx context.Context, a *app, workflow string, question Question) (Answer, error) {
+	return askWithin[Answer](ctx, a, callTimeout, workflow, question)
+}
+
+// askWithin is ask, for a worker that has so long to show that it is alive.
+func askWithin[Answer, Question any](ctx context.Context, a *app, greeting time.Duration, workflow string, question Question) (answer Answer, err error) {
 	options := a.temporal.Options(strings.ToLower(workflow + "/" + rand.Text()))
 	options.WorkflowExecutionTimeout = reportTimeout
 	run, err := call(ctx, a, func(ctx context.Context) (client.WorkflowRun, error) {
@@ -29,7 +34,9 @@ func ask[Answer, Question any](ctx context.Context, a *app, workflow string, que
 		return answer, err
 	}
 	// Only a worker answers a query, so this fails soon if the one that was listed has died.
-	if _, err := call(ctx, a, func(ctx context.Context) (struct{}, error) {
+	greeted, cancel := context.WithTimeout(ctx, greeting)
+	defer cancel()
+	if _, err := call(greeted, a, func(ctx context.Context) (struct{}, error) {
 		_, err := a.temporal.Client.QueryWorkflow(ctx, options.ID, "", client.QueryTypeStackTrace)
 		return struct{}{}, err
 	}); err != nil {

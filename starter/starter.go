@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
+	"golang.org/x/time/rate"
 
 	"github.com/interlock-ops/interlock/config"
 )
@@ -71,6 +72,7 @@ func Run(ctx context.Context, options Options) int {
 		options.Stdin = strings.NewReader("")
 	}
 	a := &app{Options: options, out: newPrinter(options.Stdout), progress: newPrinter(options.Stderr)}
+	a.polls = rate.NewLimiter(pollsPerSecond, pollsPerSecond)
 	defer a.disconnect()
 	command, err := a.root().ExecuteContextC(ctx)
 	if err != nil && !a.began {
@@ -116,7 +118,7 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 	flags.String("task-queue", "", "Temporal task queue (default interlock)")
 	flags.String("owner", "", "this installation's name, for a worker's tags (default default)")
 
-	group(root, "Specs", a.validateCommand(), a.planCommand(), a.applyCommand())
+	group(root, "Specs", a.validateCommand(), a.planCommand(), a.applyCommand(), a.importCommand())
 	group(root, "Operations", a.statusCommand(), a.waitCommand(), a.historyCommand())
 	group(root, "Ways out of a halt", a.retryCommand(), a.overrideCommand(), a.abortCommand())
 	group(root, "Fleets", a.scaleCommand(), a.adoptCommand(), a.destroyCommand())

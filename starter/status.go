@@ -1,16 +1,11 @@
 package starter
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/workflow/v1"
-	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
@@ -19,20 +14,27 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var watch bool
+	var flags overviewFlags
 	command := &cobra.Command{
-		Use:     "status [ID]",
-		Short:   "Show all operations, or one in full",
-		Long:    "Status shows all operations, or one in full. It exits 0 whatever their phase; wait exits with an outcome.",
+		Use:   "status [ID]",
+		Short: "Show all operations, or one in full",
+		Long: `Status shows all operations, or one in full. It exits 0 whatever their phase; wait exits with an outcome.
+With no id it also shows leaks: fleets and instances that carry this owner's tags, and that no operation has.`,
 		Example: "  interlock status fleet/us-east-1/render -o json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			ctx := command.Context()
+			ctx, watch := command.Context(), flags.watch
+			if i := slices.IndexFunc(flags.regions, func(region string) bool { return !config.IsRegion(region) }); i >= 0 {
+				return invalidf("%q is not a region such as us-east-1", flags.regions[i])
+			}
 			if err := a.connectQuietly(ctx); err != nil {
 				return err
 			}
-			if len(args) == 0 {
-				return a.showAll(ctx, watch)
+			switch {
+			case len(args) == 0 && watch:
+				return a.watchAll(ctx, flags)
+			case len(args) == 0:
+				return a.showAll(ctx, flags)
 			}
 			if report, found := a.unfollowed(ctx, args[0]); found && (!watch || report.Phase.Closed()) {
 				status := decide.Status(args[0], report)
@@ -49,7 +51,9 @@ func (a *app) statusCommand() *cobra.Command {
 			return a.showOne(ctx, run, true)
 		},
 	}
-	command.Flags().BoolVarP(&watch, "watch", "w", false, "show it again at each change")
+	command.Flags().BoolVarP(&flags.watch, "watch", "w", false, "show it again at each change")
+	command.Flags().BoolVar(&flags.leaks, "leaks", true, "with no id, look for leaks, which needs a worker")
+	command.Flags().StringSliceVar(&flags.regions, "region", nil, "a `region` to look for leaks in, besides the worker's and those of its fleets")
 	return command
 }
 
@@ -86,63 +90,12 @@ func (a *app) showOne(ctx context.Context, run *remote.Run, watch bool) error {
 	return unlessInterrupted(ctx, err)
 }
 
-func (a *app) showAll(ctx context.Context, watch bool) error {
-	var shown []model.Summary
-	for ticks := time.Tick(time.Second); ; {
-		summaries, err := a.list(ctx)
-		if err != nil {
-			return unlessInterrupted(ctx, err)
-		}
-		if shown == nil || !slices.Equal(summaries, shown) {
-			a.emit(summaries, func() { a.out.table(summaries) })
-		}
-		if shown = summaries; !watch {
-			return nil
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
-
 // unlessInterrupted is for a command that runs until the user stops it.
 func unlessInterrupted(ctx context.Context, err error) error {
 	if ctx.Err() == nil {
 		return err
 	}
 	return nil
-}
-
-// list returns the latest workflow of each operation. It needs no worker.
-func (a *app) list(ctx context.Context) ([]model.Summary, error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		Query: "WorkflowType IN ('" + strings.Join(config.Kinds(), "', '") + "') AND ExecutionStatus != 'ContinuedAsNew'",
-	}
-	latest := map[string]*workflow.WorkflowExecutionInfo{}
-	for more := true; more; more = len(request.NextPageToken) > 0 {
-		page, err := call(ctx, a, func(ctx context.Context) (*workflowservice.ListWorkflowExecutionsResponse, error) {
-			return a.temporal.Client.ListWorkflow(ctx, request)
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, info := range page.GetExecutions() {
-			// One that forwards to the right id would show its operation twice.
-			id := info.GetExecution().GetWorkflowId()
-			if remote.Summary(info).ID == id && info.GetStartTime().AsTime().After(latest[id].GetStartTime().AsTime()) {
-				latest[id] = info
-			}
-		}
-		request.NextPageToken = page.GetNextPageToken()
-	}
-	summaries := []model.Summary{}
-	for info := range maps.Values(latest) {
-		summaries = append(summaries, remote.Summary(info))
-	}
-	slices.SortFunc(summaries, func(a, b model.Summary) int { return cmp.Compare(a.ID, b.ID) })
-	return summaries, nil
 }
 
 func (a *app) waitCommand() *cobra.Command {

@@ -57,8 +57,7 @@ func TestSeveralSpecsAtOnce(t *testing.T) {
 	r := newRig(t)
 	specs := r.spot(oldImage, 1).String() + "---\n" + r.spot(newImage, 1).with("name", "comp").String() + "---\n" + r.subnets(sandbox.PrivateSubnet, "{timeout: 200ms}").String()
 	got := r.expect(exitHalted, r.try(specs, "apply", "-f", "-", "--wait"))
-	assert.Contains(t, got.stdout, "/render  Steady")
-	assert.Contains(t, got.stdout, "/comp  Steady")
+	assert.Regexp(t, `\nFLEET +PHASE +REASON +DEMAND +TARGET +READY +DRAINING .*\n\S+/comp +Steady +FleetReady +- +1 +1 +0 .*\n\S+/render +Steady .*\n$`, got.stdout)
 	assert.Contains(t, got.stdout, "/network  Halted")
 	assert.Contains(t, got.stderr, "/comp: launched sfr-")
 }

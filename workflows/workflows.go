@@ -44,6 +44,8 @@ func Register(registry worker.WorkflowRegistry, options Options) {
 	registry.RegisterWorkflowWithOptions(w.plan, named(model.WorkflowPlan))
 	registry.RegisterWorkflowWithOptions(w.doctor, named(model.WorkflowDoctor))
 	registry.RegisterWorkflowWithOptions(findFleets, named(model.WorkflowFindFleets))
+	registry.RegisterWorkflowWithOptions(w.findLeaks, named(model.WorkflowFindLeaks))
+	registry.RegisterWorkflowWithOptions(w.exportFleet, named(model.WorkflowExportFleet))
 }
 
 // Interceptor lets operations read their signals in the order sent.

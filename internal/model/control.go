@@ -45,12 +45,14 @@ func Attributes() []string { return []string{AttributeKind, AttributePhase, Attr
 
 // Workflow types that are not kinds of spec.
 const (
-	WorkflowDrainShard = "DrainShard"
-	WorkflowBudget     = "Budget"
-	WorkflowUnreadable = "UnreadableMessages"
-	WorkflowPlan       = "Plan"
-	WorkflowDoctor     = "Doctor"
-	WorkflowFindFleets = "FindFleets"
+	WorkflowDrainShard  = "DrainShard"
+	WorkflowBudget      = "Budget"
+	WorkflowUnreadable  = "UnreadableMessages"
+	WorkflowPlan        = "Plan"
+	WorkflowDoctor      = "Doctor"
+	WorkflowFindFleets  = "FindFleets"
+	WorkflowFindLeaks   = "FindLeaks"
+	WorkflowExportFleet = "ExportFleet"
 )
 
 // WaitQueue names the task queue for waits, which are kept apart so that they

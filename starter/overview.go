@@ -1,0 +1,152 @@
+package starter
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/remote"
+)
+
+const (
+	leakInterval = time.Minute
+	// leakTimeout outlasts the worker's own limit, so that it can say what it got no answer from.
+	leakTimeout = 30 * time.Second
+	// leakGreeting is how long a worker may take to show that it is alive. The SDK gives a query half of it.
+	leakGreeting = 10 * time.Second
+)
+
+type overviewFlags struct {
+	watch, leaks bool
+	regions      []string
+}
+
+// listing is the latest workflow of each operation.
+type listing struct {
+	summaries []model.Summary
+	// regions are those of the fleets on this task queue. Another's workers may serve another owner.
+	regions []string
+}
+
+func (a *app) showAll(ctx context.Context, flags overviewFlags) error {
+	listed, err := a.list(ctx)
+	if err != nil {
+		return err
+	}
+	// People need not wait for the leaks, but JSON is one array.
+	if !a.wantsJSON() {
+		a.out.operations(listed.summaries)
+	}
+	var report model.LeakReport
+	if flags.leaks {
+		report = a.findLeaks(ctx, slices.Concat(listed.regions, flags.regions))
+	}
+	a.emit(entries(listed.summaries, report), func() { a.out.leaks(report) })
+	a.warnUnchecked(report)
+	return nil
+}
+
+// watchAll looks for leaks in the background, so that the operations stay fresh meanwhile.
+func (a *app) watchAll(ctx context.Context, flags overviewFlags) error {
+	var (
+		report   model.LeakReport
+		searched time.Time
+		shown    string
+	)
+	reports := make(chan model.LeakReport, 1)
+	for ticks := time.Tick(time.Second); ; {
+		listed, err := a.list(ctx)
+		if err != nil {
+			return unlessInterrupted(ctx, err)
+		}
+		if flags.leaks && time.Since(searched) >= leakInterval {
+			searched = time.Now()
+			go func() { reports <- a.findLeaks(ctx, slices.Concat(listed.regions, flags.regions)) }()
+		}
+		if now := model.Digest([]any{listed.summaries, report}); now != shown {
+			shown = now
+			a.emit(entries(listed.summaries, report), func() {
+				a.out.operations(listed.summaries)
+				a.out.leaks(report)
+			})
+			a.warnUnchecked(report)
+		}
+		select {
+		case <-ticks:
+		case report = <-reports:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func entries(summaries []model.Summary, report model.LeakReport) []any {
+	all := make([]any, 0, len(summaries)+len(report.Leaks))
+	for _, summary := range summaries {
+		all = append(all, summary)
+	}
+	for _, leak := range report.Leaks {
+		all = append(all, leak)
+	}
+	return all
+}
+
+// findLeaks puts any failure in its report, since the operations are worth listing without it.
+func (a *app) findLeaks(ctx context.Context, regions []string) (report model.LeakReport) {
+	ctx, cancel := context.WithTimeout(ctx, leakTimeout)
+	defer cancel()
+	err := a.findWorker(ctx)
+	if err == nil {
+		report, err = askWithin[model.LeakReport](ctx, a, leakGreeting, model.WorkflowFindLeaks, regions)
+	}
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		report.Unchecked = []string{cause}
+	}
+	return report
+}
+
+func (a *app) warnUnchecked(report model.LeakReport) {
+	for _, cause := range report.Unchecked {
+		a.progress.linef("%s leaks were not checked: %s", a.progress.warn.Render("warning:"), model.OneLine(cause))
+	}
+}
+
+// list needs no worker.
+func (a *app) list(ctx context.Context) (listed listing, err error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		Query: "WorkflowType IN ('" + strings.Join(config.Kinds(), "', '") + "') AND ExecutionStatus != 'ContinuedAsNew'",
+	}
+	latest := map[string]*workflow.WorkflowExecutionInfo{}
+	for more := true; more; more = len(request.NextPageToken) > 0 {
+		page, err := call(ctx, a, func(ctx context.Context) (*workflowservice.ListWorkflowExecutionsResponse, error) {
+			return a.temporal.Client.ListWorkflow(ctx, request)
+		})
+		if err != nil {
+			return listed, err
+		}
+		for _, info := range page.GetExecutions() {
+			// One that forwards to the right id would show its operation twice.
+			id := info.GetExecution().GetWorkflowId()
+			if remote.Summary(info).ID == id && info.GetStartTime().AsTime().After(latest[id].GetStartTime().AsTime()) {
+				latest[id] = info
+			}
+		}
+		request.NextPageToken = page.GetNextPageToken()
+	}
+	for _, id := range slices.Sorted(maps.Keys(latest)) {
+		listed.summaries = append(listed.summaries, remote.Summary(latest[id]))
+		name, isFleet := fleetOf(id)
+		if isFleet && config.IsRegion(name.Region) && latest[id].GetTaskQueue() == a.temporal.TaskQueue && !slices.Contains(listed.regions, name.Region) {
+			listed.regions = append(listed.regions, name.Region)
+		}
+	}
+	return listed, nil
+}

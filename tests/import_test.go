@@ -152,3 +152,19 @@ func TestImportOnMoto(t *testing.T) {
 	assert.Equal(t, id, status.Resources[0].ID)
 	assert.Len(t, runningImages(t, moto), 4)
 }
+
+func TestPlanTellsWhatAnAdoptionKeeps(t *testing.T) {
+	eachAPI(t, func(r *rig, api api) {
+		id, text := r.imported(api)
+		plan := func(exit int, text string) model.Plan {
+			return decode[model.Plan](r, r.expect(exit, r.try(text, "plan", "-f", "-", "-o", "json")).stdout)
+		}
+		assert.Equal(r, []model.Change{{Action: "adopt " + id}}, plan(0, text).Changes)
+		assert.Contains(r, fmt.Sprint(plan(0, edited(text)).Changes), "cancel "+id)
+		assert.Equal(r, model.NotOwned, plan(exitHalted, strings.Replace(text, id, "sfr-0", 1)).Halts.Reason)
+		assert.Equal(r, 1, r.writes())
+
+		r.applyText(0, text)
+		assert.Empty(r, plan(0, text).Changes)
+	})
+}

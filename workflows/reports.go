@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -70,7 +71,15 @@ func planFleet(ctx workflow.Context, plan *model.Plan, spec *config.Fleet) error
 	for _, mark := range marks {
 		plan.Sees = append(plan.Sees, fmt.Sprintf("spot %s in %s was just interrupted, and is marked unavailable until %s", mark.Type, mark.Zone, mark.Until.Format(time.RFC3339)))
 	}
-	if decide.PlanFleet(plan, question, survey, spec.Adopt) {
+	adopted, err := fleet.Adoptions(ctx, spec, record, survey)
+	if problem, stops := errors.AsType[*model.Problem](err); stops {
+		plan.Halts = &problem.Verdict
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if decide.PlanFleet(plan, question, survey, adopted) {
 		return planEgress(ctx, plan, fleet.Egress(spec, survey.Pins))
 	}
 	return nil

@@ -13,8 +13,8 @@ var drainProofs = []model.Proof{
 }
 
 // PlanFleet adds to a plan what applying a Fleet spec would do, and reports
-// whether that adds capacity, which needs egress.
-func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.FleetSurvey, adopt bool) (addsCapacity bool) {
+// whether that adds capacity, which needs egress. Adopted are the fleets that it would adopt.
+func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.FleetSurvey, adopted []model.Sighting) (addsCapacity bool) {
 	for _, seen := range survey.Members {
 		plan.Sees = append(plan.Sees, describe(seen, "is on record"))
 	}
@@ -31,17 +31,15 @@ func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.Flee
 		return false
 	}
 
-	held := slices.Clone(survey.Members)
-	for _, other := range survey.Others {
-		if adopt && other.Orphaned() {
-			if other.Unfinished {
-				other.Standing = model.Retiring
-			}
-			held = append(held, other)
-			plan.Changes = append(plan.Changes, model.Change{Action: "adopt " + other.ID})
+	held, others := slices.Concat(survey.Members, adopted), slices.Clone(survey.Others)
+	for _, seen := range adopted {
+		plan.Changes = append(plan.Changes, model.Change{Action: "adopt " + seen.ID})
+		others = slices.DeleteFunc(others, func(other model.Sighting) bool { return other.ID == seen.ID })
+		if question.Demand != nil && seen.State.Live() {
+			survey.Size.Target = max(survey.Size.Target, seen.Target.Total())
 		}
 	}
-	if verdict := Accounted(question.FleetName, survey.Others); !adopt && verdict.State == model.Blocked {
+	if verdict := Accounted(question.FleetName, others); verdict.State == model.Blocked {
 		plan.Halts = &verdict
 		return false
 	}

@@ -57,3 +57,8 @@ func TestAFleetThatWaitsToBeReplacedFallsBackIfItCan(t *testing.T) {
 		assert.Equal(t, want, outlook.Pools[0].Seen.Aim.Asked.OnDemand)
 	}
 }
+
+func TestAnAdoptedFleetMakesALaunchNeedless(t *testing.T) {
+	record := model.FleetRecord{Members: []model.Member{{Token: "unsent", Hash: "v1:0"}, {ID: "sfr-1", Hash: "v1:0"}}}
+	assert.Equal(t, 1, Wanted(record, &model.Pins{Hashes: []string{"v1:0"}}))
+}

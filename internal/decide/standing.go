@@ -78,10 +78,14 @@ func Emptied(pool Pool, drains []model.FleetDrain, clock Clock) bool {
 	return !state.Lingering() || (allSeenGone || neverHadAny) && clock.shows(member.CancelTried)
 }
 
-// Wanted returns the index of the member that runs, or will run, the pinned
-// request, or -1 if there is none.
+// Wanted returns the index of the member that runs, or else will run, the pinned
+// request, or -1 if there is none. So one that is adopted makes a launch needless.
 func Wanted(record model.FleetRecord, pins *model.Pins) int {
-	return slices.IndexFunc(record.Members, func(member model.Member) bool {
+	fits := func(member model.Member) bool {
 		return !record.Destroying && !member.Cancelled && pins.Match(member.Hash)
-	})
+	}
+	if i := slices.IndexFunc(record.Members, func(member model.Member) bool { return fits(member) && member.ID != "" }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(record.Members, fits)
 }

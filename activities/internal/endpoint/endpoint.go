@@ -26,7 +26,7 @@ const (
 // client follows no redirect, so that only the host in a spec is ever asked.
 var client = &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// Reader's zero value is ready for use.
+// Reader shares each endpoint's replies. Its zero value is ready for use.
 type Reader struct {
 	// replies holds a *poll.Shared[reply] for each URL.
 	replies sync.Map

@@ -5,7 +5,7 @@ CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 export PATH := $(TESTBED)/bin:$(PATH)
 
-.PHONY: build test sweep bench lint docs testbed
+.PHONY: build test sweep week bench lint docs testbed
 
 build:
 	go build -o interlock .
@@ -21,8 +21,11 @@ test: testbed
 sweep: testbed
 	go test -vet=off -timeout 30m ./tests -run 'TestSweep|TestScaleDown/sweep' -whole-sweep
 
+week:
+	go test -vet=off -timeout 30m ./tests -run 'TestFarm$$' -week -v
+
 bench: testbed
-	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 30m
+	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 60m
 
 lint: testbed
 	go vet ./...

@@ -220,7 +220,10 @@ func WithinBudget(s model.Subject, budget model.Budget) model.StageResult {
 	if slices.Contains(budget.Holders, s.InstanceID) {
 		return proof(model.ProofWithinBudget, strconv.Itoa(len(budget.Holders))+" of "+strconv.Itoa(budget.Limit)+" places taken")
 	}
-	verdict := model.Pendingf(model.BudgetFull, "%s waits its turn: %s may lose %d at a time", s.InstanceID, s.Place.Pool, max(budget.Limit, 1))
+	verdict := model.Pendingf(model.BudgetFull, "%s waits its turn in %s", s.InstanceID, s.Place.Pool)
+	if budget.Limit > 0 {
+		verdict.Message += ", which may lose " + strconv.Itoa(budget.Limit) + " at a time"
+	}
 	if len(budget.Holders) > 0 {
 		verdict.Message += ", and " + model.Some(budget.Holders) + " went first"
 	}

@@ -1,7 +1,7 @@
 // Package bench times an interlock process from outside, against the sandbox and a
 // real Kubernetes control plane. It reads /proc, and so needs Linux.
 //
-//	go test ./tests/bench -run '^$' -bench . -benchtime 1x -timeout 30m
+//	go test ./tests/bench -run '^$' -bench . -benchtime 1x -timeout 60m
 package bench
 
 import (

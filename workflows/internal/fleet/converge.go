@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -25,9 +26,16 @@ func (p pass) converge() error {
 		}
 		return p.expectAllAccounted()
 	}
-	if err := p.resizeElder(); err != nil {
-		return err
+	// While the old fleet only waits for EC2, the new one has its turn.
+	elder := p.resizeElder()
+	if errors.Is(elder, op.ErrAgain) {
+		return elder
 	}
+	return cmp.Or(p.runRequest(), elder)
+}
+
+// runRequest takes the next step for the fleet of the pinned request.
+func (p pass) runRequest() error {
 	if p.Pins == nil {
 		// Whatever this request is meant to be, it has overtaken any on trial.
 		if p.survey.Unresolved.State == model.Blocked {

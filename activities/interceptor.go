@@ -39,7 +39,7 @@ type supervised struct {
 }
 
 func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
-	ctx, end := context.WithCancel(ctx)
+	ctx, end := context.WithCancel(cloud.For(ctx, activity.GetInfo(ctx).WorkflowExecution.ID))
 	defer end()
 	go s.heartbeat(ctx, end)
 

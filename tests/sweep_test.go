@@ -21,7 +21,7 @@ import (
 var journeys = map[string]func(*rig){
 	"SpotFleet": func(r *rig) {
 		r.terms.Adopted = []string{r.cloud.AddSpotFleet(thirdImage, 0, ownTags(""))}
-		r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 }) // No look can find a fleet that no read shows yet.
+		r.cloud.Age(r.terms.Adopted[0]) // No look can find a fleet that no read shows yet.
 		r.lifeOfAFleet(r.spot(oldImage, 2).with("adopt", "true"), r.spot(newImage, 1), 3)
 	},
 	"EC2Fleet": func(r *rig) {
@@ -115,10 +115,23 @@ func lifeOfAFarm(r *rig) {
 
 var wholeSweep = flag.Bool("whole-sweep", false, "sweep with every fault, and not only with those that mislead")
 
+// lateness is how stale a read is, and how late a write, at most. The guarantees ask that it be within the consistency window.
+const lateness = window * 3 / 4
+
 // misleads reports whether a fault makes the world look other than it is: a write that took
-// effect and seems not to have, a failure inside a 200, or a read that comes back empty.
+// effect and seems not to have, a failure inside a 200, or a read that comes back empty or stale.
 func misleads(mode sandbox.Mode, read bool) bool {
-	return mode == sandbox.FailAfter || mode == sandbox.FailInside || mode == sandbox.Empty && read
+	if read {
+		return mode == sandbox.Empty || mode == sandbox.Stale
+	}
+	return mode == sandbox.FailAfter || mode == sandbox.Late || mode == sandbox.FailInside
+}
+
+// finish lets every late write land, and has the record checked for what is left undone too.
+func (r *rig) finish() {
+	r.Helper()
+	r.eventually("the late writes", func() bool { return r.cloud.Stragglers() == 0 })
+	r.terms.Finished = true
 }
 
 // TestSweep plays each journey once for each way that each of its calls can go wrong.
@@ -139,6 +152,7 @@ func TestSweep(t *testing.T) {
 					r := newRig(t)
 					injected := r.cloud.Inject(fault)
 					journey(r)
+					r.finish()
 					// Whether a fleet's history is read at all depends on how soon it fills.
 					if !strings.HasSuffix(fault.Action, "History") {
 						assert.Positive(t, injected.Hits())
@@ -159,25 +173,20 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 		}
 	}
 	for _, action := range slices.Sorted(maps.Keys(done)) {
-		for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Empty} {
-			if sandbox.IsRead(action) {
-				// A read has no effect to fail after. TestRandomFaults drops the connections of some.
-				if mode == sandbox.FailAfter {
-					continue
-				}
-				tries := 2 // The workflow hears of an error only if the read's second try fails too.
-				if mode == sandbox.Empty {
-					tries = 1
-				}
-				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, AfterEachWrite: tries})
-				continue
+		if sandbox.IsRead(action) {
+			// The workflow hears of an error only if the read's second try fails too.
+			for mode, hits := range map[sandbox.Mode]int{sandbox.FailBefore: 2, sandbox.FailAfter: 2, sandbox.Throttled: 2, sandbox.Empty: 1, sandbox.Stale: 2} {
+				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, AfterEachWrite: hits, Delay: lateness})
 			}
+			continue
+		}
+		for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Throttled, sandbox.Late, sandbox.Empty} {
 			// These say that they have worked with an empty reply.
 			if mode == sandbox.Empty && (action == "RegisterTargets" || action == "CompleteLifecycleAction") {
 				continue
 			}
 			for n := range done[action] {
-				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, Skip: n, Times: 1})
+				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, Skip: n, Times: 1, Delay: lateness})
 			}
 		}
 		if action == "UpdateContainerInstancesState" || slices.ContainsFunc(apis, func(api api) bool { return action == api.cancel || action == api.modify }) {

@@ -104,6 +104,8 @@ type containers struct {
 	events        map[string][]serviceEvent
 	images        map[string]ContainerImage
 	replacesHosts bool
+	// enrols is the cluster, if any, that new instances join.
+	enrols string
 
 	hostsByCluster, servicesByCluster               index
 	tasksByCluster, tasksByService, tasksByInstance index
@@ -132,6 +134,20 @@ func (c *Cloud) AddHost(cluster, instanceID string) {
 	c.ecs.clusters[cluster] = true
 	c.putHost(c.newHost(cluster, instanceID, roomy, roomy))
 	c.ecs.hosts.backdate(instanceID)
+}
+
+// EnrolHosts has each instance that is added, or that a fleet starts, join a cluster from now on.
+func (c *Cloud) EnrolHosts(cluster string) {
+	defer c.lock()()
+	c.ecs.enrols = cluster
+}
+
+func (c *Cloud) enrol(instanceID string) (joined bool) {
+	if _, known := c.ecs.hosts.get(c.now, instanceID); known || c.ecs.enrols == "" {
+		return false
+	}
+	c.putHost(c.newHost(c.ecs.enrols, instanceID, roomy, roomy))
+	return true
 }
 
 func (c *Cloud) newHost(cluster, instanceID string, cpu, memory int) Host {

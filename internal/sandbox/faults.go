@@ -3,6 +3,7 @@ package sandbox
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/time/rate"
 )
@@ -21,6 +22,11 @@ const (
 	Empty Mode = "Empty"
 	// FailInside reports a failure inside a 200, where the call has a way to.
 	FailInside Mode = "FailInside"
+	// Stale has a read show the world as it was Fault.Delay ago.
+	Stale Mode = "Stale"
+	// Late drops the connection of a write, which takes effect all the same: just after
+	// the next call of its action, or after Fault.Delay if none has come by then.
+	Late Mode = "Late"
 	// Throttled answers that a quota is used up.
 	Throttled Mode = "Throttled"
 	// Denied answers that the caller lacks the permission.
@@ -39,6 +45,8 @@ type Fault struct {
 	// AfterEachWrite hits only so many calls after each that changed something.
 	// That reaches a read in every place where it is made.
 	AfterEachWrite int
+	// Delay goes with Stale and Late.
+	Delay time.Duration
 }
 
 // Injected is a fault that is in force.
@@ -74,19 +82,19 @@ func (f *Injected) Hits() int {
 func (f *Injected) Hit() <-chan struct{} { return f.first }
 
 // faultFor returns what is to go wrong with a call, if anything.
-func (c *Cloud) faultFor(call request) Mode {
+func (c *Cloud) faultFor(call request) Fault {
 	for _, f := range c.faults {
 		if f.hitsCall(call.action) {
 			if f.hits++; f.hits == 1 {
 				close(f.first)
 			}
-			return f.fault.Mode
+			return f.fault
 		}
 	}
 	if c.options.Throttle && call.service != sqsService && !c.bucket(call.action).AllowN(c.now, 1) {
-		return Throttled
+		return Fault{Mode: Throttled}
 	}
-	return ""
+	return Fault{}
 }
 
 func (f *Injected) hitsCall(action string) bool {
@@ -94,7 +102,7 @@ func (f *Injected) hitsCall(action string) bool {
 	if !IsRead(action) {
 		f.sinceWrite = 0
 	}
-	if fault.Action != "" && fault.Action != action {
+	if fault.Action != "" && fault.Action != action || fault.Mode == Stale && !IsRead(action) || fault.Mode == Late && IsRead(action) {
 		return false
 	}
 	f.seen++

@@ -124,6 +124,7 @@ func (c *Cloud) advanceInstances() {
 		switch {
 		case instance.State == "pending":
 			instance.State = "running"
+			c.enrol(instance.ID)
 		case instance.State == "running" && !instance.Checked && !c.images[instance.Image].Impaired:
 			instance.Checked = true
 		case instance.State == "stopping":

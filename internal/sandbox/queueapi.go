@@ -182,6 +182,7 @@ func (c *Cloud) deleteMessages(call request, in deleteInput) (any, error) {
 		default:
 			if m := c.queue.messages[id]; m != nil && m.handle == entry.ReceiptHandle {
 				c.queue.remove(m)
+				c.note(Change{Deleted: &m.body})
 			}
 			done = append(done, entry.batchEntry)
 		}

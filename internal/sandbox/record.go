@@ -25,7 +25,9 @@ type Call struct {
 type Change struct {
 	At time.Time
 	// By is the action of the call that made it, or empty if the world did.
-	By             string
+	By string
+	// Caller is the operation that the call was made for, if it named one.
+	Caller         string
 	Fleet          *Fleet
 	Instance       *Instance
 	Command        *Command
@@ -38,6 +40,8 @@ type Change struct {
 	Parameter      *Parameter
 	Service        *Service
 	TaskDefinition *TaskDefinition
+	// Deleted is the body of a message that has left the queue.
+	Deleted *string
 }
 
 // Record returns what has happened so far.
@@ -57,7 +61,7 @@ func (r Record) Count(actions ...string) (n int) {
 }
 
 func (c *Cloud) note(change Change) {
-	change.At, change.By = c.now, c.actor
+	change.At, change.By, change.Caller = c.now, c.actor, c.caller
 	c.record.Changes = append(c.record.Changes, change)
 }
 

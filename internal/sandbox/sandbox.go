@@ -79,6 +79,9 @@ type Cloud struct {
 	// now and actor are those of whatever holds the lock. The actor is the call's action, if it is one.
 	now   time.Time
 	actor string
+	// caller is the operation that the call says it is for, and staleness how far back a fault has it read.
+	caller    string
+	staleness time.Duration
 
 	fleets    store[Fleet]
 	instances store[Instance]
@@ -104,9 +107,10 @@ type Cloud struct {
 	ecs        containers
 	elb        balancing
 
-	faults  []*Injected
-	buckets map[string]*rate.Limiter
-	record  Record
+	faults     []*Injected
+	stragglers []straggler
+	buckets    map[string]*rate.Limiter
+	record     Record
 }
 
 // Start serves a new cloud on a free loopback port.
@@ -179,7 +183,8 @@ func (c *Cloud) lock() (unlock func()) {
 }
 
 func (c *Cloud) advance() {
-	c.now, c.actor = time.Now(), ""
+	c.now, c.staleness = time.Now(), 0
+	c.land(func(s straggler) bool { return !s.due.After(c.now) })
 	c.advanceInstances()
 	c.advanceFleets()
 	c.advanceCommands()
@@ -192,7 +197,7 @@ func (c *Cloud) advance() {
 
 // readTime is the moment that one lagging read shows.
 func (c *Cloud) readTime() time.Time {
-	return c.now.Add(-time.Duration(c.random.Float64() * float64(c.options.ReadLag)))
+	return c.now.Add(-max(c.staleness, time.Duration(c.random.Float64()*float64(c.options.ReadLag))))
 }
 
 func (c *Cloud) hexID(prefix string) string {

@@ -20,6 +20,8 @@ type request struct {
 	json []byte
 	// failInside asks for a failure inside a 200.
 	failInside bool
+	// caller is the operation that its User-Agent names, as CloudTrail would show.
+	caller string
 }
 
 // handler returns a value for encoding/xml or encoding/json, a cborReply, or an *apiError.
@@ -129,6 +131,7 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	_, call.caller, _ = strings.Cut(r.UserAgent(), " interlock/")
 	reply, mode, failure := c.answer(call)
 	if poll, waits := reply.(longPoll); waits {
 		reply = c.await(r.Context(), poll)
@@ -136,7 +139,7 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 	if mode == HangAfter {
 		<-r.Context().Done()
 	}
-	if mode == HangAfter || mode == FailAfter {
+	if mode == HangAfter || mode == FailAfter || mode == Late {
 		panic(http.ErrAbortHandler)
 	}
 	// A write fails only if the client has left.
@@ -161,8 +164,11 @@ func readRequest(r *http.Request) (request, error) {
 
 func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 	defer c.lock()()
-	mode, c.actor = c.faultFor(call), call.action
-	call.failInside = mode == FailInside
+	fault := c.faultFor(call)
+	mode, c.actor, c.caller = fault.Mode, call.action, call.caller
+	if call.failInside = mode == FailInside; mode == Stale {
+		c.staleness = fault.Delay
+	}
 
 	var err error
 	switch handle := handlers[call.action]; {
@@ -176,8 +182,11 @@ func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 		reply = struct{}{}
 	case handle == nil:
 		err = refuse("InvalidAction", "The sandbox does not simulate %q", call.action)
+	case mode == Late:
+		c.stragglers = append(c.stragglers, straggler{call, c.now.Add(fault.Delay)})
 	default:
 		reply, err = handle(c, call)
+		c.land(func(s straggler) bool { return s.call.action == call.action })
 	}
 
 	logged := Call{At: c.now, Action: call.action, Fault: mode}

@@ -58,6 +58,12 @@ func (c *Cloud) AddSpotFleet(image string, target int, tags Tags) string {
 	return must(id, err == nil)
 }
 
+// Age makes a fleet, as it now is, older than any lag.
+func (c *Cloud) Age(fleetID string) {
+	defer c.lock()()
+	c.fleets.forgetPast(fleetID)
+}
+
 // CancelFleet cancels a fleet, as somebody at the console would.
 func (c *Cloud) CancelFleet(id string, terminate bool) {
 	defer c.lock()()
@@ -90,6 +96,9 @@ func (c *Cloud) AddInstance(instance Instance) string {
 	instance.State, instance.Checked, instance.launched = "running", true, c.now.Add(-time.Hour)
 	c.putInstance(instance)
 	c.instances.backdate(instance.ID)
+	if c.enrol(instance.ID) {
+		c.ecs.hosts.backdate(instance.ID)
+	}
 	return instance.ID
 }
 

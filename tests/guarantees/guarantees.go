@@ -37,6 +37,10 @@ type Terms struct {
 	MinReady, MaxUp float64
 	// Unnoticed is how long a spot interruption may take to call off the drain of an instance that was spare without it.
 	Unnoticed time.Duration
+	// Finished is set if faults have stopped, and every operation has had its time. Only then can it be said what never happened.
+	Finished bool
+	// Forgotten are the instances whose drains somebody ended in Temporal, and Held those that were to be kept out of service.
+	Forgotten, Held []string
 }
 
 // Violation is one change that broke a guarantee.
@@ -69,7 +73,7 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 	}
 	ofCalls := []promise{
 		{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Ready", staysReady}, {"Ready", readyToMigrate},
-		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Once", deployedOnce}, {"Bounded", bounded},
+		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Once", deployedOnce}, {"Bounded", bounded}, {"Alone", alone},
 	}
 	ofLaunches := []promise{{"Bounded", boundedSurge}}
 	r := rules{terms, setOf(terms.Named), setOf(terms.Waived), setOf(terms.Forced)}
@@ -90,6 +94,14 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 		}
 		w.apply(change)
 	}
+	if terms.Finished {
+		for _, detail := range kept(w, r) {
+			violations = append(violations, Violation{"Kept", detail})
+		}
+		for _, detail := range live(w, r) {
+			violations = append(violations, Violation{"Live", detail})
+		}
+	}
 	return violations
 }
 
@@ -105,7 +117,7 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 	id := subject(change)
 	instance := w.instances[id]
 	switch {
-	case w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter), deploys(change):
+	case change.Deleted != nil, w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter), deploys(change):
 		return ""
 	case slices.Contains(terms.Clusters, w.clusters[id]):
 		return ""
@@ -117,10 +129,15 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 		if id = change.Fleet.ID; ours(id) {
 			return ""
 		}
-	case ours(instance.FleetID), terms.named[id], tagged(instance, "interlock:managed"), tagged(instance, "aws-node-termination-handler/managed"):
+	case w.managed(instance, terms), terms.named[id]:
 		return ""
 	}
 	return fmt.Sprintf("%s touched %s, which is somebody else's", change.By, id)
+}
+
+// managed reports whether notices about an instance are Interlock's to act on.
+func (w *world) managed(instance sandbox.Instance, terms rules) bool {
+	return w.ours(instance.FleetID, terms) || tagged(instance, "interlock:managed") || tagged(instance, "aws-node-termination-handler/managed")
 }
 
 func deploys(change sandbox.Change) bool {

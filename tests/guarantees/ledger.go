@@ -3,6 +3,7 @@ package guarantees
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type entry struct {
 	isClaim            bool
 	// disowned marks a claim whose outcome says notRun, and not on a person's word.
 	disowned bool
+	// settled marks one that has an outcome.
+	settled bool
 }
 
 func inLedger(parameter *sandbox.Parameter) bool {
@@ -75,7 +78,11 @@ func (l ledger) applyCommand(command sandbox.Command) {
 
 // applyParameter takes no notice of a deletion, which changes nothing of what ran.
 func (l ledger) applyParameter(parameter sandbox.Parameter) {
-	switch e, err := readEntry(parameter); {
+	e, err := readEntry(parameter)
+	if claim := l.byAttempt[e.attempt]; claim != nil && !e.isClaim {
+		claim.settled = true
+	}
+	switch {
 	case err != nil:
 	case e.isClaim:
 		l.byMarker[e.Marker], l.byAttempt[e.attempt] = &e, &e
@@ -84,4 +91,13 @@ func (l ledger) applyParameter(parameter sandbox.Parameter) {
 	case e.Result == "notRun" && l.byAttempt[e.attempt] != nil:
 		l.byAttempt[e.attempt].disowned = true
 	}
+}
+
+func (l ledger) unsettled() (details []string) {
+	for _, attempt := range slices.Sorted(maps.Keys(l.byAttempt)) {
+		if !l.byAttempt[attempt].settled {
+			details = append(details, "the claim "+attempt+" has no outcome")
+		}
+	}
+	return details
 }

@@ -36,6 +36,12 @@ type world struct {
 	volumes          table[string, string]
 	pendingSnapshots set
 	ledger           ledger
+
+	// callers holds the operation that last changed each resource, actions the lifecycle
+	// actions by token, and warned the instances whose spot warning has left the queue.
+	callers map[string]string
+	actions map[string]sandbox.Action
+	warned  set
 }
 
 // listener tells one target of an instance from another.
@@ -62,6 +68,7 @@ func newWorld(forced set, unnoticed time.Duration) *world {
 		tasks: map[string]task{}, services: map[serviceKey]service{},
 		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced, unnoticed: unnoticed,
 		volumes: table[string, string]{}, pendingSnapshots: set{}, ledger: newLedger(),
+		callers: map[string]string{}, actions: map[string]sandbox.Action{}, warned: set{},
 	}
 }
 
@@ -119,6 +126,8 @@ func (w *world) apply(change sandbox.Change) {
 		w.targets.put(id, listener{change.Target.GroupARN, change.Target.Port}, *change.Target)
 	}
 	w.trackDisruption(id, change)
+	w.trackCaller(change)
+	w.trackNotices(change)
 }
 
 func (w *world) creates(change sandbox.Change) bool {

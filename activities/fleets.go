@@ -19,6 +19,12 @@ type Fleets struct{ *outside }
 // LaunchFleet returns the id of a member's fleet, and creates it if there is none.
 func (f *Fleets) LaunchFleet(ctx context.Context, launch model.Launch) (string, error) {
 	region, member := f.account.Region(launch.Region), launch.Member
+	switch amnesic, err := f.temporal.Succeeds(ctx, launch.OperationID(), time.Now().Add(-f.settings.AWS.ConsistencyWindow)); {
+	case err != nil:
+		return "", err
+	case amnesic:
+		return "", model.Pendingf(model.FleetUnconfirmed, "an earlier workflow has only just ended, and EC2 may not show yet what it launched").Err()
+	}
 	fleets, _, err := region.Fleets(ctx, time.Now())
 	if err != nil {
 		return "", err

@@ -11,8 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/config"
@@ -28,13 +31,14 @@ import (
 // scene is two ready fleets of ours, and an instance of the old one that is drained and holds the budget.
 type scene struct {
 	*outside
-	// Client is here only to answer the budget's query.
+	// Client is here only to answer the budget's query, and say when the workflow was reset.
 	client.Client
 	cloud        *sandbox.Cloud
 	old, next    model.FleetRef
 	drain        model.Subject
 	budgetAnswer model.Budget
 	budgetError  error
+	reset        time.Time
 	// kubernetes holds the API server's replies, by path.
 	kubernetes        map[string]string
 	task, targetGroup string
@@ -85,6 +89,10 @@ func (s *scene) run(ctx context.Context, stage func(*Drains, context.Context, st
 func (s *scene) QueryWorkflowWithOptions(context.Context, *client.QueryWorkflowWithOptionsRequest) (*client.QueryWorkflowWithOptionsResponse, error) {
 	payloads, err := converter.GetDefaultDataConverter().ToPayloads(s.budgetAnswer)
 	return &client.QueryWorkflowWithOptionsResponse{QueryResult: client.NewValue(payloads)}, errors.Join(err, s.budgetError)
+}
+
+func (s *scene) DescribeWorkflowExecution(context.Context, string, string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	return &workflowservice.DescribeWorkflowExecutionResponse{WorkflowExtendedInfo: &workflow.WorkflowExecutionExtendedInfo{LastResetTime: timestamppb.New(s.reset)}}, nil
 }
 
 // spoilers take one proof away each.
@@ -177,6 +185,7 @@ func TestResizingNeedsAnActiveFleetOfOurs(t *testing.T) {
 func TestLaunchingNeedsNoStranger(t *testing.T) {
 	spoilers{
 		"an unrecorded fleet": func(_ *testing.T, s *scene) { s.next.ID = "sfr-0" },
+		"just reset":          func(_ *testing.T, s *scene) { s.reset = time.Now() },
 		"no listing": func(_ *testing.T, s *scene) {
 			s.cloud.Inject(sandbox.Fault{Action: "DescribeFleets", Mode: sandbox.FailBefore})
 		},

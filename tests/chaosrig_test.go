@@ -3,6 +3,8 @@ package tests
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -168,6 +170,8 @@ func (c *chaos) emptied(id string) bool {
 
 func (c *chaos) withMigration() {
 	db := c.withDatabase(sandbox.Instance{})
+	// Every script now really runs, the fleet's too.
+	require.NoError(c, os.WriteFile(filepath.Join(db.dir, "finish-frame"), []byte("#!/bin/sh\n"), 0o700))
 	migration := db.version("42", logged)
 	id := c.id
 	c.workflows = append(c.workflows, id)

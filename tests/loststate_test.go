@@ -72,3 +72,13 @@ func TestEmptyRepliesAreNotAVanishedFleet(t *testing.T) {
 	r.control(0, "wait")
 	assert.Empty(t, r.cloud.Instances(""))
 }
+
+func TestAWorkflowThatFollowsATerminatedOneWaitsForItsLaunchToShow(t *testing.T) {
+	r := newRig(t)
+	late := r.cloud.Inject(sandbox.Fault{Action: "RequestSpotFleet", Mode: sandbox.Late, Times: 1, Delay: lateness})
+	r.submit(r.spot(oldImage, 1))
+	<-late.Hit()
+	r.terminateWorkflow(r.id)
+	r.apply(0, r.spot(oldImage, 1), "--adopt")
+	assert.Len(t, r.cloud.Fleets(), 1)
+}

@@ -83,7 +83,7 @@ func TestAKeptInstanceHoldsItsPlaceUntilItIsBack(t *testing.T) {
 	assert.Equal(t, "unused", r.cloud.Targets(ids[0])[0].State)
 
 	r.submit(r.drain(ids[1], "keep"))
-	r.awaitMessage("asg/workers may lose 1 at a time, and " + ids[0])
+	r.awaitMessage("asg/workers, which may lose 1 at a time, and " + ids[0])
 
 	r.awaitDrain(ids[0], model.Steady, model.Drained)
 	r.control(exitFailed, "abort")

@@ -5,7 +5,7 @@ CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 export PATH := $(TESTBED)/bin:$(PATH)
 
-.PHONY: build test sweep week bench lint docs testbed
+.PHONY: build test sweep soak week bench lint docs testbed
 
 build:
 	go build -o interlock .
@@ -20,6 +20,17 @@ test: testbed
 
 sweep: testbed
 	go test -vet=off -timeout 30m ./tests -run 'TestSweep|TestScaleDown/sweep' -whole-sweep
+
+# Temporal keeps every run in memory, so each process plays only a batch of the seeds.
+FROM ?= 0
+RUNS ?= 10000
+soak:
+	@binary=$$(mktemp) && trap 'rm -f "$$binary"' EXIT && go test -vet=off -c -o "$$binary" ./tests && cd tests && failed=0 && \
+	for seed in $$(seq $(FROM) 100 $$(($(FROM) + $(RUNS) - 1))); do \
+		left=$$(($(FROM) + $(RUNS) - seed)); seeds=$$((left < 100 ? left : 100)); \
+		printf 'seeds %d to %d: ' "$$seed" $$((seed + seeds - 1)); \
+		"$$binary" -test.run '^TestChaos$$' -seed "$$seed" -seeds "$$seeds" || failed=1; \
+	done && exit "$$failed"
 
 week:
 	go test -vet=off -timeout 30m ./tests -run 'TestFarm$$' -week -v

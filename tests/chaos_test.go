@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
@@ -32,8 +34,11 @@ func TestChaos(t *testing.T) {
 }
 
 func (c *chaos) play() {
+	modes := []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Throttled, sandbox.Stale, sandbox.Late}
+	// Chance might spare a short run, so one of its first calls fails for certain.
+	certain := c.cloud.Inject(sandbox.Fault{Mode: pick(c, modes[:3]...), Skip: c.random.IntN(12), Times: 1})
 	var faults []*sandbox.Injected
-	for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Throttled, sandbox.Stale, sandbox.Late} {
+	for _, mode := range modes {
 		rate := pick(c, 0.01, 0.03, 0.08)
 		if mode == sandbox.Late {
 			rate *= 3 // It can befall only a write.
@@ -57,6 +62,7 @@ func (c *chaos) play() {
 		goal()
 	}
 	c.finish()
+	assert.Equal(c, 1, certain.Hits())
 }
 
 // cast chooses the kinds that take part.

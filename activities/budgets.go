@@ -116,7 +116,7 @@ func (b *Budgets) RecoverHolders(ctx context.Context, budget model.Budget) (hold
 }
 
 // AuditHolders returns the holders whose release was lost: EC2 shows that the
-// instance has gone, or its shard says that it is not being drained.
+// instance has gone, or Temporal that no shard is draining it.
 func (b *Budgets) AuditHolders(ctx context.Context, budget model.Budget) (ended []string, err error) {
 	shards, err := remote.QueryShards[model.PoolDrains](ctx, b.temporal, budget.Region, model.QueryPoolDrains, budget.Pool)
 	if err != nil {
@@ -127,7 +127,7 @@ func (b *Budgets) AuditHolders(ctx context.Context, budget model.Budget) (ended 
 		return nil, err
 	}
 	for _, id := range budget.Holders {
-		if shard := shards[model.ShardOf(id)]; instances[id].Gone() || shard != nil && !slices.Contains(shard.Asked, id) {
+		if shard := shards[model.ShardOf(id)]; instances[id].Gone() || shard == nil || !slices.Contains(shard.Asked, id) {
 			ended = append(ended, id)
 		}
 	}

@@ -8,16 +8,18 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// TakeAim says what size the wanted fleet should have, and the one that it is to replace.
+// TakeAim says what size the wanted fleet should have, and those that it is to replace.
 // It returns the aim with which to launch the first, or nil if that is not due.
 func (o Outlook) TakeAim() (newcomer *model.Aim) {
 	if o.Question.Record.Destroying {
 		return nil
 	}
+	// A replacement that was overtaken leaves several. Each keeps only what those before it leave it to do.
+	done, first := int(o.outgoing()+slack), true
 	for i, pool := range o.Pools {
 		if i != o.Wanted && pool.serving() && !pool.Member.Trial {
-			o.Pools[i].Seen.Aim = new(o.aimOfElder(i))
-			break
+			aim := o.aimOfElder(i, first, done)
+			o.Pools[i].Seen.Aim, done, first = &aim, done+aim.Needed.Total(), false
 		}
 	}
 	if o.succeeded() {
@@ -78,20 +80,20 @@ func (o Outlook) aimOfWanted() model.Aim {
 }
 
 // aimOfElder leaves a fleet that is to be replaced at its size, unless that cannot wait for the replacement.
-func (o Outlook) aimOfElder(i int) model.Aim {
+// Only the first of them may grow. Done is the capacity that others see to.
+func (o Outlook) aimOfElder(i int, first bool, done int) model.Aim {
 	pool := o.Pools[i]
 	follows, gives := o.Question.Demand != nil || !o.NextWindow.IsZero() || o.Capacity == 0, o.Rolls() && o.succeeded()
 	share := pool.Member.Aim.Share
 	switch {
-	case follows && !o.succeeded():
+	case follows && first && !o.succeeded():
 		share = resized(pool.Fleet, share, o.grownShare(i))
 	case follows || gives:
 		share = resized(pool.Fleet, share, min(share.Total(), o.Capacity))
 	}
 	aim := model.AimAt(share)
 	if gives {
-		// It keeps only what the instances of a replacement that was overtaken leave it to do.
-		kept := o.Capacity - int(o.outgoing()+slack)
+		kept := o.Capacity - done
 		switch surge, unavailable := o.limits(); {
 		case surge > 0:
 		case o.NextWindow.IsZero():

@@ -62,3 +62,11 @@ func TestAnAdoptedFleetMakesALaunchNeedless(t *testing.T) {
 	record := model.FleetRecord{Members: []model.Member{{Token: "unsent", Hash: "v1:0"}, {ID: "sfr-1", Hash: "v1:0"}}}
 	assert.Equal(t, 1, Wanted(record, &model.Pins{Hashes: []string{"v1:0"}}))
 }
+
+func TestTwoOldFleetsMakeRoomForAThird(t *testing.T) {
+	trial := spotPool(0, 0)
+	trial.Member.Trial = true
+	outlook := Outlook{Question: model.FleetQuestion{Replace: config.Replace{MaxSurge: "1"}}, Capacity: 2, Pools: []Pool{spotPool(2, 2), spotPool(1, 1), trial}, Wanted: 2}
+	outlook.TakeAim()
+	assert.Equal(t, []int{2, 0}, []int{outlook.Pools[0].Seen.Aim.Asked.Total(), outlook.Pools[1].Seen.Aim.Asked.Total()})
+}

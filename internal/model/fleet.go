@@ -194,7 +194,7 @@ type Sighting struct {
 	// Detoured is set if it has TagDetoured.
 	Detoured bool `json:"detoured,omitempty"`
 
-	// Aim is set for the member that runs the pinned request, and for the one that this is to replace.
+	// Aim is set for the member that runs the pinned request, and for those that this is to replace.
 	Aim *Aim `json:"aim,omitempty"`
 	// Detour is the one that it should be on.
 	Detour *Detour `json:"detour,omitempty"`

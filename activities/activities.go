@@ -70,7 +70,7 @@ func New(options Options) (o Outside, err error) {
 		settings: settings, metrics: options.Metrics,
 		account:  cloud.NewAccount(options.AWS, settings.AWS.RateShare),
 		home:     cmp.Or(cloud.QueueRegion(settings.Interruptions.Queue), options.AWS.Region),
-		temporal: remote.Temporal{Client: options.Temporal, TaskQueue: settings.Temporal.TaskQueue},
+		temporal: remote.Temporal{Client: fencedClient{options.Temporal}, TaskQueue: settings.Temporal.TaskQueue},
 	}
 	if settings.Interruptions.Queue != "" && o.home == "" {
 		return o, errors.New("interruptions.queue names no region, so set AWS_REGION")

@@ -11,12 +11,13 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/activities/internal/fence"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // Interceptor must be given to every worker of these activities. It heartbeats
-// for them, and turns their errors into verdicts that a workflow can read.
+// for them, fences their writes, and turns their errors into verdicts that a workflow can read.
 //
 // A worker of waits should be impatient. Its activities then end as soon as it
 // is told to stop, and another worker takes over without a heartbeat being missed.
@@ -43,7 +44,7 @@ func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.Execut
 	defer end()
 	go s.heartbeat(ctx, end)
 
-	result, err := s.Next.ExecuteActivity(ctx, in)
+	result, err := s.Next.ExecuteActivity(fence.With(ctx, lease(ctx)), in)
 	if err == nil {
 		return result, nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/interlock-ops/interlock/activities/internal/fence"
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -68,6 +69,12 @@ func (d *Drains) EvictPods(ctx context.Context, wait stageWait) (model.StageResu
 	pace.Interval = min(pace.Interval, time.Duration(100+load)*time.Millisecond)
 	return d.watchNodes(ctx, pace, wait, func(s model.Subject, node *model.Node) model.StageResult {
 		step := decide.Evacuate(s, node, time.Now())
+		// The evictions are sent in the background, where this attempt's lease does not reach.
+		if len(step.Evict)+len(step.Delete) > 0 {
+			if err := fence.Check(ctx); err != nil {
+				return model.StageResult{Verdict: judge(err)}
+			}
+		}
 		for _, pod := range step.Evict {
 			d.cluster.Evict(s.InstanceID, pod, false)
 		}

@@ -85,7 +85,7 @@ func (a *Account) Region(name string) *Region {
 	}
 	config := a.config.Copy()
 	config.Region = name
-	config.APIOptions = append(config.APIOptions[:len(config.APIOptions):len(config.APIOptions)], repeatReads, nameCaller, newLimits(a.rateShare).install)
+	config.APIOptions = append(config.APIOptions[:len(config.APIOptions):len(config.APIOptions)], repeatReads, nameCaller, fenceWrites, newLimits(a.rateShare).install)
 	region := &Region{
 		ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config),
 		ecs: ecs.NewFromConfig(config), elb: elb.NewFromConfig(config), sqs: sqs.NewFromConfig(config), groups: autoscaling.NewFromConfig(config),

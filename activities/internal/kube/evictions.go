@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -12,10 +13,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/interlock-ops/interlock/activities/internal/fence"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-const evictionsAtOnce = 32
+const (
+	evictionsAtOnce = 32
+	// wantedFor is how long after the last look that asked for it an eviction may be sent.
+	wantedFor = 4 * time.Second
+)
+
+var errUnwanted = errors.New("no recent look has asked for it")
 
 // evictions run in the background, so that a pod whose eviction hangs holds up no look at another node.
 type evictions struct {
@@ -32,7 +40,9 @@ type eviction struct {
 	force      bool
 	// asked is zero unless it is queued or under way.
 	asked, tried time.Time
-	refusal      string
+	// wanted is when Evict was last called for it.
+	wanted  time.Time
+	refusal string
 }
 
 func newEvictions(retryInterval time.Duration) *evictions {
@@ -40,7 +50,7 @@ func newEvictions(retryInterval time.Duration) *evictions {
 }
 
 // Evict asks for a pod to be evicted from an instance's node, or with force
-// deleted. It returns at once, and may be called at every look. A refusal shows in the pod.
+// deleted. It returns at once, and is to be called at every look. A refusal shows in the pod.
 func (c *Cluster) Evict(instanceID string, pod model.Pod, force bool) {
 	e, uid := c.evictions, types.UID(pod.UID)
 	e.mu.Lock()
@@ -50,6 +60,7 @@ func (c *Cluster) Evict(instanceID string, pod model.Pod, force bool) {
 		job = &eviction{pod: pod, instanceID: instanceID}
 		e.pods[uid] = job
 	}
+	job.wanted = time.Now()
 	if job.asked.IsZero() && (force && !job.force || time.Since(job.tried) >= e.retryInterval) {
 		job.force, job.asked = force, time.Now()
 		e.queue.Add(uid)
@@ -90,6 +101,16 @@ func (e *evictions) forget(uid types.UID) {
 	delete(e.pods, uid)
 }
 
+// whileWanted guards an eviction. After a freeze, the view may not show yet that its drain was taken back.
+func (e *evictions) whileWanted(uid types.UID) fence.Guard {
+	return func(context.Context) error {
+		if job, _ := e.get(uid); !fence.Within(wantedFor, job.wanted) {
+			return errUnwanted
+		}
+		return nil
+	}
+}
+
 func (c *Cluster) evictAll(ctx context.Context) {
 	for {
 		uid, stopped := c.evictions.queue.Get()
@@ -110,7 +131,7 @@ func (c *Cluster) evict(ctx context.Context, job eviction) {
 		c.evictions.forget(uid)
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(fence.With(ctx, c.evictions.whileWanted(uid)), callTimeout)
 	defer cancel()
 	// The precondition spares a new pod of the same name. Either way the pod gets its own grace period.
 	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}}
@@ -125,7 +146,7 @@ func (c *Cluster) evict(ctx context.Context, job eviction) {
 	refusal := refusalOf(err)
 	about := corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: uid}
 	switch {
-	case apierrors.IsNotFound(err):
+	case apierrors.IsNotFound(err), errors.Is(err, errUnwanted):
 		c.evictions.forget(uid)
 		return
 	case job.force && err == nil:

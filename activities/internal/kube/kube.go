@@ -64,6 +64,7 @@ func Connect(config *rest.Config, qps float64, retryInterval time.Duration) (*Cl
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = float32(qps), max(int(2*qps), 1)
 	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, fieldManager
+	config.Wrap(fenceWrites)
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("use the Kubernetes settings: %w", err)

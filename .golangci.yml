@@ -101,7 +101,7 @@ linters:
             - pkg: github.com/interlock-ops/interlock/internal/sandbox
               desc: the product never knows that it talks to a sandbox
         temporal-server:
-          files: ["$all", "!**/internal/devserver/*.go"]
+          files: ["$all", "!**/internal/devserver/*.go", "!**/tests/clusterserver_test.go"]
           deny:
             - pkg: go.temporal.io/server
               desc: only devserver embeds the server, which keeps other builds fast

@@ -32,11 +32,12 @@ var (
 	temporalAddress string
 )
 
-// TestMain also puts this binary on the PATH as interlock, for the tests that need a process.
+// TestMain also puts this binary on the PATH as interlock and as temporal-server, for the tests that need a process.
 func TestMain(m *testing.M) {
-	testscript.Main(withTemporal{m}, map[string]func(){"interlock": func() {
-		os.Exit(starter.Main(starter.Options{Args: os.Args[1:], Serve: local.Serve, Demo: demo.Play}))
-	}})
+	testscript.Main(withTemporal{m}, map[string]func(){
+		"interlock":       func() { os.Exit(starter.Main(starter.Options{Args: os.Args[1:], Serve: local.Serve, Demo: demo.Play})) },
+		"temporal-server": serveTemporal,
+	})
 }
 
 type withTemporal struct{ *testing.M }

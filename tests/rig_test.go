@@ -112,13 +112,15 @@ func (r *rig) try(stdin string, args ...string) result {
 	if r.command != nil {
 		return r.command(stdin, args...)
 	}
+	return r.attached(starter.Local{Client: temporal, Temporal: r.settings.Temporal}, stdin, args...)
+}
+
+// attached runs a command in this process.
+func (r *rig) attached(to starter.Local, stdin string, args ...string) result {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	exit := starter.Run(ctx, starter.Options{
-		Args: args, Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr,
-		Attach: &starter.Local{Client: temporal, Temporal: r.settings.Temporal},
-	})
+	exit := starter.Run(ctx, starter.Options{Args: args, Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr, Attach: &to})
 	return result{exit, stdout.String(), stderr.String()}
 }
 

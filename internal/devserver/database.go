@@ -20,24 +20,21 @@ import (
 // retention is how long the history of a closed workflow is kept.
 const retention = 30 * 24 * time.Hour
 
-// prepareDatabase makes the database and the namespace, where they are missing.
-func prepareDatabase(ctx context.Context, options Options) (*config.SQL, error) {
-	database, err := openDatabase(ctx, options.Database)
-	if err != nil {
-		return nil, err
-	}
+// createNamespace leaves alone one that exists.
+func createNamespace(database *config.SQL, options Options) error {
 	attributes := map[string]enums.IndexedValueType{}
 	for _, name := range options.Attributes {
 		attributes[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
 	}
 	namespace, err := schema.NewNamespaceConfig(clusterName, options.Namespace, false, attributes)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
-	return database, schema.CreateNamespaces(database, namespace)
+	return schema.CreateNamespaces(database, namespace)
 }
 
+// openDatabase makes the database if it is missing.
 func openDatabase(ctx context.Context, path string) (*config.SQL, error) {
 	if path == "" {
 		return createInMemory(ctx)

@@ -52,13 +52,21 @@ type Server struct {
 
 // Start returns once the server takes connections.
 func Start(ctx context.Context, options Options) (*Server, error) {
+	database, err := openDatabase(ctx, options.Database)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", cmp.Or(options.Database, "a database in memory"), err)
+	}
+	return StartOn(ctx, database, historyShards, options)
+}
+
+// StartOn is Start for any database that has Temporal's schemas.
+func StartOn(ctx context.Context, database *config.SQL, shards int32, options Options) (*Server, error) {
 	ports, err := claimPorts(ctx, options.Port, 0, 0, 0)
 	if err != nil {
 		return nil, err
 	}
-	database, err := prepareDatabase(ctx, options)
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", cmp.Or(options.Database, "a database in memory"), err)
+	if err := createNamespace(database, options); err != nil {
+		return nil, fmt.Errorf("open %s: %w", cmp.Or(options.Database, "the database"), err)
 	}
 
 	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
@@ -68,7 +76,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	}
 	s := &Server{Address: address(ports[0])}
 	s.server, err = temporal.NewServer(
-		temporal.WithConfig(serverConfig(s.Address, database, services)),
+		temporal.WithConfig(serverConfig(s.Address, database, shards, services)),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: options.LogFile}))),
@@ -88,11 +96,11 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 // Stop ends the server. Nothing is lost without it.
 func (s *Server) Stop() error { return s.server.Stop() }
 
-func serverConfig(frontend string, database *config.SQL, services map[string]config.Service) *config.Config {
+func serverConfig(frontend string, database *config.SQL, shards int32, services map[string]config.Service) *config.Config {
 	return &config.Config{
 		Global: config.Global{Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: host}},
 		Persistence: config.Persistence{
-			DefaultStore: "sqlite", VisibilityStore: "sqlite", NumHistoryShards: historyShards,
+			DefaultStore: "sqlite", VisibilityStore: "sqlite", NumHistoryShards: shards,
 			DataStores: map[string]config.DataStore{"sqlite": {SQL: database}},
 		},
 		ClusterMetadata: &cluster.Config{

@@ -57,9 +57,16 @@ type Process struct {
 // Start runs a server, and waits until it listens on a loopback port, if one is given.
 func Start(tb testing.TB, env []string, port, program string, args ...string) *Process {
 	tb.Helper()
+	command := exec.CommandContext(tb.Context(), program, args...)
+	command.Env, command.Dir = env, tb.TempDir()
+	return start(tb, command, port)
+}
+
+func start(tb testing.TB, command *exec.Cmd, port string) *Process {
+	tb.Helper()
 	var output strings.Builder
-	p := &Process{exec.CommandContext(tb.Context(), program, args...), make(chan struct{})}
-	p.command.Env, p.command.Dir, p.command.Stdout, p.command.Stderr = env, tb.TempDir(), &output, &output
+	p, program := &Process{command, make(chan struct{})}, command.Args[0]
+	p.command.Stdout, p.command.Stderr = &output, &output
 	require.NoError(tb, p.command.Start())
 	go func() {
 		defer close(p.done)

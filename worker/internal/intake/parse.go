@@ -66,9 +66,7 @@ func parse(message model.Message, lead time.Duration) (event, error) {
 		err = fmt.Errorf("%.60q is not a region", e.Region)
 	}
 	for _, notice := range parsed.notices {
-		if err == nil && !config.IsInstanceID(notice.InstanceID) {
-			err = fmt.Errorf("%.60q is not an instance id", notice.InstanceID)
-		}
+		err = cmp.Or(err, check(notice))
 	}
 	switch {
 	case errors.Is(err, errUnknown):
@@ -77,6 +75,22 @@ func parse(message model.Message, lead time.Duration) (event, error) {
 		return event{kind: "malformed"}, err
 	}
 	return parsed, nil
+}
+
+// check refuses a notice that could not be acted on, or that could not be stored and so would hold up its batch for ever.
+func check(notice model.Notice) error {
+	// JSON has no year after 9999, and a drain adds to these times.
+	const lastYear = 9000
+	if !config.IsInstanceID(notice.InstanceID) {
+		return fmt.Errorf("%.60q is not an instance id", notice.InstanceID)
+	}
+	c := notice.Cause
+	for _, at := range []time.Time{c.At, c.From, c.Deadline, c.Until} {
+		if at.Year() < 0 || at.Year() > lastYear {
+			return fmt.Errorf("it has a time in the year %d", at.Year())
+		}
+	}
+	return nil
 }
 
 var errUnknown = errors.New("it is no event that Interlock knows")

@@ -21,7 +21,7 @@ var (
 	window = time.Date(2026, 3, 24, 2, 0, 0, 0, time.UTC)
 )
 
-func sample(t *testing.T, name string) string {
+func sample(t testing.TB, name string) string {
 	t.Helper()
 	body, err := os.ReadFile(filepath.Join("testdata", name))
 	require.NoError(t, err)
@@ -114,6 +114,7 @@ func TestOddMessages(t *testing.T) {
 		edit(spot, "i-0dfd946609351d8c6", "i-1'] or x in ['"):       "malformed",
 		edit(spot, `"us-east-1"`, `"../other"`):                     "malformed",
 		edit(spot, "2026-03-10T14:05:09Z", "yesterday"):             "malformed",
+		edit(spot, "2026-03-10T14:05", "9999-12-31T23:59"):          "malformed",
 		edit("asg-terminate-direct.json", "render-workers", ""):     "malformed",
 		edit("health-scheduled-retirement.json", "startTime", "no"): "malformed",
 	} {

@@ -108,18 +108,35 @@ func (all spoilers) blind(actions ...string) spoilers {
 	return all
 }
 
+// stale adds a spoiler for each of these reads, which then shows the world as it was before the scene changed it.
+func (all spoilers) stale(actions ...string) spoilers {
+	for _, action := range actions {
+		all[action+" Stale"] = func(_ *testing.T, s *scene) {
+			s.cloud.Inject(sandbox.Fault{Action: action, Mode: sandbox.Stale, Delay: time.Minute})
+		}
+	}
+	return all
+}
+
 // check requires that act makes its call when it has every proof, and not after any spoiler.
 func (all spoilers) check(t *testing.T, call string, act func(context.Context, *scene) error) {
 	t.Helper()
-	whole := newScene(t)
+	all.checkIn(t, newScene, call, act)
+}
+
+// checkIn is check, in a scene of the caller's. The calls that set it up do not count.
+func (all spoilers) checkIn(t *testing.T, set func(*testing.T) *scene, call string, act func(context.Context, *scene) error) {
+	t.Helper()
+	whole := set(t)
+	before := whole.cloud.Record().Count(call)
 	require.NoError(t, act(t.Context(), whole))
-	require.Equal(t, 1, whole.cloud.Record().Count(call))
+	require.Equal(t, before+1, whole.cloud.Record().Count(call))
 	for name, spoil := range all {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := set(t)
 			spoil(t, s)
 			require.Error(t, act(t.Context(), s))
-			assert.Zero(t, s.cloud.Record().Count(call))
+			assert.Equal(t, before, s.cloud.Record().Count(call))
 		})
 	}
 }
@@ -142,7 +159,29 @@ func TestTerminateNeedsEveryProof(t *testing.T) {
 }
 
 func terminate(ctx context.Context, s *scene) error {
-	return s.run(ctx, (*Drains).TerminateDrained, model.Cause{Kind: model.CauseFleet, Key: s.old.ID, Fleet: &s.old, Terminate: true})
+	return s.run(ctx, (*Drains).TerminateDrained, s.replacement())
+}
+
+// replacement is the cause by which the old fleet has its instance go.
+func (s *scene) replacement() model.Cause {
+	return model.Cause{Kind: model.CauseFleet, Key: s.old.ID, Fleet: &s.old, Terminate: true}
+}
+
+func TestEachStageThatStopsWorkAsksAgainWhetherItMay(t *testing.T) {
+	unpermitted := spoilers{"not ours": disown}.blind("DescribeInstances")
+	t.Run("commands", func(t *testing.T) {
+		unpermitted.check(t, "SendCommand", func(ctx context.Context, s *scene) error {
+			s.drain.CommandID, s.drain.Marker = "", "second"
+			return s.run(ctx, (*Drains).SendDrainCommands, s.replacement())
+		})
+	})
+	t.Run("tasks", func(t *testing.T) {
+		unpermitted.check(t, "UpdateContainerInstancesState", func(ctx context.Context, s *scene) error {
+			host := s.cloud.Host(s.drain.InstanceID)
+			s.drain.Container = &model.ContainerHost{Cluster: host.Cluster, ARN: host.ARN}
+			return s.run(ctx, (*Drains).DrainContainerHosts, s.replacement())
+		})
+	})
 }
 
 func cancelNext(_ *testing.T, s *scene) { s.cloud.CancelFleet(s.next.ID, false) }

@@ -95,3 +95,27 @@ func TestImportKeepsTextExact(t *testing.T) {
 		assert.JSONEq(t, `{"IamFleetRole": "arn:role", "LaunchSpecifications": [{"UserData": `+string(quoted)+`}]}`, string(specs[0].(*config.Fleet).SpotFleet))
 	})
 }
+
+func FuzzImportDeadline(f *testing.F) {
+	f.Add(fixture(f, "../../examples/deadline/spot.json"))
+	f.Add(`{"render": ` + fixture(f, "requests/spot-cli-input.json") + `}`)
+	f.Add(`{"eu-west-1": {"A b": {` + pluginRequest + `}, "A,b": {"Type": "request", ` + pluginRequest + `}}, "*": {` + pluginRequest + `}}`)
+
+	f.Fuzz(func(t *testing.T, text string) {
+		imported, err := importDeadline(text)
+		if err != nil {
+			require.NotEmpty(t, faultsIn(t, err))
+			require.Empty(t, imported.Specs)
+			return
+		}
+		require.NotEmpty(t, imported.Specs)
+		ids := map[string]bool{}
+		for _, spec := range imported.Specs {
+			require.NotContains(t, ids, spec.ID(), "two groups would share a fleet")
+			ids[spec.ID()] = true
+			received, err := config.Parse([]byte(encode(t, spec)), config.KindFleet, "")
+			require.NoError(t, err)
+			require.Equal(t, spec, received)
+		}
+	})
+}

@@ -95,6 +95,9 @@ func FuzzLoad(f *testing.F) {
 	f.Add(`{"kind": "Fleet", "name": "a", "ec2Fleet": ` + fixture(f, "requests/ec2-attributes.json") + "}")
 	f.Add(fleetSpec + "capacity: 0\ndrain: &a {timeout: 1.5h}\nready: {<<: *a}\n")
 	f.Add(bom + readySpec + "---\n? [a\n")
+	for _, example := range []string{"deploy.yaml", "drain.yaml", "migration.yaml", "ready.yaml", "activemq/scaledown.yaml", "farm/ci.yaml", "farm/transcode.yaml"} {
+		f.Add(fixture(f, "../../examples/"+example))
+	}
 
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "File") {

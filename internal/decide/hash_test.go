@@ -2,6 +2,8 @@ package decide
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,16 +52,88 @@ func TestHashFollowsWhatIsLaunched(t *testing.T) {
 	assert.ErrorContains(t, err, "0 are pinned")
 }
 
+// fleetTerms are all that varies in a request that decides what it launches.
+type fleetTerms struct {
+	ec2Fleet              bool
+	strategy, instance    string
+	template, image       string
+	version, weight, tags int
+}
+
+func anyTerms(t *rapid.T) fleetTerms {
+	either := func(label string, values ...string) string { return rapid.SampledFrom(values).Draw(t, label) }
+	return fleetTerms{
+		ec2Fleet: rapid.Bool().Draw(t, "API"), strategy: either("strategy", "lowestPrice", "diversified"), instance: either("type", "c5.large", "m5.large"),
+		template: either("template", "lt-1", "lt-2"), image: either("image", "", "ami-1", "ami-2"),
+		version: rapid.IntRange(1, 2).Draw(t, "version"), weight: rapid.IntRange(1, 2).Draw(t, "weight"), tags: rapid.IntRange(0, 1).Draw(t, "tags"),
+	}
+}
+
+// write returns one of the many requests that have these terms: in any layout, of any capacity, and by any name for its template.
+func (f fleetTerms) write(t *rapid.T) (model.FleetRequest, model.Pins) {
+	object := func(fields ...string) string {
+		comma := rapid.SampledFrom([]string{",", " , ", ",\r\n\t"}).Draw(t, "comma")
+		return "{" + strings.Join(rapid.Permutation(fields).Draw(t, "order"), comma) + "}"
+	}
+	some := func(fields ...string) []string {
+		return rapid.SliceOfDistinct(rapid.SampledFrom(fields), rapid.ID).Draw(t, "optional")
+	}
+	count := func(key string) string { return fmt.Sprintf("%q: %d", key, rapid.IntRange(0, 1000).Draw(t, key)) }
+
+	reference := rapid.SampledFrom([]string{`"LaunchTemplateName": "worker", "Version": "$Latest"`, fmt.Sprintf(`"LaunchTemplateId": %q`, f.template)}).Draw(t, "reference")
+	weight := fmt.Sprintf(rapid.SampledFrom([]string{"%d", "%d.0", "%de0"}).Draw(t, "number"), f.weight)
+	override := object(fmt.Sprintf(`"InstanceType": %q`, f.instance), `"WeightedCapacity": `+weight)
+	fields := append(some(`"Type": "maintain"`, `"ExcessCapacityTerminationPolicy": "noTermination"`),
+		`"LaunchTemplateConfigs": [`+object(`"LaunchTemplateSpecification": {`+reference+`}`, `"Overrides": [`+override+`]`)+`]`,
+		`"TagSpecifications": [`+strings.Repeat(`{"Tags": [{"Key": "Type", "Value": "render"}]}`, f.tags)+`]`)
+	strategy := fmt.Sprintf(`"AllocationStrategy": %q`, f.strategy)
+	pins := model.Pins{Templates: []model.TemplatePin{{ID: f.template, Version: int64(f.version), Image: f.image}}}
+	if f.ec2Fleet {
+		target := object(append(some(count("OnDemandTargetCapacity"), count("SpotTargetCapacity")), count("TotalTargetCapacity"))...)
+		return model.FleetRequest{EC2Fleet: []byte(object(append(fields, `"SpotOptions": `+object(strategy), `"TargetCapacitySpecification": `+target)...))}, pins
+	}
+	return model.FleetRequest{SpotFleet: []byte(object(slices.Concat(fields, some(count("TargetCapacity"), count("OnDemandTargetCapacity")), []string{strategy})...))}, pins
+}
+
+func (f fleetTerms) hash(t *rapid.T) string {
+	request, pins := f.write(t)
+	return hashOf(t, request, pins)
+}
+
 func TestHashIgnoresLayoutAndCapacityAndNothingElse(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		images := rapid.SliceOfN(rapid.SampledFrom([]string{"ami-1", "ami-2", "ami-3"}), 2, 2).Draw(t, "images")
-		fields := rapid.Permutation([]string{
-			`"IamFleetRole": "arn:role"`,
-			fmt.Sprintf(`"LaunchSpecifications": [ {"InstanceType": "c5.large", "ImageId": %q} ]`, images[0]),
-			fmt.Sprintf(`"TargetCapacity": %d`, rapid.IntRange(0, 1000).Draw(t, "capacity")),
-		}).Draw(t, "fields")
-		shuffled := spot("{\n%s,\r\n\t%s, %s}", fields[0], fields[1], fields[2])
-		assert.Equal(t, images[0] == images[1], hashOf(t, shuffled, model.Pins{}) == hashOf(t, spot(inline, images[1], 1), model.Pins{}))
+		terms := anyTerms(t)
+		hash := terms.hash(t)
+		require.Equal(t, hash, terms.hash(t))
+		for _, change := range []func(*fleetTerms){
+			func(f *fleetTerms) { f.ec2Fleet = !f.ec2Fleet },
+			func(f *fleetTerms) { f.strategy = "capacityOptimized" },
+			func(f *fleetTerms) { f.instance = "r5.large" },
+			func(f *fleetTerms) { f.template = "lt-3" },
+			func(f *fleetTerms) { f.image = "ami-3" },
+			func(f *fleetTerms) { f.version++ },
+			func(f *fleetTerms) { f.weight++ },
+			func(f *fleetTerms) { f.tags = 1 - f.tags },
+		} {
+			changed := terms
+			change(&changed)
+			require.NotEqual(t, hash, changed.hash(t), "%+v", changed)
+		}
+	})
+}
+
+// Adoption hashes the request that EC2 describes, which is the one that was sent.
+func TestARequestHashesAsWhatIsSentForIt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		request, pins := anyTerms(t).write(t)
+		text, err := Pin(request, pins)
+		require.NoError(t, err)
+		sent := model.FleetRequest{SpotFleet: text}
+		if request.EC2Fleet != nil {
+			sent = model.FleetRequest{EC2Fleet: text}
+		}
+		assert.Equal(t, hashOf(t, request, pins), hashOf(t, sent, pins))
+		assert.NotContains(t, string(text), "$Latest")
 	})
 }
 

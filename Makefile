@@ -35,6 +35,17 @@ soak:
 week:
 	go test -vet=off -timeout 30m ./tests -run 'TestFarm$$' -week -v
 
+.PHONY: mutants fuzz
+FUZZTIME ?= 20s
+
+mutants:
+	go test -vet=off -count=1 -timeout 60m ./tests/mutants -v -run TestEachMutantIsCaught -mutate
+
+fuzz:
+	go test -vet=off ./config -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME)
+	go test -vet=off ./config -run '^$$' -fuzz FuzzImportDeadline -fuzztime $(FUZZTIME)
+	go test -vet=off ./worker/internal/intake -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+
 bench: testbed
 	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 60m
 

@@ -1,0 +1,16 @@
+package mutants
+
+// kept takes out the checks that a message stays in the queue until Temporal holds it.
+var kept = []mutant{{
+	name: "deletes a notice that Temporal refused", file: "worker/internal/intake/intake.go",
+	from: "err = errors.Join(err, in.Temporal.Order(", to: "_ = errors.Join(err, in.Temporal.Order(",
+	caughtBy: inIntake("TestAMessageIsDeletedOnlyOnceTemporalHoldsIt"),
+}, {
+	name: "deletes an unreadable message that Temporal refused", file: "worker/internal/intake/intake.go",
+	from: "_, err = in.Temporal.Client.SignalWithStartWorkflow(", to: "_, _ = in.Temporal.Client.SignalWithStartWorkflow(",
+	caughtBy: inIntake("TestAMessageIsDeletedOnlyOnceTemporalHoldsIt"),
+}, {
+	name: "deletes what it holds as it stops", file: "worker/internal/intake/intake.go",
+	from: "if !in.store(ctx, b) {", to: "if in.store(ctx, b); false {",
+	caughtBy: inIntake("TestAMessageIsDeletedOnlyOnceTemporalHoldsIt"),
+}}

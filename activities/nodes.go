@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -46,6 +47,28 @@ func (d *Drains) CordonNodes(ctx context.Context, wait stageWait) (model.StageRe
 	})
 }
 
+// uncordon opens an instance's node, if it has one.
+func (d *Drains) uncordon(ctx context.Context, s model.Subject) error {
+	// A cordon whose reply was lost has left no node on record, and the view may be too old to have it.
+	name := s.Node
+	if node := d.node(s.InstanceID); node != nil {
+		name = node.Name
+	}
+	if name == "" || d.cluster == nil {
+		return nil
+	}
+	if slices.Contains(s.Touched, model.StageCordon) {
+		if err := d.cluster.Fence(ctx, name, s.InstanceID); err != nil {
+			return err
+		}
+	}
+	opened, err := d.cluster.Open(ctx, name, s.InstanceID)
+	if opened && err == nil {
+		d.cluster.Tell(name, "Uncordoned", "Its drain was taken back")
+	}
+	return err
+}
+
 // observe records the time since the first notice that a drain is acting on.
 func observe(histogram *prometheus.HistogramVec, s model.Subject) {
 	now := time.Now()
@@ -67,7 +90,7 @@ func (d *Drains) EvictPods(ctx context.Context, wait stageWait) (model.StageResu
 		load += d.cluster.Backlog()
 	}
 	pace.Interval = min(pace.Interval, time.Duration(100+load)*time.Millisecond)
-	return d.watchNodes(ctx, pace, wait, func(s model.Subject, node *model.Node) model.StageResult {
+	return d.watchNodes(ctx, pace, wait, func(s model.Subject, node *model.Node) (model.StageResult, error) {
 		step := decide.Evacuate(s, node, time.Now())
 		// The evictions are sent in the background, where this attempt's lease does not reach.
 		if len(step.Evict)+len(step.Delete) > 0 {
@@ -81,18 +104,22 @@ func (d *Drains) EvictPods(ctx context.Context, wait stageWait) (model.StageResu
 		for _, pod := range step.Delete {
 			d.cluster.Evict(s.InstanceID, pod, true)
 		}
-		return step.StageResult
+		return step.StageResult, nil
 	})
 }
 
 // GuardNodes tells of nodes that join late, are opened, or are given pods.
 func (d *Drains) GuardNodes(ctx context.Context, wait stageWait) (model.StageResults, error) {
-	return d.watchNodes(ctx, d.pace(false), wait, func(s model.Subject, node *model.Node) model.StageResult {
-		return decide.Guard(s, node, time.Now())
+	return d.watchNodes(ctx, d.pace(false), wait, func(s model.Subject, node *model.Node) (_ model.StageResult, err error) {
+		// An open node may end a drain, and a view that has just been filled may be older than the cordon.
+		if node != nil && !node.Closed {
+			node, err = d.cluster.Read(ctx, s.InstanceID, time.Now())
+		}
+		return decide.Guard(s, node, time.Now()), err
 	})
 }
 
-func (d *Drains) watchNodes(ctx context.Context, pace poll.Pace, wait stageWait, look func(model.Subject, *model.Node) model.StageResult) (model.StageResults, error) {
+func (d *Drains) watchNodes(ctx context.Context, pace poll.Pace, wait stageWait, look func(model.Subject, *model.Node) (model.StageResult, error)) (model.StageResults, error) {
 	return watch(ctx, pace, wait, func(time.Time) ([]model.StageResult, error) {
 		if err := d.awaitCluster(ctx); err != nil {
 			return nil, err
@@ -104,7 +131,7 @@ func (d *Drains) watchNodes(ctx context.Context, pace poll.Pace, wait stageWait,
 					return result, err
 				}
 			}
-			return look(s, node), nil
+			return look(s, node)
 		}), nil
 	})
 }

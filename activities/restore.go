@@ -28,16 +28,9 @@ func (d *Drains) RestoreInstances(ctx context.Context, wait stageWait) (model.St
 		if slices.Contains(s.Touched, model.StageSend) {
 			detail += "; what drain.commands did is not undone"
 		}
-		var nodeErr error
+		nodeErr := d.uncordon(ctx, s)
 		if slices.Contains(s.Touched, model.StageCordon) {
-			nodeErr = clusterErr
-		}
-		// A cordon whose reply was lost has left no node on record.
-		if node := d.node(s.InstanceID); node != nil {
-			var opened bool
-			if opened, nodeErr = d.cluster.Open(ctx, node.Name, s.InstanceID); opened && nodeErr == nil {
-				d.cluster.Tell(node.Name, "Uncordoned", "Its drain was taken back")
-			}
+			nodeErr = cmp.Or(clusterErr, nodeErr)
 		}
 		if err := cmp.Or(nodeErr, hostErrs[s.InstanceID], targetErrs[s.InstanceID]); err != nil {
 			return result, err

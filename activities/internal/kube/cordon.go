@@ -60,9 +60,18 @@ func (c *Cluster) Open(ctx context.Context, name, instanceID string) (opened boo
 			patch.Metadata.Labels[corev1.LabelNodeExcludeBalancers] = nil
 		}
 		opened = mark != nil || slices.ContainsFunc(node.Spec.Taints, ourTaint)
-		return opened, nil
+		return opened || metav1.HasAnnotation(node.ObjectMeta, markAnnotation), nil
 	})
 	return opened, problem("uncordon "+name, err)
+}
+
+// Fence changes a node, so that a Close that is still on its way fails. Open removes what it writes.
+func (c *Cluster) Fence(ctx context.Context, name, instanceID string) error {
+	return problem("uncordon "+name, c.edit(ctx, name, instanceID, false, func(node *corev1.Node, patch *nodePatch) (bool, error) {
+		patch.Metadata.Annotations[markAnnotation] = new("")
+		patch.Spec.Unschedulable, patch.Spec.Taints = node.Spec.Unschedulable, node.Spec.Taints
+		return !metav1.HasAnnotation(node.ObjectMeta, markAnnotation), nil
+	}))
 }
 
 // edit patches an instance's node, unless it has gone. The patch starts with the
@@ -75,7 +84,7 @@ func (c *Cluster) edit(ctx context.Context, name, instanceID string, tryView boo
 		node := newest(indexed[corev1.Node](c.view.nodes, instanceID), instanceID)
 		if node == nil || !tryView {
 			// Names are used again, by other instances.
-			if node, err = nodes.Get(ctx, name, metav1.GetOptions{}); err != nil || instanceOf(node) != instanceID {
+			if node, err = got(nodes.Get(ctx, name, metav1.GetOptions{})); err != nil || instanceOf(node) != instanceID {
 				return err
 			}
 		}

@@ -134,10 +134,20 @@ func writeProblem(doing string, err error) error {
 	return problem(doing, err)
 }
 
+var errEmpty = errors.New("the reply is empty")
+
+// got passes on the result of a get. An empty reply is an error, since it would read as some other object than the one wanted.
+func got[T metav1.Object](object T, err error) (T, error) {
+	if err == nil && object.GetName() == "" {
+		err = errEmpty
+	}
+	return object, err
+}
+
 // listed is problem for a listing. It tells an empty list from an empty reply, which has no version.
 func listed(doing string, list metav1.ListInterface, err error) error {
 	if err == nil && list.GetResourceVersion() == "" {
-		err = errors.New("the reply is empty")
+		err = errEmpty
 	}
 	return problem(doing, err)
 }

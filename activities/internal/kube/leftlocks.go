@@ -37,7 +37,7 @@ func (c *Cluster) Locks() map[model.LockRef]string {
 func (c *Cluster) Wanted(ctx context.Context, ref model.LockRef) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	set, err := c.client.AppsV1().StatefulSets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	set, err := got(c.client.AppsV1().StatefulSets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}))
 	if err != nil {
 		return false, problem("get the StatefulSet "+ref.String(), ignoreNotFound(err))
 	}
@@ -75,11 +75,11 @@ func (c *Cluster) nudge(ctx context.Context, ref model.LockRef) {
 	pods := c.client.CoreV1().Pods(ref.Namespace)
 	// A deleted claim holds the pod up too, and goes a moment after the lock.
 	for pause := 250 * time.Millisecond; pause < 4*time.Second; pause *= 2 {
-		set, err := c.client.AppsV1().StatefulSets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		set, err := got(c.client.AppsV1().StatefulSets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}))
 		if err != nil || !extent(set).Has(ref.Ordinal) {
 			return
 		}
-		if _, err := pods.Get(ctx, ref.Pod(ref.Ordinal), metav1.GetOptions{}); err == nil {
+		if _, err := got(pods.Get(ctx, ref.Pod(ref.Ordinal), metav1.GetOptions{})); err == nil {
 			return
 		}
 		patch := metadataPatch{Annotations: map[string]string{nudgeAnnotation: time.Now().UTC().Format(time.RFC3339Nano)}}

@@ -37,7 +37,7 @@ func (c *Cluster) Read(ctx context.Context, instanceID string, since time.Time) 
 // readNode takes the view's word only for where to look first.
 func (c *Cluster) readNode(ctx context.Context, instanceID string, since time.Time) (*model.Node, error) {
 	if hint := c.Node(instanceID); hint != nil {
-		node, err := c.client.CoreV1().Nodes().Get(ctx, hint.Name, metav1.GetOptions{})
+		node, err := got(c.client.CoreV1().Nodes().Get(ctx, hint.Name, metav1.GetOptions{}))
 		switch {
 		case err == nil && instanceOf(node) == instanceID:
 			return nodeOf(node), nil
@@ -101,7 +101,7 @@ func (c *Cluster) fill(ctx context.Context, node *model.Node, pods []*corev1.Pod
 	defer cancel()
 	for _, pod := range node.Pods {
 		for _, name := range pod.Claims {
-			claim, err := c.client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
+			claim, err := got(c.client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, name, metav1.GetOptions{}))
 			if err != nil && !apierrors.IsNotFound(err) {
 				return problem("get the claim "+pod.Namespace+"/"+name, err)
 			}

@@ -107,7 +107,7 @@ func (c *Cluster) Release(ctx context.Context, ref model.LockRef) error {
 // releaseClaim sees the lock after the claim, so that a late release cannot overwrite a later one.
 func (c *Cluster) releaseClaim(ctx context.Context, ref model.LockRef, name string) error {
 	claims := c.client.CoreV1().PersistentVolumeClaims(ref.Namespace)
-	claim, err := claims.Get(ctx, name, metav1.GetOptions{})
+	claim, err := got(claims.Get(ctx, name, metav1.GetOptions{}))
 	if err != nil || claim.Annotations[releasedAnnotation] == ref.UID {
 		return ignoreNotFound(err)
 	}
@@ -121,7 +121,7 @@ func (c *Cluster) releaseClaim(ctx context.Context, ref model.LockRef, name stri
 
 // lockPod returns nil if that very pod is gone.
 func (c *Cluster) lockPod(ctx context.Context, ref model.LockRef) (*corev1.Pod, error) {
-	pod, err := c.client.CoreV1().Pods(ref.Namespace).Get(ctx, ref.Pod(ref.Ordinal), metav1.GetOptions{})
+	pod, err := got(c.client.CoreV1().Pods(ref.Namespace).Get(ctx, ref.Pod(ref.Ordinal), metav1.GetOptions{}))
 	if err != nil || string(pod.UID) != ref.UID || lockMarkOf(pod) == nil {
 		return nil, ignoreNotFound(err)
 	}

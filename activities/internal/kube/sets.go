@@ -168,7 +168,7 @@ func (s *Set) Scale(ctx context.Context, replicas int) error {
 	sets, changed := s.cluster.client.AppsV1().StatefulSets(s.Namespace), false
 	// The resource version moves with the status too, which is no reason to stop.
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		now, err := sets.Get(ctx, s.Name, metav1.GetOptions{})
+		now, err := got(sets.Get(ctx, s.Name, metav1.GetOptions{}))
 		if changed = apierrors.IsNotFound(err) || err == nil && revisionOf(now) != s.SetRevision; changed || err != nil {
 			return err
 		}

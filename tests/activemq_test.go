@@ -30,6 +30,9 @@ func TestActiveMQLosesNoMessage(t *testing.T) {
 	r := brokerRig{setRig{rig: newIdleRig(t), node: testbed.KubernetesWithNode(t)}}
 	r.namespace = r.node.Namespace(t)
 	r.id = "scaledown/" + r.namespace + "/broker"
+	r.witness = &witness{rig: r.rig, cluster: r.node.Cluster, namespace: r.namespace}
+	r.witness.asked("delete", true)
+	defer r.witness.check()
 	r.node.Apply(t, r.namespace, r.manifest())
 	d := r.useDev(append(r.cloud.Env(), "KUBECONFIG="+r.node.Kubeconfig)...)
 	sent := r.spread(messages, brokers)

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
+	"github.com/interlock-ops/interlock/tests/guarantees"
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
@@ -23,6 +25,22 @@ import (
 type kubeRig struct {
 	*rig
 	*testbed.Cluster
+	wire    *wire
+	witness *witness
+}
+
+// newKubeRig has no worker yet. Each is an installation of its own, so that no sweeper takes another's taints.
+func newKubeRig(r *rig, cluster *testbed.Cluster) kubeRig {
+	k := kubeRig{r, cluster, r.wireTo(cluster), &witness{rig: r, cluster: cluster}}
+	r.settings.Owner, r.settings.Poll.Sweep = r.region, time.Second
+	r.Cleanup(k.witness.check)
+	return k
+}
+
+// withOwnCluster is for a worker that is a process. The caller defers its witness's check.
+func (r *rig) withOwnCluster() kubeRig {
+	cluster := testbed.Kubernetes(r.T)
+	return kubeRig{rig: r, Cluster: cluster, witness: &witness{rig: r, cluster: cluster}}
 }
 
 func TestKubernetes(t *testing.T) {
@@ -37,16 +55,18 @@ func TestKubernetes(t *testing.T) {
 		"cordon only, until uncordoned":         cordonOnly,
 		"a launch waits for its node":           aLaunchWaitsForItsNode,
 		"the sweeper finds our taints":          theSweeperFindsOurTaints,
+		"a stale view uncordons nothing":        aStaleViewUncordonsNothing,
+		"a late cordon is fenced off":           aLateCordonIsFencedOff,
 		"blocked nodes delay no other":          blockedNodesDelayNoOther,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newIdleRig(t)
-			// Each is an installation of its own, so that no sweeper takes another's taints.
-			r.settings.Owner, r.settings.Poll.Sweep, r.kubernetes = r.region, time.Second, cluster.Config
+			r := newKubeRig(newIdleRig(t), cluster)
 			r.settings.Drain.Budget = "100%"
-			test(kubeRig{r.listening(), cluster})
+			r.listening()
+			test(r)
 		})
 	}
+	t.Run("sweep", func(t *testing.T) { sweepNodeDrain(t, cluster) })
 }
 
 // node adds a managed instance with its node, and returns the instance's id.
@@ -176,6 +196,13 @@ func aDeadlineDeletesProtectedPods(r kubeRig) {
 		"pod default/" + short + " was still there when the instance went down",
 	}, losses)
 	assert.True(r, r.hasRow())
+
+	// The record shows what was done and by whom, so under other terms it would not pass.
+	assert.ElementsMatch(r, []guarantees.Violation{
+		{Guarantee: "Bounded", Detail: "[node-" + id + "] were cordoned at once, with a budget of 0"},
+		{Guarantee: "Proven", Detail: long + " was deleted, and not evicted, with no deadline"},
+		{Guarantee: "Proven", Detail: busy + " was deleted, and not evicted, with no deadline"},
+	}, r.witness.violations(guarantees.Terms{}))
 }
 
 func aNodeJoinsLate(r kubeRig) {
@@ -247,6 +274,43 @@ func theSweeperFindsOurTaints(r kubeRig) {
 	r.control(exitFailed, "abort")
 	assert.False(r, r.closed(chosen))
 	assert.Len(r, r.staying(chosen), 1)
+}
+
+// An API server that cannot stream a listing may answer a new informer from a cache of any age.
+func aStaleViewUncordonsNothing(r kubeRig) {
+	id := r.node(nil)
+	before := r.Node(r, "node-"+id).ResourceVersion
+	r.apply(0, r.drain(id, "keep"))
+	r.stopWorker()
+	r.wire.on("WATCH nodes", func(nth int, request *http.Request, server http.RoundTripper) (*http.Response, error) {
+		if request.URL.Query().Has("sendInitialEvents") {
+			return answer(request, http.StatusUnprocessableEntity, "{}"), nil
+		}
+		return r.wire.fault(sandbox.Stale, patience)(nth, request, server)
+	})
+	r.wire.on("CACHED nodes", func(_ int, request *http.Request, server http.RoundTripper) (*http.Response, error) {
+		return server.RoundTrip(asOf(before, request))
+	})
+	asked := r.wire.count("GET nodes")
+	r.startWorker()
+	r.eventually("the worker to doubt its view", func() bool { return r.wire.count("GET nodes") > asked+10 || !r.closed(id) })
+	assert.True(r, r.closed(id))
+	assert.Equal(r, model.Steady, r.status().Phase)
+}
+
+func aLateCordonIsFencedOff(r kubeRig) {
+	id := r.node(nil)
+	before := r.Node(r, "node-"+id)
+	frozen := r.wire.freeze("PATCH nodes")
+	r.submit(r.drain(id, "keep"))
+	deliver := receive(r.rig, frozen)
+	r.control(exitFailed, "abort")
+	code, err := deliver()
+	require.NoError(r, err)
+	assert.Equal(r, http.StatusConflict, code)
+	after := r.Node(r, "node-"+id)
+	assert.Equal(r, before.Spec, after.Spec)
+	assert.Equal(r, before.Annotations, after.Annotations)
 }
 
 // Two hundred warnings come at once, and ten of the nodes are held by a disruption budget.

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/interlock-ops/interlock/internal/model"
-	"github.com/interlock-ops/interlock/internal/sandbox"
+	"github.com/interlock-ops/interlock/tests/guarantees"
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
@@ -113,6 +113,11 @@ func aScaleToZeroKeepsTheLastClaim(r setRig) {
 	assert.Equal(r, []string{"data-broker-1"}, r.destroyed())
 	assert.Contains(r, r.history(), "Verified: the verify pod broker-1 exited 0")
 	assert.Subset(r, r.events(), []string{"Normal Scaled", "Normal PodStarted", "Normal Drained", "Normal ClaimsDeleted", "Normal ClaimsKept"})
+
+	// The record shows who deleted the claim, so it would not pass had a snapshot been asked for.
+	stricter := *r.witness
+	stricter.disposals = []guarantees.Disposal{{Verify: true, Snapshot: true}}
+	assert.Len(r, stricter.violations(r.terms), 1)
 }
 
 func highestFirstAcrossARestart(r setRig) {
@@ -438,53 +443,12 @@ func theSweeperReleasesALostLock(r setRig) {
 func scaleDownLocally(r setRig) {
 	r.brokers(2)
 	apply := func(s spec) result {
-		return execute(r.T, testbed.Env(r.T, append(quick, "KUBECONFIG="+r.node.Kubeconfig)...), s.String(), "interlock", "apply", "-f", "-", "--local")
+		return execute(r.T, testbed.Env(r.T, append(quick, "KUBECONFIG="+r.node.Kubeconfig)...), r.asking(s).String(), "interlock", "apply", "-f", "-", "--local")
 	}
 	r.expect(exitHalted, apply(r.to(1).with("drainPod", r.podRunning("false"))))
 	r.awaitReady(2)
 	r.expect(0, apply(r.to(1)))
 	assert.Equal(r, []string{"data-broker-1"}, r.destroyed())
-}
-
-// sweepScaleDown fails each write of a scale-down by itself, and each kind of read again and again.
-func sweepScaleDown(t *testing.T, node *testbed.Node) {
-	journey := func(r setRig) {
-		r.brokers(2)
-		r.startWorker()
-		r.apply(0, r.to(1).with("volumes", "snapshot"))
-		assert.Equal(r, []string{"data-broker-1"}, r.destroyed())
-		assert.Equal(r, []string{"drain broker-1", "verify broker-1"}, r.locks())
-		assert.Equal(r, 1, r.replicas())
-		assert.Nil(r, r.pod("broker-1"))
-	}
-	clean := newSetRig(newIdleRig(t), node)
-	journey(clean)
-	clean.stopWorker()
-	require.Contains(t, clean.wire.counts(), "DELETE persistentvolumeclaims")
-	for call, count := range clean.wire.counts() {
-		sweep := func(name, mode string, chosen func(nth int) bool) {
-			if !*wholeSweep && !misleads(sandbox.Mode(mode), name == "some") {
-				return
-			}
-			t.Run(call+"/"+name+"/"+mode, func(t *testing.T) {
-				r := newSetRig(newIdleRig(t), node)
-				r.wire.on(call, wireFaults[mode].when(chosen))
-				journey(r)
-				assert.Positive(t, r.wire.count(call))
-			})
-		}
-		if strings.HasPrefix(call, "GET") || call == "POST events" {
-			for _, mode := range []string{"FailBefore", "Empty"} {
-				sweep("some", mode, func(nth int) bool { return nth%7 == 0 })
-			}
-			continue
-		}
-		for n := range count {
-			for _, mode := range []string{"FailBefore", "FailAfter"} {
-				sweep(fmt.Sprint(n), mode, func(nth int) bool { return nth == n })
-			}
-		}
-	}
 }
 
 // playScaleDowns goes through every step, halt and control of the runbook.

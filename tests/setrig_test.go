@@ -16,8 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
+	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
@@ -28,16 +28,17 @@ type setRig struct {
 	node      *testbed.Node
 	namespace string
 	wire      *wire
+	witness   *witness
 	// inbox is also where a drain looks for a file named hold-POD, and waits while it is there.
 	inbox string
 }
 
 // newSetRig has no worker yet. When the test ends, no deleted claim may have held the only copy of a message.
 func newSetRig(r *rig, node *testbed.Node) setRig {
-	s := setRig{rig: r, node: node, namespace: node.Namespace(r.T), wire: &wire{}, inbox: r.TempDir()}
+	s := setRig{rig: r, node: node, namespace: node.Namespace(r.T), wire: r.wireTo(node.Cluster), inbox: r.TempDir()}
 	r.id, r.settings.Owner = "scaledown/"+s.namespace+"/broker", r.region
-	r.kubernetes = rest.CopyConfig(node.Config)
-	r.kubernetes.Wrap(s.wire.around)
+	s.witness = &witness{rig: r, cluster: node.Cluster, namespace: s.namespace}
+	r.Cleanup(s.witness.check)
 	r.Cleanup(func() {
 		for _, volume := range node.Destroyed(s.namespace) {
 			for _, message := range messagesIn(r.T, volume.Folder) {
@@ -134,6 +135,22 @@ func (r setRig) to(replicas int) spec {
 		s["replicas"] = fmt.Sprint(replicas)
 	}
 	return s
+}
+
+// asking tells the witness what a spec allows.
+func (r setRig) asking(s spec) spec {
+	r.witness.asked(s["volumes"], s["verifyPod"] != "")
+	return s
+}
+
+func (r setRig) apply(exit int, s spec) model.Status {
+	r.Helper()
+	return r.rig.apply(exit, r.asking(s))
+}
+
+func (r setRig) submit(s spec) {
+	r.Helper()
+	r.rig.submit(r.asking(s))
 }
 
 // holdDrain keeps a good drain of one pod from starting its work.

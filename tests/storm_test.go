@@ -22,7 +22,8 @@ func TestAStormWithTheWorkerKilledTwice(t *testing.T) {
 	const instances = 300
 	r := newIdleRig(t)
 	r.cloud.Tune(func(o *sandbox.Options) { o.PageSize, o.MaxVisibility = 1000, 2*time.Second })
-	cluster := kubeRig{r, testbed.Kubernetes(t)}
+	cluster := r.withOwnCluster()
+	defer cluster.witness.check()
 	ids := make([]string, instances)
 	for i := range ids {
 		if ids[i] = r.managed(sandbox.Instance{}); i%2 == 0 {
@@ -89,7 +90,8 @@ func TestAWarningThroughMotosQueue(t *testing.T) {
 	r, ctx := newIdleRig(t), t.Context()
 	account := r.cloud.Config()
 	account.BaseEndpoint, r.region = aws.String(testbed.Moto(t)), account.Region
-	queues, cluster := sqs.NewFromConfig(account), kubeRig{r, testbed.Kubernetes(t)}
+	queues, cluster := sqs.NewFromConfig(account), r.withOwnCluster()
+	defer cluster.witness.check()
 	queue, err := queues.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: aws.String("events")})
 	require.NoError(t, err)
 	launched, err := ec2.NewFromConfig(account).RunInstances(ctx, &ec2.RunInstancesInput{
@@ -98,6 +100,7 @@ func TestAWarningThroughMotosQueue(t *testing.T) {
 	})
 	require.NoError(t, err)
 	id := *launched.Instances[0].InstanceId
+	r.terms.Named = []string{id} // The sandbox has no record of it.
 	cluster.AddNode(t, id)
 	cluster.pod(id, "web")
 	r.useDev("AWS_ENDPOINT_URL="+*account.BaseEndpoint, "AWS_REGION="+r.region, "INTERLOCK_INTERRUPTIONS_QUEUE="+*queue.QueueUrl, "KUBECONFIG="+cluster.Kubeconfig)

@@ -27,6 +27,7 @@ func (r setRig) annotate(drainKey string, pairs ...string) {
 	for i := 0; i < len(pairs); i += 2 {
 		annotations[pairs[i]] = pairs[i+1]
 	}
+	r.witness.asked(annotations["interlock/volumes"], annotations[verifyAnnotation] != "")
 	text, err := json.Marshal(annotations)
 	require.NoError(r, err)
 	r.patchSet(`{"metadata": {"annotations": ` + string(text) + "}}")

@@ -2,21 +2,33 @@ package tests
 
 import (
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"strings"
 	"sync"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
-// wire lies between a worker and the API server. It counts the calls within a namespace, such as
-// "PUT statefulsets/scale", and lets a test tamper with them.
+// wire lies between a worker and the API server. It counts the calls, such as "PUT statefulsets/scale",
+// and lets a test tamper with them. An informer's are WATCH, and CACHED for a listing that may be of any age.
 type wire struct {
+	// laid is the cluster's resource version when the wire was.
+	laid string
+
 	mu      sync.Mutex
 	calls   map[string]int
 	tampers map[string]tamper
+	// stragglers are the writes that have yet to arrive.
+	stragglers []*straggler
 }
+
+// anyCall stands for the calls that have no tamper of their own.
+const anyCall = "*"
 
 // tamper stands in for the nth call of its kind, counted from 0.
 type tamper func(nth int, request *http.Request, server http.RoundTripper) (*http.Response, error)
@@ -25,29 +37,62 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
+// wireTo gives the rig's next worker a cluster, at the end of a wire.
+func (r *rig) wireTo(cluster *testbed.Cluster) *wire {
+	now, err := cluster.Client.CoreV1().Namespaces().List(r.Context(), metav1.ListOptions{Limit: 1})
+	require.NoError(r, err)
+	w := &wire{laid: now.ResourceVersion}
+	r.kubernetes = rest.CopyConfig(cluster.Config)
+	r.kubernetes.Wrap(w.around)
+	return w
+}
+
+func callOf(request *http.Request) string {
+	_, path, _ := strings.Cut(request.URL.Path, "/v1/")
+	parts := strings.Split(path, "/")
+	if parts[0] == "namespaces" {
+		parts = parts[2:]
+	}
+	switch resource := parts[0]; {
+	case request.URL.Query().Has("watch"):
+		return "WATCH " + resource
+	case request.URL.Query().Get("resourceVersion") == "0":
+		return "CACHED " + resource
+	case len(parts) > 2:
+		return request.Method + " " + resource + "/" + parts[2]
+	default:
+		return request.Method + " " + resource
+	}
+}
+
+func isRead(call string) bool { return strings.HasPrefix(call, "GET") || ofInformer(call) }
+
+func ofInformer(call string) bool {
+	return strings.HasPrefix(call, "WATCH") || strings.HasPrefix(call, "CACHED")
+}
+
 func (w *wire) around(server http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		_, path, namespaced := strings.Cut(request.URL.Path, "/namespaces/")
-		parts := strings.Split(path, "/") // namespace, resource, name, subresource
-		if !namespaced {
-			return server.RoundTrip(request)
-		}
-		call := request.Method + " " + parts[1]
-		if len(parts) > 3 {
-			call += "/" + parts[3]
-		}
-		w.mu.Lock()
-		if w.calls == nil {
-			w.calls = map[string]int{}
-		}
-		nth, tamper := w.calls[call], w.tampers[call]
-		w.calls[call]++
-		w.mu.Unlock()
+		defer w.overtake(request)()
+		nth, tamper := w.next(callOf(request))
 		if tamper == nil {
 			return server.RoundTrip(request)
 		}
 		return tamper(nth, request, server)
 	})
+}
+
+func (w *wire) next(call string) (nth int, t tamper) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.calls == nil {
+		w.calls = map[string]int{}
+	}
+	if t = w.tampers[call]; t == nil {
+		t = w.tampers[anyCall]
+	}
+	w.calls[call]++
+	return w.calls[call] - 1, t
 }
 
 func (w *wire) on(call string, t tamper) {
@@ -85,26 +130,6 @@ func (w *wire) freeze(call string) <-chan func() (int, error) {
 		return nil, request.Context().Err()
 	})
 	return frozen
-}
-
-var errCut = errors.New("the line was cut")
-
-// The ways in which one call goes wrong.
-var wireFaults = map[string]tamper{
-	"FailBefore": func(int, *http.Request, http.RoundTripper) (*http.Response, error) { return nil, errCut },
-	"FailAfter": func(_ int, request *http.Request, server http.RoundTripper) (*http.Response, error) {
-		reply, err := server.RoundTrip(request)
-		if err == nil {
-			err = errors.Join(errCut, reply.Body.Close())
-		}
-		return nil, err
-	},
-	"Empty": func(_ int, request *http.Request, _ http.RoundTripper) (*http.Response, error) {
-		return &http.Response{
-			StatusCode: http.StatusOK, Request: request,
-			Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader("{}")),
-		}, nil
-	},
 }
 
 // when has only some calls tampered with.

@@ -23,7 +23,7 @@ const Linger = "testbed/linger"
 // kubeletWorkers is enough to keep up with a storm, in which each node would have a kubelet of its own.
 const kubeletWorkers = 64
 
-// kubelet stands in for those of all nodes, whose containers stop the moment they are told to.
+// kubelet stands in for those of all nodes but a Node's own, whose containers stop the moment they are told to.
 type kubelet struct {
 	client  kubernetes.Interface
 	pods    cache.Store
@@ -59,7 +59,7 @@ func startKubelet(tb testing.TB, client kubernetes.Interface) {
 
 func (k *kubelet) observe(object any) {
 	pod := object.(*corev1.Pod)
-	if pod.DeletionTimestamp == nil || metav1.HasAnnotation(pod.ObjectMeta, Linger) {
+	if pod.DeletionTimestamp == nil || pod.Spec.NodeName == nodeName || metav1.HasAnnotation(pod.ObjectMeta, Linger) {
 		return
 	}
 	var delay time.Duration

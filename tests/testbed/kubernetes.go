@@ -27,6 +27,9 @@ type Cluster struct {
 	Kubeconfig string
 	// Client speaks protobuf, and has no rate limit.
 	Client kubernetes.Interface
+
+	// recorder is nil in a benchmark, whose figures it would spoil.
+	recorder *recorder
 }
 
 // Kubernetes runs a cluster that ends with the test.
@@ -34,20 +37,27 @@ func Kubernetes(tb testing.TB) *Cluster {
 	tb.Helper()
 	// The other controllers would remove nodes that send no heartbeat, pods
 	// whose owner does not exist, and volume attachments that a test has made.
-	c := startControlPlane(tb, "--controllers=disruption-controller,serviceaccount-controller")
-	startKubelet(tb, c.Client)
-	return c
+	return startControlPlane(tb, "--controllers=disruption-controller,serviceaccount-controller")
 }
 
 func startControlPlane(tb testing.TB, controllerFlags ...string) *Cluster {
 	tb.Helper()
 	etcd, apiServer, controllers := Program(tb, "etcd"), Program(tb, "kube-apiserver"), Program(tb, "kube-controller-manager")
-	c := connect(tb, startAPIServer(tb, apiServer, startEtcd(tb, etcd)))
+	var audit *auditLog
+	var auditFlags []string
+	if _, timed := tb.(*testing.B); !timed {
+		audit, auditFlags = newAuditLog(tb)
+	}
+	c := connect(tb, startAPIServer(tb, apiServer, startEtcd(tb, etcd), auditFlags))
 	await(tb, "the API server", func() error {
 		return c.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(tb.Context()).Error()
 	})
+	if audit != nil {
+		c.startRecord(tb, audit)
+	}
 	Start(tb, Env(tb), "", controllers, append(controllerFlags, "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
 	c.awaitServiceAccount(tb, metav1.NamespaceDefault)
+	startKubelet(tb, c.Client)
 	return c
 }
 
@@ -71,7 +81,7 @@ func startEtcd(tb testing.TB, program string) (url string) {
 }
 
 // startAPIServer returns an administrator's kubeconfig.
-func startAPIServer(tb testing.TB, program, etcdURL string) clientcmdapi.Config {
+func startAPIServer(tb testing.TB, program, etcdURL string, flags []string) clientcmdapi.Config {
 	tb.Helper()
 	dir, token := tb.TempDir(), rand.Text()
 	keyFile, tokenFile := filepath.Join(dir, "accounts.key"), filepath.Join(dir, "tokens.csv")
@@ -82,13 +92,13 @@ func startAPIServer(tb testing.TB, program, etcdURL string) clientcmdapi.Config 
 
 	port := FreePort(tb)
 	url := "https://127.0.0.1:" + port
-	Start(tb, Env(tb), port, program, "--etcd-servers="+etcdURL, "--cert-dir="+dir,
+	Start(tb, Env(tb), port, program, append(flags, "--etcd-servers="+etcdURL, "--cert-dir="+dir,
 		"--bind-address=127.0.0.1", "--secure-port="+port, "--advertise-address=127.0.0.1",
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
 		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC",
 		"--service-account-issuer="+url, "--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile,
 		// It taints each new node as not ready, and no controller is here to lift that.
-		"--disable-admission-plugins=TaintNodesByCondition")
+		"--disable-admission-plugins=TaintNodesByCondition")...)
 
 	const name = "testbed"
 	return clientcmdapi.Config{

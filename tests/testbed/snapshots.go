@@ -69,6 +69,7 @@ func (n *Node) startSnapshots() {
 		return err
 	})
 	watch := &cache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: snapshots.Watch}
+	n.recorder.follow(n.tb, volumeSnapshots.Resource, watch)
 	n.snapshots = control(n, source[*unstructured.Unstructured]{watch, &unstructured.Unstructured{}}, nil, n.reconcileSnapshot)
 }
 

@@ -95,7 +95,7 @@ func (d *Drains) EvictPods(ctx context.Context, wait stageWait) (model.StageResu
 		// The evictions are sent in the background, where this attempt's lease does not reach.
 		if len(step.Evict)+len(step.Delete) > 0 {
 			if err := fence.Check(ctx); err != nil {
-				return model.StageResult{Verdict: judge(err)}
+				return model.StageResult{}, err
 			}
 		}
 		for _, pod := range step.Evict {

@@ -1,12 +1,14 @@
 package activities
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -66,4 +68,24 @@ func TestAServicesTasksAndHostsAreSparedWithoutProof(t *testing.T) {
 	assert.Zero(t, simulated.Record().Count("DeregisterContainerInstance"))
 	require.NoError(t, deregister(), "one that is terminated")
 	assert.Equal(t, "INACTIVE", simulated.Host(host).Status)
+}
+
+func TestATaskBetweenTwoListingsIsStillSeen(t *testing.T) {
+	simulated, err := sandbox.Start(t.Context(), sandbox.Options{})
+	require.NoError(t, err)
+	defer simulated.Close()
+	region, name := cloud.NewAccount(simulated.Config(), 100).Region(sandbox.Region), model.ServiceName{Cluster: "prod", Name: "web"}
+	host := simulated.AddInstance(sandbox.Instance{})
+	simulated.AddHost(name.Cluster, host)
+	simulated.SetECSAgent(host, sandbox.AgentHung)
+	revision := simulated.AddTaskDefinition(sandbox.TaskDefinition{Family: "web", Image: "web"})
+	simulated.AddService(sandbox.Service{Cluster: name.Cluster, Name: name.Name, TaskDefinition: revision, Desired: 1})
+	before, err := region.View(t.Context(), name)
+	require.NoError(t, err)
+
+	simulated.EditTask(before.Tasks[0].ARN, func(task *sandbox.Task) { task.Desired = "STOPPED" })
+	simulated.Inject(sandbox.Fault{Action: "ListTasks", Mode: sandbox.Stale, Skip: 1, Delay: time.Hour})
+	after, err := region.View(t.Context(), name)
+	require.NoError(t, err)
+	assert.True(t, slices.ContainsFunc(after.Tasks, model.Task.Stopping))
 }

@@ -34,8 +34,8 @@ type Cluster struct {
 	allTasks          poll.Shared[map[string][]model.Task]
 	// stopped holds the listed tasks that are known to be STOPPED, which is for good. It belongs to allTasks.
 	stopped map[string]bool
-	// ended holds an *ended for each service that is watched.
-	ended sync.Map
+	// lastLooks holds a lastLook for each service that is watched.
+	lastLooks sync.Map
 }
 
 // Cluster returns the same value each time for one name.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -155,10 +154,12 @@ func (r *Region) addBalancers(ctx context.Context, view *model.ServiceView) (err
 	return err
 }
 
-// ended remembers a service's tasks that have stopped, which is for good, so that none is described twice.
-type ended struct {
-	mu    sync.Mutex
-	tasks map[string]model.Task
+// lastLook is what was last seen of a service's tasks.
+type lastLook struct {
+	at time.Time
+	// stopped are so for good, and none is described twice.
+	stopped map[string]model.Task
+	alive   []string
 }
 
 func (c *Cluster) serviceTasks(ctx context.Context, service string) (alive, stopped []model.Task, err error) {
@@ -166,15 +167,16 @@ func (c *Cluster) serviceTasks(ctx context.Context, service string) (alive, stop
 	if err != nil {
 		return nil, nil, err
 	}
-	shared, _ := c.ended.LoadOrStore(service, &ended{})
-	memory := shared.(*ended)
-	memory.mu.Lock()
-	known := memory.tasks
-	memory.mu.Unlock()
+	stored, _ := c.lastLooks.LoadOrStore(service, lastLook{})
+	last := stored.(lastLook)
+	// A task that was just told to stop has left one listing, and may not be in the other yet.
+	if time.Since(last.at) < time.Minute {
+		arns = append(arns, last.alive...)
+	}
 
 	listed := map[string]model.Task{}
 	described, err := c.describe(ctx, slices.DeleteFunc(arns, func(arn string) bool {
-		task, found := known[arn]
+		task, found := last.stopped[arn]
 		if found {
 			listed[arn] = task
 		}
@@ -190,9 +192,7 @@ func (c *Cluster) serviceTasks(ctx context.Context, service string) (alive, stop
 			alive = append(alive, task)
 		}
 	}
-	memory.mu.Lock()
-	defer memory.mu.Unlock()
-	memory.tasks = listed
+	c.lastLooks.Store(service, lastLook{time.Now(), listed, convert(alive, func(task model.Task) string { return task.ARN })})
 	return alive, slices.SortedFunc(maps.Values(listed), func(a, b model.Task) int { return cmp.Compare(a.ARN, b.ARN) }), nil
 }
 

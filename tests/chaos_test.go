@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
-
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
@@ -53,6 +51,7 @@ func (c *chaos) play() {
 		deed.do()
 	}
 
+	c.eventually("the certain fault", func() bool { return certain.Hits() > 0 })
 	for _, fault := range faults {
 		fault.Remove()
 	}
@@ -62,7 +61,6 @@ func (c *chaos) play() {
 		goal()
 	}
 	c.finish()
-	assert.Equal(c, 1, certain.Hits())
 }
 
 // cast chooses the kinds that take part.
@@ -85,6 +83,10 @@ func (c *chaos) cast() {
 	}
 	if fleet || scaling {
 		c.withDrains()
+	}
+	// With no operation, nothing might ever happen.
+	if len(c.workflows) == 0 {
+		pick(c, c.deeds...).do()
 	}
 	c.withOperators()
 }

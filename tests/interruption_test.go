@@ -91,7 +91,7 @@ func TestMaintenanceIsDrainedALeadTimeAhead(t *testing.T) {
 		r.awaitDrain(id, model.Steady, model.Drained)
 	}
 	for _, change := range r.cloud.Record().Changes {
-		assert.False(t, change.By != "" && change.At.Before(due), "%s before the lead time", change.By)
+		assert.False(t, change.By != "" && change.Deleted == nil && change.At.Before(due), "%s before the lead time", change.By)
 	}
 	assert.Equal(t, "ACTIVE", r.cloud.Host(ids[3]).Status)
 

@@ -104,6 +104,8 @@ func lifeOfAFarm(r *rig) {
 	r.warn(2*time.Minute, doomed)
 	r.awaitSize(1, 2)
 	r.eventually("its commands", func() bool { return len(r.cloud.Commands()) > 0 })
+	// Otherwise it would be chance whether EC2 launches a second successor, and so how many calls follow.
+	r.eventually("the target to be lowered again", func() bool { return r.cloud.LiveFleets()[0].Target.Total() == 1 && r.cloud.Stragglers() == 0 })
 	r.cloud.Interrupt(doomed)
 
 	r.cloud.PutMetric("CI", "Jobs", nil, 2, time.Now())

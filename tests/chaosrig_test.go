@@ -1,11 +1,14 @@
 package tests
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -149,6 +152,7 @@ func (c *chaos) withDrains() {
 	// These come first, since an instance that is kept out of service holds its pool's budget.
 	c.goals = slices.Insert(c.goals, 0, func() {
 		for _, id := range c.drained {
+			c.aborting(id)
 			c.try("", "abort", "drain/"+c.region+"/"+id, "--wait")
 		}
 		c.awaitEmptyQueue()
@@ -189,7 +193,14 @@ func (c *chaos) withOperators() {
 	c.may("retry", func() { _ = temporal.SignalWorkflow(c.Context(), c.someOperation(), "", model.SignalRetry, nil) })
 	c.may("abort", func() {
 		c.unmanaged = true
-		_ = temporal.SignalWorkflow(c.Context(), c.someOperation(), "", model.SignalAbort, nil) // It may have ended.
+		id := c.someOperation()
+		switch kind, _, _ := strings.Cut(id, "/"); kind {
+		case "fleet":
+			c.aborting(c.victims(true)...)
+		case "drain":
+			c.aborting(path.Base(id))
+		}
+		_ = temporal.SignalWorkflow(c.Context(), id, "", model.SignalAbort, nil) // It may have ended.
 	})
 	c.may("terminate", func() { _ = temporal.TerminateWorkflow(c.Context(), c.someWorkflow(), "", "chaos") })
 	c.may("reset", func() { c.reset(c.someWorkflow()) })
@@ -197,6 +208,16 @@ func (c *chaos) withOperators() {
 		c.stopWorker()
 		c.startWorker()
 	})
+}
+
+// aborting tells the checkers that the operator wants instances back, whatever commands have run on them.
+func (c *chaos) aborting(ids ...string) {
+	if c.terms.Aborted == nil {
+		c.terms.Aborted = map[string]time.Time{}
+	}
+	for _, id := range ids {
+		c.terms.Aborted[id] = cmp.Or(c.terms.Aborted[id], time.Now())
+	}
 }
 
 func (c *chaos) someOperation() string {

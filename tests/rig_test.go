@@ -87,7 +87,15 @@ func newIdleRig(t *testing.T) *rig {
 
 func (r *rig) checkGuarantees() {
 	r.Helper()
-	assert.Empty(r, guarantees.Check(r.cloud.Record(), r.terms), "violations")
+	record := r.cloud.Record()
+	if assert.Empty(r, guarantees.Check(record, r.terms), "violations") {
+		return
+	}
+	for _, change := range record.Changes {
+		if change.By != "" {
+			r.Log(change.At.Format("15:04:05.000"), change.By, guarantees.Subject(change), "for", change.Caller)
+		}
+	}
 }
 
 func (r *rig) startWorker() {

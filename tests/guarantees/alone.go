@@ -22,7 +22,7 @@ func (w *world) contested(change sandbox.Change) string {
 		}
 	case change.By == "DeregisterContainerInstance":
 	case drains(change.Command), change.Instance != nil, change.Action != nil, change.Host != nil, change.Target != nil:
-		return subject(change)
+		return Subject(change)
 	}
 	return ""
 }

@@ -41,6 +41,8 @@ type Terms struct {
 	Finished bool
 	// Forgotten are the instances whose drains somebody ended in Temporal, and Held those that were to be kept out of service.
 	Forgotten, Held []string
+	// Aborted has when an operator first asked for each instance back in service.
+	Aborted map[string]time.Time
 }
 
 // Violation is one change that broke a guarantee.
@@ -114,7 +116,7 @@ func terminatesExcess(change sandbox.Change) bool {
 // A migration, a probe or a deploy goes wherever its spec says, which the record cannot show.
 func owned(w *world, change sandbox.Change, terms rules) string {
 	ours := func(fleetID string) bool { return w.ours(fleetID, terms) }
-	id := subject(change)
+	id := Subject(change)
 	instance := w.instances[id]
 	switch {
 	case change.Deleted != nil, w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter), deploys(change):
@@ -172,14 +174,19 @@ func images(fleet sandbox.Fleet) set {
 
 // bounded: no more of a pool's instances than the budget are told to stop work and still there.
 func bounded(w *world, change sandbox.Change, terms rules) string {
-	id := subject(change)
+	id := Subject(change)
 	pool := w.pool(id)
 	if _, disrupts := disruptionOf(change); !disrupts || pool == "" || terms.waived[id] || terms.forced[id] {
 		return ""
 	}
-	disrupted := len(w.disrupted[pool])
-	if !w.disrupted[pool][id] {
-		disrupted++
+	disrupted := 1
+	for other := range w.disrupted[pool] {
+		// Nothing undoes commands, so the operator's word is all that there is.
+		aborted, is := terms.Aborted[other]
+		returned := is && aborted.Before(change.At) && len(w.disruptions[other]) == 1 && w.disruptions[other][disruption{commands: true}]
+		if other != id && !returned {
+			disrupted++
+		}
 	}
 	if disrupted > terms.Budget {
 		return fmt.Sprintf("%d instances of %s were disrupted at once, with a budget of %d", disrupted, pool, terms.Budget)

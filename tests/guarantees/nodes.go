@@ -23,7 +23,7 @@ type timeline struct {
 func timelineOf(record sandbox.Record, terms rules) timeline {
 	t := timeline{world: newWorld(terms.forced, terms.Unnoticed), down: map[string]time.Time{}}
 	for _, change := range record.Changes {
-		id := subject(change)
+		id := Subject(change)
 		wasUp := t.instances[id].Up()
 		completes := change.Action != nil && change.Action.Result != "" && !change.Action.Launching
 		if wasUp && change.By != "" && (completes || t.ends(change)) {
@@ -122,7 +122,7 @@ func (c *cluster) provenForce(change ClusterChange) string {
 // provenEmpty: an instance is terminated, or its hook completed, only when the pods of its node have moved.
 func (c *cluster) provenEmpty() (details []string) {
 	for _, release := range c.cloud.releases {
-		id := subject(release)
+		id := Subject(release)
 		for name, node := range c.nodes {
 			if instanceOf(node) != id || c.rules.waived[id] {
 				continue

@@ -221,6 +221,16 @@ func TestBoundedCoversPools(t *testing.T) {
 		{"after the first has ended", "", inTurn(script.terminate)},
 		{"after it has stopped", "", inTurn(func(s script, id string) { s.cloud.StopInstance(id) })},
 		{"after it is put back", "", inTurn(func(s script, id string) { s.setHost(id, ecstypes.ContainerInstanceStatusActive) })},
+		{"after commands, and an abort", "", inTurn(func(s script, id string) {
+			s.drain(id)
+			s.terms.Aborted = map[string]time.Time{id: time.Now()}
+			s.setHost(id, ecstypes.ContainerInstanceStatusActive)
+		})},
+		{"after commands, and no abort", "2 instances", inTurn(func(s script, id string) {
+			s.drain(id)
+			s.setHost(id, ecstypes.ContainerInstanceStatusActive)
+		})},
+		{"after an abort that puts nothing back", "2 instances", inTurn(func(s script, id string) { s.terms.Aborted = map[string]time.Time{id: time.Now()} })},
 		{"after only its host is put back", "2 instances", inTurn(func(s script, id string) {
 			s.deregister(s.behindBalancer(id, 0), id)
 			s.setHost(id, ecstypes.ContainerInstanceStatusActive)

@@ -72,8 +72,8 @@ func newWorld(forced set, unnoticed time.Duration) *world {
 	}
 }
 
-// subject is the instance that a change concerns, or "" if there is none.
-func subject(change sandbox.Change) string {
+// Subject is the instance that a change concerns, or "" if there is none.
+func Subject(change sandbox.Change) string {
 	switch {
 	case change.Instance != nil:
 		return change.Instance.ID
@@ -94,7 +94,7 @@ func subject(change sandbox.Change) string {
 }
 
 func (w *world) apply(change sandbox.Change) {
-	id := subject(change)
+	id := Subject(change)
 	// The change may move the instance to another pool.
 	delete(w.disrupted[w.pool(id)], id)
 	switch {

@@ -20,10 +20,15 @@ import (
 // errNothingToDo has a control command succeed without sending anything.
 var errNothingToDo = errors.New("nothing to do")
 
+// errOutlived is for a Drain that ended just as a control came, and left its instance out of service.
+var errOutlived = errors.New("the operation has just ended, and its drain goes on; try again")
+
+// aimer fits a control to the status of its operation.
+type aimer func(*model.Control, model.Status) error
+
 // controlCommand completes a command that sends one signal. Compose makes the
-// payload from the arguments after the id, before anything is dialled; aim may
-// then fit it to the operation's status.
-func (a *app) controlCommand(command *cobra.Command, compose func(args []string) (model.Control, error), aim func(*model.Control, model.Status) error) *cobra.Command {
+// payload from the arguments after the id, before anything is dialled. Aim may be nil.
+func (a *app) controlCommand(command *cobra.Command, compose func(args []string) (model.Control, error), aim aimer) *cobra.Command {
 	var flags waitFlags
 	flags.register(command, false)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -35,30 +40,41 @@ func (a *app) controlCommand(command *cobra.Command, compose func(args []string)
 		if err := a.connectToWorker(ctx); err != nil {
 			return err
 		}
-		run, err := a.open(ctx, args[0])
-		if err != nil {
-			return err
+		err = a.send(ctx, args[0], command.Name(), control, aim, flags)
+		if errors.Is(err, errOutlived) {
+			err = a.send(ctx, args[0], command.Name(), control, aim, flags)
 		}
-		f := &follower{app: a, run: run}
-		if f.latest, err = a.status(ctx, f.run); err != nil {
-			return err
-		}
-		if aim != nil {
-			err = aim(&control, f.latest)
-		}
-		switch {
-		case errors.Is(err, errNothingToDo) && flags.wait:
-			f.seq = f.latest.Seq
-			return f.awaitOutcome(ctx, flags)
-		case errors.Is(err, errNothingToDo):
-			a.emit(f.latest, func() { a.out.linef("%s is %s, so there is nothing to %s", f.run.ID, f.latest.Phase, command.Name()) })
-			return nil
-		case err != nil:
-			return err
-		}
-		return a.control(ctx, f, command.Name(), control, flags)
+		return err
 	}
 	return command
+}
+
+func (a *app) send(ctx context.Context, id, signal string, control model.Control, aim aimer, flags waitFlags) error {
+	run, err := a.open(ctx, id)
+	if err != nil {
+		return err
+	}
+	f, aimed := &follower{app: a, run: run}, control
+	if f.latest, err = a.status(ctx, run); err != nil {
+		return err
+	}
+	if aim != nil {
+		err = aim(&aimed, f.latest)
+	}
+	if err == nil {
+		err = a.control(ctx, f, signal, aimed, flags)
+	}
+	switch {
+	case err != nil && !f.accepted && a.outlived(ctx, id):
+		return errOutlived
+	case errors.Is(err, errNothingToDo) && flags.wait:
+		f.seq = f.latest.Seq
+		return f.awaitOutcome(ctx, flags)
+	case errors.Is(err, errNothingToDo):
+		a.emit(f.latest, func() { a.out.linef("%s is %s, so there is nothing to %s", id, f.latest.Phase, signal) })
+		return nil
+	}
+	return err
 }
 
 func (a *app) control(ctx context.Context, f *follower, signal string, control model.Control, flags waitFlags) error {

@@ -41,6 +41,12 @@ func (a *app) unfollowed(ctx context.Context, id string) (report model.DrainRepo
 	return report, err == nil && found && (!report.Phase.Closed() || report.Since.After(info.GetCloseTime().AsTime()))
 }
 
+// outlived reports whether a drain goes on, although the workflow with its id has ended.
+func (a *app) outlived(ctx context.Context, id string) bool {
+	report, found := a.unfollowed(ctx, id)
+	return found && !report.Phase.Closed()
+}
+
 // open returns the workflow to follow or control for an id, which for a drain it may have to start.
 func (a *app) open(ctx context.Context, id string) (*remote.Run, error) {
 	if _, found := a.unfollowed(ctx, id); !found {

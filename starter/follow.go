@@ -58,6 +58,8 @@ type follower struct {
 	generation int
 	seq        int
 	latest     model.Status
+	// accepted is set once the operation has taken the request.
+	accepted bool
 }
 
 // confirm waits for an operation to answer a request, and then for the outcome if the flags say so.
@@ -69,7 +71,7 @@ func (a *app) confirm(ctx context.Context, f *follower, requestID string, flags 
 	if !receipt.Accepted {
 		return invalidf("%s refused: %s", f.run.ID, receipt.Message)
 	}
-	if !flags.wait {
+	if f.accepted = true; !flags.wait {
 		a.emit(f.latest, func() { a.out.linef("%s accepted; follow it with `interlock wait %[1]s`", f.run.ID) })
 		return nil
 	}

@@ -2,10 +2,12 @@ package tests
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -75,8 +77,8 @@ func newIdleRig(t *testing.T) *rig {
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		if r.command == nil && t.Failed() {
-			t.Log(r.try("", "history", r.id).stdout)
+		if r.command == nil && (t.Failed() || len(guarantees.Check(r.cloud.Record(), r.terms)) > 0) {
+			r.explain()
 		}
 		r.stopWorker()
 		r.cloud.Close()
@@ -87,14 +89,29 @@ func newIdleRig(t *testing.T) *rig {
 
 func (r *rig) checkGuarantees() {
 	r.Helper()
-	record := r.cloud.Record()
-	if assert.Empty(r, guarantees.Check(record, r.terms), "violations") {
-		return
-	}
-	for _, change := range record.Changes {
-		if change.By != "" {
-			r.Log(change.At.Format("15:04:05.000"), change.By, guarantees.Subject(change), "for", change.Caller)
+	assert.Empty(r, guarantees.Check(r.cloud.Record(), r.terms), "violations")
+}
+
+// explain logs both sides of a failure: what the cloud saw, and what Interlock says that it did.
+func (r *rig) explain() {
+	operations := []string{r.id}
+	for _, change := range r.cloud.Record().Changes {
+		id, state := guarantees.Subject(change), ""
+		switch {
+		case change.Instance != nil:
+			state = change.Instance.State + " " + change.Instance.FleetID
+		case change.Fleet != nil:
+			id, state = change.Fleet.ID, fmt.Sprint(change.Fleet.State, change.Fleet.Target)
+		case change.By == "":
+			continue
 		}
+		r.Log(change.At.Format("15:04:05.000"), cmp.Or(change.By, "AWS"), id, state, change.Caller)
+		if drain := "drain/" + r.region + "/" + id; strings.HasPrefix(change.Caller, "drains/") && !slices.Contains(operations, drain) {
+			operations = append(operations, drain)
+		}
+	}
+	for _, id := range operations {
+		r.Log(r.try("", "status", id).stdout, r.try("", "history", id).stdout)
 	}
 }
 

@@ -184,7 +184,7 @@ func bounded(w *world, change sandbox.Change, terms rules) string {
 		// Nothing undoes commands, so the operator's word is all that there is.
 		aborted, is := terms.Aborted[other]
 		returned := is && aborted.Before(change.At) && len(w.disruptions[other]) == 1 && w.disruptions[other][disruption{commands: true}]
-		if other != id && !returned {
+		if other != id && !returned && !slices.Contains(terms.Forgotten, other) {
 			disrupted++
 		}
 	}

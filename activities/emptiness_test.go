@@ -127,3 +127,13 @@ func TestOneBadIDFailsNoOtherInstance(t *testing.T) {
 	require.NoError(t, errs[s.drain.InstanceID])
 	assert.Equal(t, sandbox.EndedByCall, s.cloud.Instance(s.drain.InstanceID).Ending)
 }
+
+func TestAHostThatEndsOnceItIsFoundNeedsNoDraining(t *testing.T) {
+	s := newScene(t)
+	host := s.cloud.Host(s.drain.InstanceID)
+	s.drain.Container = &model.ContainerHost{Cluster: host.Cluster, ARN: host.ARN}
+	s.cloud.Interrupt(s.drain.InstanceID)
+	require.Eventually(t, func() bool { return s.cloud.Host(s.drain.InstanceID).Status == "INACTIVE" }, time.Minute, time.Millisecond)
+	require.NoError(t, s.run(t.Context(), (*Drains).DrainContainerHosts, model.Cause{Kind: model.CauseSpot, Deadline: time.Now()}))
+	assert.Equal(t, 1, s.cloud.Record().Count("UpdateContainerInstancesState"))
+}

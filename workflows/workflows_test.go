@@ -99,8 +99,13 @@ func TestAGrantEndsOnEvidenceAndNeverByTime(t *testing.T) {
 	b.RegisterDelayedCallback(func() {
 		b.SignalWorkflow(model.SignalBudgetChange, model.BudgetChange{Limit: 1, Request: []string{"i-next"}})
 	}, 0)
+	// News comes more often than audits are due.
+	for at := 110 * time.Minute; at < 130*time.Minute; at += 20 * time.Second {
+		b.RegisterDelayedCallback(func() { b.SignalWorkflow(model.SignalBudgetChange, model.BudgetChange{Limit: 1}) }, at)
+	}
 	b.RegisterDelayedCallback(func() { late = query[model.Budget](b, model.QueryBudget) }, 119*time.Minute)
 	b.ExecuteWorkflow(model.WorkflowBudget, model.Budget{Pool: pool.ID})
+	assert.Less(t, b.Now().Sub(start), 125*time.Minute, "both places were freed")
 
 	assert.Equal(t, model.Budget{Pool: pool.ID, Limit: 1, Holders: []string{"i-earlier"}, Queue: []string{"i-next"}}, late)
 	require.NoError(t, b.GetWorkflowError())

@@ -63,6 +63,8 @@ func Stages(d *model.Drain, policy config.DrainPolicy, now time.Time) []model.St
 		c.add(d.Asked && !d.Granted, model.StageRelease)
 	case !c.permitted() || !c.empty():
 		c.add(!d.Life.Gone(), model.StageWatch)
+		// What is left to do for an instance that has gone must not hold up its pool.
+		c.add(d.Life.Gone() && d.Asked, model.StageRelease)
 	default:
 		c.finish()
 	}

@@ -139,3 +139,11 @@ func TestANewCauseDoesNotWaitOutAnOldPause(t *testing.T) {
 	assert.Zero(t, step.RetryAt)
 	assert.Zero(t, d.Setbacks)
 }
+
+func TestAnInstanceThatHasGoneGivesUpItsPlaceWhileAStageStillFails(t *testing.T) {
+	now := time.Now()
+	d := &model.Drain{Asked: true, Granted: true}
+	d.Causes = model.Causes{{Kind: model.CauseSpot, Admitted: true, At: now, Deadline: now.Add(time.Minute)}}
+	d.Place.Pool, d.Life.State = "pool", "terminated"
+	assert.Subset(t, Stages(d, config.DrainPolicy{}, now), []model.Stage{model.StageFindHost, model.StageRelease})
+}

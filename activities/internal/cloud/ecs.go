@@ -158,7 +158,7 @@ func (c *Cluster) SetStatus(ctx context.Context, arns []string, status string) m
 	})
 	// A failure inside a 200 is that host's alone, and ECS does not say which kinds will last.
 	for arn, reason := range failed {
-		if reason != "MISSING" {
+		if reason != "MISSING" && reason != "INACTIVE" {
 			errs[arn] = model.Pendingf(model.AWSUnavailable, "ECS %s failed for %s: %s", operation, arn, model.OneLine(reason)).Err()
 		}
 	}

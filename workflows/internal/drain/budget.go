@@ -12,7 +12,7 @@ import (
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
-// auditInterval is how long a budget goes without news before it checks on its holders.
+// auditInterval is how often a budget checks on its holders, however much news it has.
 const auditInterval = time.Minute
 
 // RunBudget is the Budget workflow. It grants one pool's drains in the order
@@ -31,6 +31,7 @@ func RunBudget(ctx workflow.Context, budget model.Budget) error {
 			}
 		}
 	}
+	var audit workflow.Future
 	for {
 		for {
 			var change model.BudgetChange
@@ -48,13 +49,14 @@ func RunBudget(ctx workflow.Context, budget model.Budget) error {
 		workflow.SetCurrentDetails(ctx, fmt.Sprintf("## %d of %d places taken\n\nBy %s, with %d waiting.",
 			len(budget.Holders), budget.Limit, op.Escape(model.Some(budget.Holders)), len(budget.Queue)))
 
-		news, err := workflow.AwaitWithOptions(ctx,
-			workflow.AwaitOptions{Timeout: auditInterval, TimerOptions: workflow.TimerOptions{Summary: "before checking on the holders"}},
-			func() bool { return changes.Len() > 0 })
-		if err != nil {
+		if audit == nil {
+			audit = workflow.NewTimerWithOptions(ctx, auditInterval, workflow.TimerOptions{Summary: "before checking on the holders"})
+		}
+		if err := workflow.Await(ctx, func() bool { return changes.Len() > 0 || audit.IsReady() }); err != nil {
 			return err
 		}
-		if !news {
+		if audit.IsReady() {
+			audit = nil
 			// A place is freed on evidence, so a failed audit frees none.
 			if ended, err := op.Try(ctx, "check on the holders", budgets.AuditHolders, budget); err == nil {
 				budget = apply(budget, model.BudgetChange{Release: ended})

@@ -66,6 +66,7 @@ func (c *chaos) play() {
 // cast chooses the kinds that take part.
 func (c *chaos) cast() {
 	c.settings.Poll.Sweep = 2 * window
+	c.terms.Unnoticed = window // A read may be that stale.
 	fleet, deploys, scaling, migration := c.random.IntN(3) > 0, c.random.IntN(3) == 0, c.random.IntN(3) == 0, c.random.IntN(4) == 0
 	c.Logf("fleet %v, deploys %v, group %v, migration %v", fleet, deploys, scaling, migration)
 	c.listening()

@@ -11,4 +11,5 @@ decls:
   (*compress/gzip.Writer).Close: false
   # These range over a map, but only to copy it or to sort its keys.
   (github.com/interlock-ops/interlock/config.Migration).ScriptOf: false
+  (github.com/interlock-ops/interlock/config.Migration).Secrets: false
   github.com/interlock-ops/interlock/internal/decide.Content: false

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -61,6 +62,7 @@ type outside struct {
 	notices   sync.Map
 	endpoints endpoint.Reader
 	lulls     lulls
+	open      poll.Shared[[]model.Summary]
 }
 
 // New makes no call.
@@ -68,18 +70,24 @@ func New(options Options) (o Outside, err error) {
 	settings := options.Settings
 	o.outside = &outside{
 		settings: settings, metrics: options.Metrics,
-		account:  cloud.NewAccount(options.AWS, settings.AWS.RateShare),
+		account:  cloud.NewAccount(options.AWS, cloud.Options{RateShare: settings.AWS.RateShare, Limits: settings.Limits, Calls: options.Metrics.Calls}),
 		home:     cmp.Or(cloud.QueueRegion(settings.Interruptions.Queue), options.AWS.Region),
 		temporal: remote.Temporal{Client: fencedClient{options.Temporal}, TaskQueue: settings.Temporal.TaskQueue},
 	}
-	if settings.Interruptions.Queue != "" && o.home == "" {
-		return o, errors.New("interruptions.queue names no region, so set AWS_REGION")
+	o.open.Read = o.temporal.ListOpen
+	if settings.Interruptions.Queue != "" {
+		if o.home == "" {
+			return o, errors.New("interruptions.queue names no region, so set AWS_REGION")
+		}
+		if err := settings.Limits.Region(o.home); err != nil {
+			return o, fmt.Errorf("interruptions.queue: %w", err)
+		}
 	}
 	switch {
 	case options.KubernetesClient != nil:
 		o.cluster, err = kube.New(options.KubernetesClient, settings.Poll.Active)
 	case options.Kubernetes != nil:
-		o.cluster, err = kube.Connect(options.Kubernetes, settings.Kubernetes.QPS, settings.Poll.Active)
+		o.cluster, err = kube.Connect(options.Kubernetes, settings.Kubernetes.QPS, settings.Poll.Active, options.Metrics.Calls)
 	case len(settings.Kubernetes.WatchNamespaces) > 0:
 		err = errors.New("kubernetes.watchNamespaces is set, and the worker has no cluster")
 	}
@@ -97,6 +105,8 @@ func (o Outside) Register(workers ...worker.ActivityRegistry) {
 		w.RegisterActivity(&Services{o.outside})
 		w.RegisterActivity(&Gates{o.outside})
 		w.RegisterActivity(&Operations{o.outside})
+		w.RegisterActivity(&Doctor{o.outside})
+		w.RegisterActivity(&Webhook{o.outside})
 	}
 }
 

@@ -30,6 +30,9 @@ func (d *Drains) SendDrainCommands(ctx context.Context, wait stageWait) (model.S
 		if s.CommandID == "" && result.CommandID != "" {
 			result.Script = model.Digest(s.Policy(batch.Pools).Commands)
 		}
+		if result.CommandID == "" && err == nil {
+			err = model.Forbidden(d.settings.Limits.Commands(s.Policy(batch.Pools).Commands))
+		}
 		result.Acted, unsent[i] = result.CommandID != "", result.CommandID == "" && err == nil
 		return result, err
 	})

@@ -23,7 +23,9 @@ func (o *outside) readDemand(ctx context.Context, region string, source config.D
 	case source.Metric != nil:
 		reading, err = o.account.Region(region).Metric(ctx, *source.Metric, time.Duration(source.StaleAfter), since)
 	default:
-		reading, err = o.endpoints.Group(ctx, source.URL, source.Group, since)
+		if err = model.Forbidden(o.settings.Limits.DemandURL(source.URL)); err == nil {
+			reading, err = o.endpoints.Group(ctx, source.URL, source.Group, since)
+		}
 	}
 	if err == nil {
 		return reading, nil

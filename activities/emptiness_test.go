@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/kube"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
@@ -48,7 +49,7 @@ func (s *scene) addWorkloads(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	var err error
-	s.cluster, err = kube.Connect(&rest.Config{Host: server.URL}, 100, time.Second)
+	s.cluster, err = kube.Connect(&rest.Config{Host: server.URL}, 100, time.Second, metrics.Calls{})
 	require.NoError(t, err)
 }
 

@@ -70,6 +70,9 @@ func (g *Gates) readiness(ctx context.Context, question model.InstanceQuestion) 
 // lookInside judges, for each instance, the gates that need its agent.
 func (o *outside) lookInside(ctx context.Context, region *cloud.Region, instances []model.Instance, asked model.InsideGates) (map[string][]decide.Gate, error) {
 	const pollsPerProbe = 5
+	if err := model.Forbidden(o.settings.Limits.Commands(asked.Probes)); err != nil {
+		return nil, err
+	}
 	ids := make([]string, len(instances))
 	for i, instance := range instances {
 		ids[i] = instance.ID

@@ -82,11 +82,7 @@ func (s *supervised) heartbeat(ctx context.Context, end func()) {
 
 // judge sorts an error into its class.
 func judge(err error) model.Verdict {
-	var problem *model.Problem
-	if errors.As(err, &problem) {
-		return problem.Verdict
-	}
-	if verdict, fromAWS := cloud.Judge(err); fromAWS {
+	if verdict, judged := cloud.Judge(err); judged {
 		return verdict
 	}
 	var fromTemporal serviceerror.ServiceError

@@ -87,7 +87,7 @@ func (m *Migrations) readRun(ctx context.Context, question *model.MigrationQuest
 		instances, _ := region.WatchedSince(ctx, []string{id}, m.lately()) // Without this read, the wait just goes on.
 		run.InstanceGone = instances[id].State == "terminated"
 	}
-	run.Invocation = new(decide.Abridged(invocation))
+	run.Invocation = new(decide.Abridged(invocation, question.Secrets))
 	return run, nil
 }
 
@@ -96,6 +96,9 @@ func (m *Migrations) readRun(ctx context.Context, question *model.MigrationQuest
 func (m *Migrations) ClaimAndSend(ctx context.Context, order model.RunOrder) (model.Dispatch, error) {
 	spec := order.Spec.WithDefaults()
 	document, region := spec.ScriptOf(order.DryRun), m.account.Region(spec.Region)
+	if err := model.Forbidden(m.settings.Limits.Script(document)); err != nil {
+		return model.Dispatch{}, err
+	}
 	claim := model.LedgerClaim{
 		Format: model.LedgerFormat, Version: spec.Version, DryRun: order.DryRun, Content: decide.Content(document), Inline: document.Document == "",
 		InstanceID: order.Instance.ID, Windows: order.Instance.Windows,
@@ -122,7 +125,9 @@ func (m *Migrations) ClaimAndSend(ctx context.Context, order model.RunOrder) (mo
 	case cloud.IsUnreachable(err):
 		dispatch.Unsent = new(decide.AgentOnline(claim.InstanceID, "out of SSM's reach"))
 	case err != nil && !judge(err).Unsure():
+		// SSM quotes a parameter that it does not like.
 		dispatch.Unsent = new(judge(err))
+		dispatch.Unsent.Message = model.Redact(dispatch.Unsent.Message, spec.Secrets())
 	}
 	return dispatch, nil
 }

@@ -52,7 +52,7 @@ func newScene(t *testing.T) *scene {
 	require.NoError(t, err)
 	t.Cleanup(simulated.Close)
 	s := &scene{cloud: simulated}
-	s.outside = &outside{settings: config.DefaultSettings(), account: cloud.NewAccount(simulated.Config(), 100), temporal: remote.Temporal{Client: s}, metrics: metrics.New()}
+	s.outside = &outside{settings: config.DefaultSettings(), account: cloud.NewAccount(simulated.Config(), cloud.Options{RateShare: 100}), temporal: remote.Temporal{Client: s}, metrics: metrics.New()}
 
 	name, tags := model.FleetName{Region: sandbox.Region, Name: "render"}, sandbox.Tags{model.TagOwner: "default", model.TagName: "render"}
 	s.old = model.FleetRef{FleetName: name, ID: simulated.AddSpotFleet("ami-old", 1, tags)}

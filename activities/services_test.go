@@ -10,6 +10,7 @@ import (
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
@@ -21,7 +22,7 @@ func TestAServicesTasksAndHostsAreSparedWithoutProof(t *testing.T) {
 	defer simulated.Close()
 	settings := config.DefaultSettings()
 	settings.AWS.RateShare = 100
-	reach, err := New(Options{Settings: settings, AWS: simulated.Config()})
+	reach, err := New(Options{Settings: settings, AWS: simulated.Config(), Metrics: metrics.New()})
 	require.NoError(t, err)
 	services, name := &Services{reach.outside}, model.ServiceName{Region: sandbox.Region, Cluster: "prod", Name: "web"}
 
@@ -74,7 +75,7 @@ func TestATaskBetweenTwoListingsIsStillSeen(t *testing.T) {
 	simulated, err := sandbox.Start(t.Context(), sandbox.Options{})
 	require.NoError(t, err)
 	defer simulated.Close()
-	region, name := cloud.NewAccount(simulated.Config(), 100).Region(sandbox.Region), model.ServiceName{Cluster: "prod", Name: "web"}
+	region, name := cloud.NewAccount(simulated.Config(), cloud.Options{RateShare: 100}).Region(sandbox.Region), model.ServiceName{Cluster: "prod", Name: "web"}
 	host := simulated.AddInstance(sandbox.Instance{})
 	simulated.AddHost(name.Cluster, host)
 	simulated.SetECSAgent(host, sandbox.AgentHung)

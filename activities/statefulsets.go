@@ -15,7 +15,7 @@ import (
 type StatefulSets struct{ *outside }
 
 func (s *StatefulSets) read(ctx context.Context, spec config.ScaleDown, since time.Time) (*kube.Set, error) {
-	if err := s.needCluster(); err != nil {
+	if err := s.reach(spec.Namespace); err != nil {
 		return nil, err
 	}
 	return s.cluster.ReadSet(ctx, spec, s.settings.Owner, since)
@@ -115,7 +115,7 @@ func (s *StatefulSets) DeleteClaims(ctx context.Context, order model.LockOrder) 
 
 // ReleaseLock stops a lock pod, and frees its ordinal.
 func (s *StatefulSets) ReleaseLock(ctx context.Context, ref model.LockRef) (struct{}, error) {
-	if err := s.needCluster(); err != nil {
+	if err := s.reach(ref.Namespace); err != nil {
 		return struct{}{}, err
 	}
 	return struct{}{}, s.cluster.Release(ctx, ref)
@@ -123,7 +123,7 @@ func (s *StatefulSets) ReleaseLock(ctx context.Context, ref model.LockRef) (stru
 
 // ReadLogTail returns the last lines that a lock pod wrote.
 func (s *StatefulSets) ReadLogTail(ctx context.Context, ref model.LockRef) (string, error) {
-	if err := s.needCluster(); err != nil {
+	if err := s.reach(ref.Namespace); err != nil {
 		return "", err
 	}
 	return s.cluster.LogTail(ctx, ref), nil
@@ -131,15 +131,16 @@ func (s *StatefulSets) ReadLogTail(ctx context.Context, ref model.LockRef) (stri
 
 // TellSet emits an Event about a StatefulSet.
 func (s *StatefulSets) TellSet(ctx context.Context, event model.SetEvent) (struct{}, error) {
-	if err := s.needCluster(); err != nil {
+	if err := s.reach(event.Namespace); err != nil {
 		return struct{}{}, err
 	}
 	return struct{}{}, s.cluster.TellSet(ctx, event)
 }
 
-func (s *StatefulSets) needCluster() error {
+// reach says why the worker cannot work on a namespace's StatefulSets.
+func (s *StatefulSets) reach(namespace string) error {
 	if s.cluster != nil {
-		return nil
+		return model.Forbidden(s.settings.Limits.Namespace(namespace))
 	}
 	return model.Blockedf(model.NoCluster, "the worker has no Kubernetes cluster").WithRemedy("Give it a kubeconfig, or run it in the cluster.").Err()
 }

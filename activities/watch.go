@@ -55,6 +55,9 @@ func (o Outside) keepStanding(ctx context.Context, spec config.Spec, revision st
 // sweepLocks releases the lock pods that a lost workflow has left, and anybody's that holds up a scale-up.
 func (o Outside) sweepLocks(ctx context.Context) (err error) {
 	for ref, owner := range o.cluster.Locks() {
+		if o.settings.Limits.Namespace(ref.Namespace) != nil {
+			continue
+		}
 		unwanted, lockErr := o.cluster.Wanted(ctx, ref)
 		if !unwanted && owner == o.settings.Owner {
 			info, describeErr := o.temporal.Describe(ctx, &remote.Run{ID: ref.OperationID()})

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,6 +90,15 @@ func (m Migration) ScriptOf(dryRun bool) Script {
 	return script
 }
 
+// Secrets returns the values of all its parameters, any of which may be one.
+func (m Migration) Secrets() (values []string) {
+	for _, parameters := range []map[string][]string{m.Parameters, m.ScriptOf(true).Parameters} {
+		values = append(values, slices.Concat(slices.Collect(maps.Values(parameters))...)...)
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
 // MarshalJSON encodes the spec with its kind.
 func (m Migration) MarshalJSON() ([]byte, error) {
 	type fields Migration
@@ -137,8 +147,8 @@ func (m *Migration) readScript(v decode.Value) {
 		document.Faultf("is required, unless there are commands")
 	case m.Document != "" && len(m.Commands) > 0:
 		v.Get("commands").Faultf("does not apply with document; give one of the two")
-	case m.Document != "" && !documentPattern.MatchString(m.Document):
-		document.Faultf("%.60q is neither the name nor the ARN of an SSM document", m.Document)
+	case m.Document != "":
+		checkText(document, validateDocument)
 	}
 	switch version := v.Get("documentVersion"); {
 	case !version.Present():

@@ -1,6 +1,9 @@
 package config
 
-import "time"
+import (
+	"log/slog"
+	"time"
+)
 
 // Settings configure an installation.
 type Settings struct {
@@ -16,6 +19,9 @@ type Settings struct {
 	LoadBalancers LoadBalancerSettings
 	Interruptions InterruptionSettings
 	Metrics       MetricsSettings
+	Limits        Limits
+	Webhook       WebhookSettings
+	Log           LogSettings
 }
 
 // None is the value that turns off a source of work which is looked for by default.
@@ -61,10 +67,22 @@ type InterruptionSettings struct {
 	MaintenanceLead time.Duration
 }
 
-// MetricsSettings say where Prometheus can scrape a worker.
+// MetricsSettings say where a worker serves its metrics and its health.
 type MetricsSettings struct {
 	// Address is HOST:PORT. Without it nothing listens.
 	Address string
+}
+
+// WebhookSettings say who is told of halts.
+type WebhookSettings struct {
+	// URL takes JSON as Slack's incoming webhooks do. It is a secret. Without it nobody is told.
+	URL string
+}
+
+// LogSettings say what a worker writes to stderr.
+type LogSettings struct {
+	Level slog.Level
+	JSON  bool
 }
 
 // TemporalSettings say where workflows run.
@@ -73,6 +91,10 @@ type TemporalSettings struct {
 	Address   string
 	Namespace string
 	TaskQueue string
+	// UI is the URL of Temporal's Web UI, for links to it.
+	UI string
+	// EncryptionKeyFile, if set, has the keys with which all that is stored in Temporal is encrypted.
+	EncryptionKeyFile string
 }
 
 // AWSSettings say how a worker treats AWS.

@@ -40,6 +40,13 @@ func LoadSettings(file string, flags *pflag.FlagSet) (Settings, error) {
 	if err != nil {
 		return Settings{}, Faults{{Message: err.Error()}}
 	}
+	var faults Faults
+	for _, err := range settings.checkLimits() {
+		faults = append(faults, Fault{Message: err.Error()})
+	}
+	if len(faults) > 0 {
+		return Settings{}, faults
+	}
 	return settings, nil
 }
 
@@ -103,6 +110,9 @@ func (s setting) read(field decode.Value) string {
 	parts := []decode.Value{field}
 	if s.list {
 		parts = field.Items()
+	}
+	if s.limit && len(parts) == 0 {
+		field.Faultf("%v", errEmptyLimit)
 	}
 	texts := make([]string, len(parts))
 	for i, part := range parts {

@@ -3,8 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +19,8 @@ type setting struct {
 	set  func(text string) error
 	// list marks one whose items are a list in the file, and parted by commas elsewhere.
 	list bool
+	// limit marks an [AllowList], which means the opposite of what an empty list seems to say.
+	limit bool
 }
 
 // table lists the settings, each bound to its field of s.
@@ -29,6 +30,8 @@ func (s *Settings) table() []setting {
 		{key: "temporal.address", flag: "address", set: setText(&s.Temporal.Address, validateAddress)},
 		{key: "temporal.namespace", flag: "namespace", set: setText(&s.Temporal.Namespace, validateTrimmed)},
 		{key: "temporal.taskQueue", flag: "task-queue", set: setText(&s.Temporal.TaskQueue, validateTaskQueue)},
+		{key: "temporal.ui", set: setText(&s.Temporal.UI, validateURL)},
+		{key: "temporal.encryptionKeyFile", set: setText(&s.Temporal.EncryptionKeyFile, validateTrimmed)},
 		{key: "aws.rateShare", set: setPositive(&s.AWS.RateShare, "0.5")},
 		{key: "aws.consistencyWindow", set: setDuration(&s.AWS.ConsistencyWindow)},
 		{key: "poll.active", set: setDuration(&s.Poll.Active)},
@@ -44,11 +47,37 @@ func (s *Settings) table() []setting {
 		{key: "loadBalancers.targetGroups", list: true, set: setList(&s.LoadBalancers.TargetGroups, validateTargetGroup)},
 		{key: "interruptions.queue", set: setText(&s.Interruptions.Queue, validateQueue)},
 		{key: "interruptions.managedTags", list: true, set: setList(&s.Interruptions.ManagedTags, validateTag)},
-		{key: "interruptions.rebalance", set: setText((*string)(&s.Interruptions.Rebalance), validateRebalance)},
+		{key: "interruptions.rebalance", set: setChoice(&s.Interruptions.Rebalance, choices[Rebalance]{{"ignore", RebalanceIgnore}, {"cordon", RebalanceCordon}, {"drain", RebalanceDrain}})},
 		{key: "interruptions.maintenanceLead", set: setDuration(&s.Interruptions.MaintenanceLead)},
 		{key: "metrics.address", set: setText(&s.Metrics.Address, validateListener)},
+		{key: "webhook.url", set: setText(&s.Webhook.URL, validateURL)},
+		{key: "log.level", set: setChoice(&s.Log.Level, choices[slog.Level]{{"debug", slog.LevelDebug}, {"info", slog.LevelInfo}, {"warn", slog.LevelWarn}, {"error", slog.LevelError}})},
+		{key: "log.format", set: setChoice(&s.Log.JSON, choices[bool]{{"text", false}, {"json", true}})},
+		limit("regions", &s.Limits.Regions, validateRegion),
+		limit("namespaces", &s.Limits.Namespaces, validateLabelName),
+		limit("clusters", &s.Limits.Clusters, validateCluster),
+		limit("documents", &s.Limits.Documents, validateDocument),
+		limit("demandHosts", &s.Limits.DemandHosts, validateHost),
+		{key: "limits.inlineCommands", set: setChoice(&s.Limits.NoInlineCommands, choices[bool]{{"true", false}, {"false", true}})},
 	}
 }
+
+func limit(name string, field *AllowList, validate func(string) error) setting {
+	set := setList((*[]string)(field), func(item string) error {
+		if item == None {
+			return nil
+		}
+		return validate(item)
+	})
+	return setting{key: "limits." + name, list: true, limit: true, set: func(text string) error {
+		if err := set(text); err != nil || len(*field) > 0 {
+			return err
+		}
+		return errEmptyLimit
+	}}
+}
+
+var errEmptyLimit = errors.New("is empty; give none to allow nothing, or leave it out to allow anything")
 
 var wordBoundary = regexp.MustCompile(`([a-z])([A-Z])`)
 
@@ -85,6 +114,25 @@ func setList(field *[]string, validate func(string) error) func(string) error {
 	}
 }
 
+// choices are the words that a setting takes, and what each stands for.
+type choices[T any] []struct {
+	word  string
+	value T
+}
+
+func setChoice[T any](field *T, from choices[T]) func(string) error {
+	return func(text string) error {
+		var words []string
+		for _, choice := range from {
+			if words = append(words, choice.word); strings.EqualFold(text, choice.word) {
+				*field = choice.value
+				return nil
+			}
+		}
+		return fmt.Errorf("must be %s or %s, not %.60q", strings.Join(words[:len(words)-1], ", "), words[len(words)-1], text)
+	}
+}
+
 func setPositive(field *float64, example string) func(string) error {
 	return func(text string) error {
 		number, ok := decode.ParseNumber(text)
@@ -94,73 +142,4 @@ func setPositive(field *float64, example string) func(string) error {
 		*field = number
 		return nil
 	}
-}
-
-// validateTrimmed catches the stray space that would send work to a queue that nobody polls.
-func validateTrimmed(text string) error {
-	if text != strings.TrimSpace(text) {
-		return fmt.Errorf("%.60q starts or ends with a space", text)
-	}
-	return nil
-}
-
-func validateTaskQueue(queue string) error {
-	if queue == "" {
-		return errors.New("must not be empty")
-	}
-	return validateTrimmed(queue)
-}
-
-func validateAddress(address string) error {
-	if strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://") {
-		return errors.New("must be HOST:PORT, such as 127.0.0.1:7233, not a URL")
-	}
-	return validateTrimmed(address)
-}
-
-func validateListener(address string) error {
-	if _, port, err := net.SplitHostPort(address); address != "" && (err != nil || port == "" || strings.Trim(port, "0123456789") != "") {
-		return fmt.Errorf("must be HOST:PORT, such as 127.0.0.1:9464, not %.60q", address)
-	}
-	return nil
-}
-
-func validateQueue(queue string) error {
-	parsed, err := url.Parse(queue)
-	if queue != "" && (err != nil || parsed.Host == "" || strings.Trim(parsed.Path, "/") == "") {
-		return fmt.Errorf("must be the queue's URL, such as https://sqs.us-east-1.amazonaws.com/111122223333/events, not %.80q", queue)
-	}
-	return nil
-}
-
-func validateRebalance(policy string) error {
-	if !slices.Contains([]Rebalance{RebalanceIgnore, RebalanceCordon, RebalanceDrain}, Rebalance(policy)) {
-		return fmt.Errorf("must be ignore, cordon or drain, not %.60q", policy)
-	}
-	return nil
-}
-
-var clusterPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,255}$`)
-
-func validateCluster(name string) error {
-	if !clusterPattern.MatchString(name) {
-		return fmt.Errorf("%.80q is not the name of an ECS cluster", name)
-	}
-	return nil
-}
-
-var targetGroupPattern = regexp.MustCompile(`^arn:[a-z-]+:elasticloadbalancing:[a-z0-9-]+:\d+:targetgroup/\S+$`)
-
-func validateTargetGroup(arn string) error {
-	if arn != None && !targetGroupPattern.MatchString(arn) {
-		return fmt.Errorf("%.120q is neither a target group's ARN nor none", arn)
-	}
-	return nil
-}
-
-func validateTag(tag string) error {
-	if strings.HasPrefix(tag, "=") {
-		return fmt.Errorf("%.60q must be KEY or KEY=VALUE", tag)
-	}
-	return nil
 }

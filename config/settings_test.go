@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -218,4 +219,23 @@ owner: other
 		`--namespace: "prod " starts or ends with a space`,
 		`--task-queue: must not be empty`,
 	))
+}
+
+func TestLimitsThatCannotMeanWhatTheySayAreRefused(t *testing.T) {
+	for text, complaint := range map[string]string{
+		"limits: {regions: []}":                                                    "limits.regions: is empty; give none",
+		"limits: {regions: [US-EAST-1]}":                                           "is not a region",
+		"limits: {demandHosts: ['http://deadline:8090']}":                          "with no scheme or port",
+		"limits: {inlineCommands: false}":                                          "limits.documents must be set too",
+		"limits: {inlineCommands: never}":                                          "must be true or false",
+		"{limits: {clusters: [none]}, ecs: {clusters: [prod]}}":                    "ecs.clusters: the worker's limits.clusters does not allow",
+		"{limits: {namespaces: [mq]}, kubernetes: {watchNamespaces: [mq, other]}}": `does not allow the namespace "other"`,
+		"webhook: {url: chat.example/s3cr3t}":                                      "must be an http or https URL",
+	} {
+		file := filepath.Join(t.TempDir(), "interlock.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+		_, err := config.LoadSettings(file, nil)
+		require.ErrorContains(t, err, complaint, text)
+		assert.NotContains(t, err.Error(), "s3cr3t")
+	}
 }

@@ -16,6 +16,8 @@ type Spec interface {
 
 	// read fills the spec from a document, and records there whatever is wrong.
 	read(doc *specDocument)
+	// within returns the first thing that the spec asks for and the limits do not allow.
+	within(Limits) error
 }
 
 // Kinds lists the kinds of spec, in order of name.

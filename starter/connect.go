@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/taskqueue/v1"
 	"golang.org/x/time/rate"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/worker"
@@ -46,6 +47,9 @@ func (a *app) connect(ctx context.Context, logger *slog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	temporal, settings, err := worker.Dial(ctx, a.settings.Temporal, logger)
+	if errors.As(err, new(config.Faults)) {
+		return err
+	}
 	if err != nil {
 		return exitf(exitUnreachable, "%w\nStart one with `interlock dev`, or name yours with --address.", err)
 	}
@@ -87,11 +91,14 @@ func (a *app) findWorker(ctx context.Context) error {
 			queue, err := a.temporal.Client.DescribeTaskQueue(ctx, a.temporal.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 			return queue.GetPollers(), err
 		})
-		alive := slices.ContainsFunc(pollers, func(p *taskqueue.PollerInfo) bool {
-			return time.Since(p.GetLastAccessTime().AsTime()) < pollerFreshness
-		})
-		if err != nil || alive {
+		if err != nil {
 			return err
+		}
+		pollers = slices.DeleteFunc(pollers, func(p *taskqueue.PollerInfo) bool {
+			return time.Since(p.GetLastAccessTime().AsTime()) >= pollerFreshness
+		})
+		if len(pollers) > 0 {
+			return a.agreeOnEncryption(pollers)
 		}
 		pause(ctx)
 	}
@@ -99,11 +106,27 @@ func (a *app) findWorker(ctx context.Context) error {
 		a.temporal.TaskQueue, a.settings.Temporal.Namespace, a.settings.Temporal.Address)
 }
 
+// agreeOnEncryption keeps a secret from being stored in plain text by mistake, and a spec from being sent to workers that cannot read it.
+func (a *app) agreeOnEncryption(workers []*taskqueue.PollerInfo) error {
+	encrypts := a.settings.Temporal.EncryptionKeyFile != ""
+	switch {
+	case slices.ContainsFunc(workers, func(w *taskqueue.PollerInfo) bool { return remote.Encrypts(w.GetIdentity()) == encrypts }):
+		return nil
+	case encrypts:
+		return invalidf("temporal.encryptionKeyFile is set here, and not on the worker")
+	}
+	return invalidf("the worker encrypts, so set temporal.encryptionKeyFile here too")
+}
+
 // call makes one request to Temporal, and gives any failure its exit code.
 func call[T any](ctx context.Context, a *app, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	result, err := request(ctx)
+	return result, a.explain(ctx, err)
+}
+
+func (a *app) explain(ctx context.Context, err error) error {
 	address := a.settings.Temporal.Address
 	switch {
 	case err == nil, errors.Is(err, remote.ErrNotFound):
@@ -114,7 +137,7 @@ func call[T any](ctx context.Context, a *app, request func(context.Context) (T, 
 	case errors.As(err, new(serviceerror.ServiceError)):
 		err = exitf(exitUnreachable, "Temporal at %s: %w", address, err)
 	}
-	return result, err
+	return err
 }
 
 // status reads an operation's status, for an id that the user gave.

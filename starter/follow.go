@@ -65,6 +65,11 @@ type follower struct {
 // confirm waits for an operation to answer a request, and then for the outcome if the flags say so.
 func (a *app) confirm(ctx context.Context, f *follower, requestID string, flags waitFlags) error {
 	receipt, err := f.receipt(ctx, requestID)
+	// A worker reads the spec before any request, and may not allow it.
+	if err != nil && f.ownSpec && f.latest.Phase == model.Failed && f.latest.Reason.Refusal() {
+		f.emit(f.latest, func() { f.out.status(f.latest) })
+		return outcome(f.latest)
+	}
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 	// Its Temporal ends with the command, so it must take on no work but these specs.
 	settings := a.settings
 	settings.Interruptions.Queue, settings.Metrics.Address, settings.Kubernetes.WatchNamespaces, settings.Poll.Sweep = "", "", nil, math.MaxInt64
+	settings.Webhook.URL = ""
 	settings.ECS.Clusters = nil // Nor may it drain a host, outside the budget.
 	// A worker that stays would otherwise take this one's lock pods for leftovers of its own.
 	settings.Owner += ".local"

@@ -2,17 +2,12 @@ package starter
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"go.temporal.io/api/workflow/v1"
-	"go.temporal.io/api/workflowservice/v1"
-
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
-	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 const (
@@ -121,32 +116,13 @@ func (a *app) warnUnchecked(report model.LeakReport) {
 
 // list needs no worker.
 func (a *app) list(ctx context.Context) (listed listing, err error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		Query: "WorkflowType IN ('" + strings.Join(config.Kinds(), "', '") + "') AND ExecutionStatus != 'ContinuedAsNew'",
-	}
-	latest := map[string]*workflow.WorkflowExecutionInfo{}
-	for more := true; more; more = len(request.NextPageToken) > 0 {
-		page, err := call(ctx, a, func(ctx context.Context) (*workflowservice.ListWorkflowExecutionsResponse, error) {
-			return a.temporal.Client.ListWorkflow(ctx, request)
-		})
-		if err != nil {
-			return listed, err
-		}
-		for _, info := range page.GetExecutions() {
-			// One that forwards to the right id would show its operation twice.
-			id := info.GetExecution().GetWorkflowId()
-			if remote.Summary(info).ID == id && info.GetStartTime().AsTime().After(latest[id].GetStartTime().AsTime()) {
-				latest[id] = info
-			}
-		}
-		request.NextPageToken = page.GetNextPageToken()
-	}
-	for _, id := range slices.Sorted(maps.Keys(latest)) {
-		listed.summaries = append(listed.summaries, remote.Summary(latest[id]))
-		name, isFleet := fleetOf(id)
-		if isFleet && config.IsRegion(name.Region) && latest[id].GetTaskQueue() == a.temporal.TaskQueue && !slices.Contains(listed.regions, name.Region) {
+	operations, err := a.temporal.List(ctx)
+	for _, operation := range operations {
+		listed.summaries = append(listed.summaries, operation.Summary)
+		name, isFleet := fleetOf(operation.ID)
+		if isFleet && config.IsRegion(name.Region) && operation.TaskQueue == a.temporal.TaskQueue && !slices.Contains(listed.regions, name.Region) {
 			listed.regions = append(listed.regions, name.Region)
 		}
 	}
-	return listed, nil
+	return listed, a.explain(ctx, err)
 }

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -9,16 +10,23 @@ import (
 
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/worker"
 )
 
+const defaultUIPort = 8233
+
+// logger is for a command that runs a worker. It takes client-go's lines too, so that all have one format.
 func (a *app) logger(level slog.Level) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
-	if a.wantsJSON() {
-		return slog.New(slog.NewJSONHandler(a.Stderr, options))
+	logger := slog.New(slog.NewTextHandler(a.Stderr, options))
+	if a.wantsJSON() || a.settings.Log.JSON {
+		logger = slog.New(slog.NewJSONHandler(a.Stderr, options))
 	}
-	return slog.New(slog.NewTextHandler(a.Stderr, options))
+	klog.SetSlogLogger(logger)
+	return logger
 }
 
 func (a *app) workerCommand() *cobra.Command {
@@ -27,28 +35,35 @@ func (a *app) workerCommand() *cobra.Command {
 		Short: "Run the worker, against any Temporal cluster",
 		Long:  "The worker runs the operations of one Temporal namespace on one AWS account and at most one Kubernetes cluster.\nIt alone needs credentials, which it finds as the AWS CLI and kubectl do.",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			ctx, logger := command.Context(), a.logger(slog.LevelInfo)
-			account, err := awsconfig.LoadDefaultConfig(ctx)
-			if err != nil {
-				return invalidf("read the AWS settings: %w", err)
-			}
-			cluster, err := worker.Kubernetes(a.settings.Kubernetes)
-			if err != nil {
-				return &exitError{exitInvalid, err}
-			}
-			if err := a.connect(ctx, logger); err != nil {
-				return err
-			}
-			stop, err := worker.Start(ctx, a.temporal.Client, worker.Options{Settings: a.settings, AWS: account, Kubernetes: cluster, Logger: logger})
-			if err != nil {
-				return &exitError{exitUnreachable, err}
-			}
-			defer stop()
-			<-ctx.Done()
-			return nil
-		},
+		RunE:  func(command *cobra.Command, _ []string) error { return a.work(command.Context()) },
 	}
+}
+
+func (a *app) work(ctx context.Context) error {
+	logger := a.logger(a.settings.Log.Level)
+	account, err := awsconfig.LoadDefaultConfig(ctx)
+	if err != nil {
+		return invalidf("read the AWS settings: %w", err)
+	}
+	cluster, err := worker.Kubernetes(a.settings.Kubernetes)
+	if err != nil {
+		return &exitError{exitInvalid, err}
+	}
+	if err := a.connect(ctx, logger); err != nil {
+		return err
+	}
+	working, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	stop, err := worker.Start(ctx, a.temporal.Client, worker.Options{Settings: a.settings, AWS: account, Kubernetes: cluster, Logger: logger, OnFatal: giveUp})
+	if errors.As(err, new(config.Faults)) {
+		return err
+	}
+	if err != nil {
+		return &exitError{exitUnreachable, err}
+	}
+	defer stop()
+	<-working.Done()
+	return unlessInterrupted(ctx, exitf(exitUnreachable, "the worker cannot go on: %w", context.Cause(working)))
 }
 
 func (a *app) devCommand() *cobra.Command {
@@ -65,7 +80,7 @@ Its state survives a crash. With --sandbox it uses a simulated cloud, which does
 	flags := command.Flags()
 	flags.StringVar(&options.DataDir, "data-dir", "", "where Temporal keeps its state (default interlock/dev in your configuration folder; with --sandbox a temporary one)")
 	flags.IntVar(&options.Port, "port", 7233, "Temporal's port; 0 picks one")
-	flags.IntVar(&options.UIPort, "ui-port", 8233, "the Web UI's port; 0 picks one")
+	flags.IntVar(&options.UIPort, "ui-port", defaultUIPort, "the Web UI's port; 0 picks one")
 	flags.BoolVar(&options.Sandbox, "sandbox", false, "use a simulated AWS")
 	return command
 }
@@ -78,7 +93,12 @@ func (a *app) dev(ctx context.Context, options LocalOptions) error {
 		}
 		options.DataDir = filepath.Join(base, "interlock", "dev")
 	}
-	options.Settings, options.Logger = a.settings, a.logger(slog.LevelWarn)
+	// It shares a terminal with the commands, which tell of each step themselves.
+	level := a.settings.Log.Level
+	if level == slog.LevelInfo {
+		level = slog.LevelWarn
+	}
+	options.Settings, options.Logger = a.settings, a.logger(level)
 	local, err := a.Serve(ctx, options)
 	if err != nil {
 		return &exitError{exitInvalid, err}

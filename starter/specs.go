@@ -62,6 +62,20 @@ func (a *app) validateCommand() *cobra.Command {
 	return command
 }
 
+func (a *app) schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of specs, for editors",
+		Long:    "Schema prints the JSON Schema of specs. An editor that has it completes fields and marks unknown ones; validate checks more.",
+		Example: "  interlock schema > interlock.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := io.WriteString(a.Stdout, config.Schema())
+			return err
+		},
+	}
+}
+
 // allowAdoption does for every Fleet what `adopt: true` would.
 func allowAdoption(specs []config.Spec) {
 	for _, spec := range specs {

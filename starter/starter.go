@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/version"
 )
 
 // Options are one run of the command line.
@@ -102,6 +103,7 @@ Without proof, it halts, says why, and loses nothing.
 
 Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halted,
 4 the wait ended while the operation goes on, 5 Temporal or the worker is unreachable.`,
+		Version:       version.String(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: a.prepare,
 	}
@@ -118,11 +120,11 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 	flags.String("task-queue", "", "Temporal task queue (default interlock)")
 	flags.String("owner", "", "this installation's name, for a worker's tags (default default)")
 
-	group(root, "Specs", a.validateCommand(), a.planCommand(), a.applyCommand(), a.importCommand())
+	group(root, "Specs", a.validateCommand(), a.planCommand(), a.applyCommand(), a.importCommand(), a.schemaCommand())
 	group(root, "Operations", a.statusCommand(), a.waitCommand(), a.historyCommand())
 	group(root, "Ways out of a halt", a.retryCommand(), a.overrideCommand(), a.abortCommand())
 	group(root, "Fleets", a.scaleCommand(), a.adoptCommand(), a.destroyCommand())
-	running := []*cobra.Command{a.workerCommand(), a.doctorCommand()}
+	running := []*cobra.Command{a.workerCommand(), a.doctorCommand(), a.codecCommand()}
 	if a.Serve != nil {
 		running = append(running, a.devCommand())
 	}
@@ -130,6 +132,7 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 		running = append(running, a.demoCommand())
 	}
 	group(root, "Running Interlock", running...)
+	a.addCompletions(root)
 	return root
 }
 
@@ -141,7 +144,7 @@ func group(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
+func (a *app) prepare(command *cobra.Command, _ []string) error {
 	if a.format != "text" && a.format != "json" {
 		return fmt.Errorf("--output must be text or json, not %q", a.format)
 	}
@@ -150,6 +153,10 @@ func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	a.began = true
+	return a.configure(command)
+}
+
+func (a *app) configure(command *cobra.Command) (err error) {
 	if a.Attach != nil {
 		a.attach(*a.Attach)
 		return nil

@@ -79,5 +79,5 @@ func (p *printer) leaks(report model.LeakReport) {
 }
 
 func age(since time.Time) string {
-	return model.ShortDuration(max(time.Since(since), 0).Round(time.Second))
+	return config.Duration(max(time.Since(since), 0).Round(time.Second)).String()
 }

@@ -34,7 +34,7 @@ func TestActiveMQLosesNoMessage(t *testing.T) {
 	r.witness.asked("delete", true)
 	defer r.witness.check()
 	r.node.Apply(t, r.namespace, r.manifest())
-	d := r.useDev(append(r.cloud.Env(), "KUBECONFIG="+r.node.Kubeconfig)...)
+	d := r.useDev(append(r.cloud.Env(), "KUBECONFIG="+r.node.Worker.Kubeconfig)...)
 	sent := r.spread(messages, brokers)
 
 	// Each drain gets a few hundred of its thousands of messages through, and has others in flight when it is struck.

@@ -12,6 +12,7 @@ import (
 func TestTheAWSCLITalksToTheSandbox(t *testing.T) {
 	cli := testbed.Program(t, "aws")
 	r := newRig(t)
+	r.withPolicy(nil) // The user has more permissions than a worker.
 	aws := func(command string) string {
 		return strings.TrimSpace(r.expect(0, execute(t, testbed.Env(t, r.cloud.Env()...), "", cli, strings.Fields(command+" --output text")...)).stdout)
 	}

@@ -1,8 +1,6 @@
 package tests
 
 import (
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -235,20 +233,14 @@ func TestUnreadableMessagesAreCountedAndKept(t *testing.T) {
 	assert.Equal(t, 1<<20, kept.Latest[1].Size)
 	assert.Contains(t, r.run(0, "doctor").stdout, "2 could not be read")
 
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+r.settings.Metrics.Address+"/metrics", nil)
-	require.NoError(t, err)
-	response, err := http.DefaultClient.Do(request)
-	require.NoError(t, err)
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
+	_, page := r.get("http://" + r.settings.Metrics.Address + "/metrics")
 	// On a slow machine a message may come twice.
 	for _, line := range []string{
 		`received_messages_total{message_type="malformed"} [2-9]`, `received_messages_total{message_type="spot_interruption"} [1-9]`,
 		`deleted_messages_total [3-9]`, `message_queue_duration_seconds_count [3-9]`,
 		`notice_to_cordon_seconds_count{cause="SpotInterruption"} [1-9]`, `notice_to_empty_seconds_count{cause="SpotInterruption"} [1-9]`,
 	} {
-		assert.Regexp(t, "\ninterlock_interruption_"+line, string(page))
+		assert.Regexp(t, "\ninterlock_interruption_"+line, page)
 	}
 }
 

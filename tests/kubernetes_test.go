@@ -57,6 +57,7 @@ func TestKubernetes(t *testing.T) {
 		"the sweeper finds our taints":          theSweeperFindsOurTaints,
 		"a stale view uncordons nothing":        aStaleViewUncordonsNothing,
 		"a late cordon is fenced off":           aLateCordonIsFencedOff,
+		"doctor names each missing verb":        doctorNamesEachMissingVerb,
 		"blocked nodes delay no other":          blockedNodesDelayNoOther,
 	} {
 		t.Run(name, func(t *testing.T) {

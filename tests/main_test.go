@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/local"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/starter"
+	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
 // runLength is so short that nearly every test goes through continue-as-new, at a different point each time.
@@ -74,7 +76,20 @@ func (m withTemporal) Run() int {
 	})
 	check(err)
 	defer temporal.Close()
-	return m.M.Run()
+	if code := m.M.Run(); code != 0 {
+		return code
+	}
+	return checkPermissionsUsed()
+}
+
+// checkPermissionsUsed fails the whole suite, if that has run, for a shipped permission that no worker needed.
+func checkPermissionsUsed() (code int) {
+	partial := testbed.Skipped.Load() || slices.ContainsFunc([]string{"test.run", "test.skip", "test.list"}, func(name string) bool { return flag.Lookup(name).Value.String() != "" })
+	if unused := testbed.Permissions.Unused(); !partial && len(unused) > 0 {
+		log.Printf("FAIL: these permissions are shipped, and no test needed them: %q", unused)
+		return 1
+	}
+	return 0
 }
 
 // widenStacks has new goroutines start with a stack that fits a request to Temporal, which otherwise

@@ -100,9 +100,7 @@ func TestKill9AfterEachWriteLeavesOneFleet(t *testing.T) {
 
 func TestWorkerJoinsAnOutsideCluster(t *testing.T) {
 	r := newIdleRig(t)
-	env := testbed.Env(t, append(r.cloud.Env(), quick...)...)
-	testbed.Start(t, env, "", "interlock", "worker", "--address", temporalAddress, "--task-queue", r.settings.Temporal.TaskQueue, "--owner", "farm")
-	r.eventually("the worker", func() bool { return r.try("", "doctor").exit == 0 })
+	r.runWorker([]string{"INTERLOCK_TEMPORAL_ADDRESS=127.0.0.1:1"}, "--address", temporalAddress, "--owner", "farm")
 	assert.Equal(t, "farm", r.serving(r.spot(oldImage, 1)).Tags[model.TagOwner])
 }
 

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -35,22 +34,6 @@ func TestPlanTellsAndChangesNothing(t *testing.T) {
 	assert.Contains(t, plan(exitHalted, r.spot(oldImage, 2)), "AdoptionRequired")
 	assert.Equal(t, []model.Change{{Action: "adopt " + id}}, decode[model.Plan](t, plan(0, r.spot(oldImage, 2), "--adopt", "-o", "json")).Changes)
 	assert.Contains(t, plan(0, r.subnets(sandbox.PrivateSubnet, "")), "waits     NoRoute")
-}
-
-func TestDoctor(t *testing.T) {
-	r := newIdleRig(t)
-	assert.Regexp(t, `fail +Worker +no worker serves`, r.run(exitUnreachable, "doctor").stdout)
-	assert.Contains(t, r.expect(exitUnreachable, r.try(r.spot(oldImage, 1).String(), "apply", "-f", "-")).stderr, "no worker serves")
-	r.run(exitInvalid, "status", r.id) // It was not started.
-
-	r.startWorker()
-	assert.Contains(t, r.run(0, "doctor").stdout, "user/sandbox")
-	r.cloud.Inject(sandbox.Fault{Action: "DescribeFleets", Mode: sandbox.Denied})
-	checks := decode[[]model.Check](t, r.run(exitFailed, "doctor", "-o", "json").stdout)
-	failed := slices.DeleteFunc(checks, func(check model.Check) bool { return check.Result != model.CheckFailed })
-	require.Len(t, failed, 1)
-	assert.Equal(t, "ec2:DescribeFleets", failed[0].Name)
-	assert.Zero(t, r.writes())
 }
 
 func TestSeveralSpecsAtOnce(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,6 +24,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/starter"
 	"github.com/interlock-ops/interlock/tests/guarantees"
+	"github.com/interlock-ops/interlock/tests/testbed"
 	"github.com/interlock-ops/interlock/worker"
 )
 
@@ -45,6 +48,7 @@ type rig struct {
 	settings   config.Settings
 	region, id string
 	stopWorker func()
+	ownPolicy  bool
 	// kubernetes is nil unless a test gives the worker a cluster.
 	kubernetes *rest.Config
 	// command, if set, runs the command line in place of this process.
@@ -72,7 +76,7 @@ func newIdleRig(t *testing.T) *rig {
 
 	var err error
 	r.cloud, err = sandbox.Start(t.Context(), sandbox.Options{
-		Seed: uint64(crc32.ChecksumIEEE([]byte(t.Name()))), PageSize: 2,
+		Seed: uint64(crc32.ChecksumIEEE([]byte(t.Name()))), PageSize: 2, Policy: testbed.Policy(t),
 		ReadLag: 60 * time.Millisecond, FleetTime: 50 * time.Millisecond, BootTime: 50 * time.Millisecond, CommandTime: 50 * time.Millisecond,
 	})
 	require.NoError(t, err)
@@ -83,6 +87,7 @@ func newIdleRig(t *testing.T) *rig {
 		r.stopWorker()
 		r.cloud.Close()
 		r.checkGuarantees()
+		r.checkPermissions()
 	})
 	return r
 }
@@ -115,10 +120,31 @@ func (r *rig) explain() {
 	}
 }
 
+// withPolicy is for a test whose calls are not those of a worker with the shipped policy. Nil allows all.
+func (r *rig) withPolicy(actions []string) {
+	r.ownPolicy = true
+	r.cloud.Tune(func(o *sandbox.Options) { o.Policy = actions })
+}
+
+// checkPermissions fails even if the worker made light of being denied.
+func (r *rig) checkPermissions() {
+	r.Helper()
+	needed := map[string]bool{}
+	for _, call := range r.cloud.Record().Calls {
+		for _, action := range call.Needs {
+			needed[action] = true
+		}
+	}
+	if actions := slices.Collect(maps.Keys(needed)); !r.ownPolicy {
+		assert.Subset(r, testbed.Policy(r), actions, "the shipped IAM policy lacks an action")
+		testbed.Permissions.Use(actions...)
+	}
+}
+
 func (r *rig) startWorker() {
 	account := r.cloud.Config()
 	account.Region = r.region
-	stop, err := worker.Start(r.Context(), temporal, worker.Options{Settings: r.settings, AWS: account, Kubernetes: r.kubernetes})
+	stop, err := worker.Start(r.Context(), temporal, worker.Options{Settings: r.settings, AWS: account, Kubernetes: r.kubernetes, Logger: slog.New(slog.NewTextHandler(r.Output(), nil))})
 	require.NoError(r, err)
 	r.stopWorker = func() {
 		stop()

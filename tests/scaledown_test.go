@@ -443,7 +443,7 @@ func theSweeperReleasesALostLock(r setRig) {
 func scaleDownLocally(r setRig) {
 	r.brokers(2)
 	apply := func(s spec) result {
-		return execute(r.T, testbed.Env(r.T, append(quick, "KUBECONFIG="+r.node.Kubeconfig)...), r.asking(s).String(), "interlock", "apply", "-f", "-", "--local")
+		return execute(r.T, testbed.Env(r.T, append(quick, "KUBECONFIG="+r.node.Worker.Kubeconfig)...), r.asking(s).String(), "interlock", "apply", "-f", "-", "--local")
 	}
 	r.expect(exitHalted, apply(r.to(1).with("drainPod", r.podRunning("false"))))
 	r.awaitReady(2)

@@ -38,7 +38,7 @@ func TestAStormWithTheWorkerKilledTwice(t *testing.T) {
 	// The first death leaves messages received and not stored, and the second a write unanswered.
 	kills := []sandbox.Fault{{Action: "ReceiveMessage", Mode: sandbox.HangAfter, Skip: 12}, {Action: "UpdateContainerInstancesState", Mode: sandbox.HangAfter}}
 	hung := []*sandbox.Injected{r.cloud.Inject(kills[0]), r.cloud.Inject(kills[1])}
-	d := r.useDev(append(r.cloud.Env(), "INTERLOCK_INTERRUPTIONS_QUEUE="+r.cloud.QueueURL(), "INTERLOCK_ECS_CLUSTERS="+ecsCluster, "KUBECONFIG="+cluster.Kubeconfig)...)
+	d := r.useDev(append(r.cloud.Env(), "INTERLOCK_INTERRUPTIONS_QUEUE="+r.cloud.QueueURL(), "INTERLOCK_ECS_CLUSTERS="+ecsCluster, "KUBECONFIG="+cluster.Worker.Kubeconfig)...)
 	for _, call := range hung {
 		before := call.Hits()
 		r.eventually("the call", func() bool { return call.Hits() > before || call == hung[0] && before > 0 })
@@ -103,7 +103,7 @@ func TestAWarningThroughMotosQueue(t *testing.T) {
 	r.terms.Named = []string{id} // The sandbox has no record of it.
 	cluster.AddNode(t, id)
 	cluster.pod(id, "web")
-	r.useDev("AWS_ENDPOINT_URL="+*account.BaseEndpoint, "AWS_REGION="+r.region, "INTERLOCK_INTERRUPTIONS_QUEUE="+*queue.QueueUrl, "KUBECONFIG="+cluster.Kubeconfig)
+	r.useDev("AWS_ENDPOINT_URL="+*account.BaseEndpoint, "AWS_REGION="+r.region, "INTERLOCK_INTERRUPTIONS_QUEUE="+*queue.QueueUrl, "KUBECONFIG="+cluster.Worker.Kubeconfig)
 
 	for _, body := range []string{"not JSON", sandbox.SpotWarning(r.region, id, time.Now())} {
 		_, err = queues.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: queue.QueueUrl, MessageBody: &body})

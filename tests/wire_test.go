@@ -42,7 +42,7 @@ func (r *rig) wireTo(cluster *testbed.Cluster) *wire {
 	now, err := cluster.Client.CoreV1().Namespaces().List(r.Context(), metav1.ListOptions{Limit: 1})
 	require.NoError(r, err)
 	w := &wire{laid: now.ResourceVersion}
-	r.kubernetes = rest.CopyConfig(cluster.Config)
+	r.kubernetes = rest.CopyConfig(cluster.Worker.Config)
 	r.kubernetes.Wrap(w.around)
 	return w
 }

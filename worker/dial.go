@@ -10,17 +10,23 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/encryption"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // Dial connects to Temporal, and returns the settings with the address and
 // namespace that it used. What they leave open comes from Temporal's own
-// TEMPORAL_* variables and profiles, as do TLS and API keys.
+// TEMPORAL_* variables and profiles, as do TLS and API keys. The error for settings that cannot be used is [config.Faults].
 func Dial(ctx context.Context, settings config.TemporalSettings, logger *slog.Logger) (client.Client, config.TemporalSettings, error) {
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
-		return nil, settings, fmt.Errorf("read Temporal's client settings: %w", err)
+		return nil, settings, config.Faults{{Message: "Temporal's client settings: " + err.Error()}}
 	}
+	keys, err := encryption.Load(settings.EncryptionKeyFile)
+	if err != nil {
+		return nil, settings, config.Faults{{Message: err.Error()}}
+	}
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, keys.DialOption())
 	settings.Address = cmp.Or(settings.Address, options.HostPort, "127.0.0.1:7233")
 	settings.Namespace = cmp.Or(settings.Namespace, options.Namespace, client.DefaultNamespace)
 	options.HostPort, options.Namespace, options.Logger = settings.Address, settings.Namespace, remote.Logger(logger)

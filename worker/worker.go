@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,7 +22,6 @@ import (
 	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
-	"github.com/interlock-ops/interlock/worker/internal/intake"
 	"github.com/interlock-ops/interlock/workflows"
 )
 
@@ -36,6 +36,8 @@ type Options struct {
 	KubernetesClient kubernetes.Interface
 	// Logger is slog's default if nil.
 	Logger *slog.Logger
+	// OnFatal, if set, is told why the worker has stopped taking work for good, as when its namespace is deleted.
+	OnFatal func(error)
 }
 
 const (
@@ -47,61 +49,62 @@ const (
 	maxWaits = 20_000
 )
 
+// process is a worker that runs.
+type process struct {
+	Options
+	temporal   client.Client
+	outside    activities.Outside
+	metrics    *metrics.Metrics
+	background sync.WaitGroup
+	// polling is set while it takes work.
+	polling atomic.Bool
+}
+
 // Start serves the task queue, and reads the interruption queue, until stop is called.
+// That lets the steps under way finish, and hands the waits to another worker at once.
+// The error for settings that cannot be used is [config.Faults].
 func Start(ctx context.Context, temporal client.Client, options Options) (stop func(), err error) {
-	settings, logger, measures := options.Settings, cmp.Or(options.Logger, slog.Default()), metrics.New()
-	outside, err := activities.New(activities.Options{
-		Settings: settings, Temporal: temporal, Metrics: measures,
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	w := &process{Options: options, temporal: temporal, metrics: metrics.New()}
+	if w.outside, err = activities.New(activities.Options{
+		Settings: options.Settings, Temporal: temporal, Metrics: w.metrics,
 		AWS: options.AWS, Kubernetes: options.Kubernetes, KubernetesClient: options.KubernetesClient,
-	})
-	if err != nil {
-		return nil, err
+	}); err != nil {
+		return nil, config.Faults{{Message: err.Error()}}
 	}
-	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	end := func() {
 		cancel()
-		running.Wait()
+		w.background.Wait()
 	}
-	running.Go(func() { outside.Watch(background) })
-	if address := settings.Metrics.Address; address != "" {
-		err = serveMetrics(background, address, measures.Handler, logger)
-	}
-	if err == nil {
-		stop, err = startWorkers(ctx, temporal, options, outside, logger)
+	w.background.Go(func() { w.outside.Watch(running) })
+	var stopPolling func()
+	if err = w.serve(running); err == nil {
+		stopPolling, err = w.poll(ctx)
 	}
 	if err != nil {
 		end()
 		return nil, err
 	}
-	running.Go(func() {
-		repeat(background, settings.Poll.Sweep, outside.Sweep, logger, "Cannot sweep for hooks, taints and lock pods that were left behind")
-	})
-	running.Go(func() { repeat(background, settings.Poll.Idle, outside.WatchSets, logger, "Cannot watch StatefulSets") })
-	running.Go(func() {
-		repeat(background, settings.Poll.Sweep, outside.WatchServices, logger, "Cannot watch ECS services")
-	})
-	if settings.Interruptions.Queue != "" {
-		reader := &intake.Intake{
-			AWS: outside, Temporal: remote.Temporal{Client: temporal, TaskQueue: settings.Temporal.TaskQueue},
-			Lead: settings.Interruptions.MaintenanceLead, Metrics: measures, Logger: logger,
-		}
-		running.Go(func() { reader.Run(background) })
-	}
-	stopWorkers := stop
+	w.polling.Store(true)
+	w.startChores(running)
 	return func() {
-		stopWorkers()
+		w.polling.Store(false)
+		stopPolling()
 		end()
 	}, nil
 }
 
-func startWorkers(ctx context.Context, temporal client.Client, options Options, outside activities.Outside, logger *slog.Logger) (stop func(), err error) {
-	settings := options.Settings
+// poll starts one Temporal worker for the steps, and one for the waits.
+func (w *process) poll(ctx context.Context) (stop func(), err error) {
+	settings, temporal := w.Settings, w.temporal
 	searchable := ensureSearchAttributes(ctx, temporal, settings.Temporal.Namespace)
 	if searchable != nil {
-		logger.Warn("Going on without search attributes", "error", searchable)
+		w.Logger.Warn("Going on without search attributes", "error", searchable)
 	}
 	common := worker.Options{
+		Identity:                     remote.Identity(settings.Temporal.EncryptionKeyFile != ""),
+		OnFatalError:                 w.OnFatal,
 		WorkerStopTimeout:            grace,
 		StickyScheduleToStartTimeout: handover,
 		MaxHeartbeatThrottleInterval: 500 * time.Millisecond,
@@ -114,8 +117,11 @@ func startWorkers(ctx context.Context, temporal client.Client, options Options, 
 	waitOptions.DisableWorkflowWorker, waitOptions.MaxConcurrentActivityExecutionSize = true, maxWaits
 	steps := worker.New(temporal, settings.Temporal.TaskQueue, stepOptions)
 	waits := worker.New(temporal, model.WaitQueue(settings.Temporal.TaskQueue), waitOptions)
-	workflows.Register(steps, workflows.Options{Region: options.AWS.Region, SearchAttributes: searchable == nil})
-	outside.Register(steps, waits)
+	workflows.Register(steps, workflows.Options{
+		Region: w.AWS.Region, SearchAttributes: searchable == nil, Limits: settings.Limits,
+		Ended: func(kind, phase string) { w.metrics.Ended.WithLabelValues(kind, phase).Inc() },
+	})
+	w.outside.Register(steps, waits)
 
 	if err := waits.Start(); err != nil {
 		return nil, fmt.Errorf("start the worker: %w", err)

@@ -9,6 +9,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/interlock-ops/interlock/activities"
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -20,11 +21,15 @@ import (
 // worker has credentials.
 
 func (w workflows) plan(ctx workflow.Context, input json.RawMessage) (model.Plan, error) {
-	spec, err := config.Parse(input, "", w.env.Region)
+	spec, err := config.Parse(input, "", w.host.Region)
 	if err != nil {
 		return model.Plan{}, err
 	}
 	plan := model.Plan{ID: spec.ID(), Sees: []string{}, Changes: []model.Change{}}
+	if forbidden, is := errors.AsType[*model.Problem](model.Forbidden(op.Objection(ctx, w.host, spec))); is {
+		plan.Halts = &forbidden.Verdict
+		return plan, nil
+	}
 	switch spec := spec.(type) {
 	case *config.Fleet:
 		err = planFleet(ctx, &plan, spec)
@@ -119,21 +124,23 @@ func planWait[Q any, R model.Judged](ctx workflow.Context, plan *model.Plan, sum
 	return nil
 }
 
-func (w workflows) doctor(ctx workflow.Context, region string) ([]model.Check, error) {
+var doctor *activities.Doctor
+
+func (w workflows) examine(ctx workflow.Context, region string) ([]model.Check, error) {
 	attributes := model.Check{Name: "Search attributes", Result: model.CheckPassed, Detail: "registered"}
-	if !w.env.SearchAttributes {
+	if !w.host.SearchAttributes {
 		attributes.Result, attributes.Detail = model.CheckSkipped, "the worker could not register them, so the Web UI cannot filter by phase"
 	}
-	cluster, err := op.Try(ctx, "examine Kubernetes", operations.ExamineKubernetes, struct{}{})
+	cluster, err := op.Try(ctx, "examine Kubernetes", doctor.ExamineKubernetes, struct{}{})
 	if err != nil {
 		return nil, err
 	}
-	checks := []model.Check{attributes, cluster}
-	switch region = cmp.Or(region, w.env.Region); {
+	checks := append([]model.Check{attributes}, cluster...)
+	switch region = cmp.Or(region, w.host.Region); {
 	case region != "":
-		more, err := op.Try(ctx, "examine AWS", operations.ExamineAWS, region)
+		more, err := op.Try(ctx, "examine AWS", doctor.ExamineAWS, region)
 		return append(checks, more...), err
-	case cluster.Result == model.CheckSkipped:
+	case cluster[0].Result == model.CheckSkipped:
 		return append(checks, model.Check{Name: "AWS", Result: model.CheckFailed, Detail: "no region is known; give --region, or set AWS_REGION"}), nil
 	default:
 		return append(checks, model.Check{Name: "AWS", Result: model.CheckSkipped, Detail: "no region is known, so the worker serves only Kubernetes"}), nil

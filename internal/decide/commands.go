@@ -80,8 +80,8 @@ func output(invocation model.Invocation) string {
 }
 
 // Abridged keeps only as much of an invocation's output as a message would show.
-func Abridged(invocation model.Invocation) model.Invocation {
-	invocation.Stdout, invocation.Stderr = tail(invocation.Stdout), tail(invocation.Stderr)
+func Abridged(invocation model.Invocation, secrets []string) model.Invocation {
+	invocation.Stdout, invocation.Stderr = tail(model.Redact(invocation.Stdout, secrets)), tail(model.Redact(invocation.Stderr, secrets))
 	return invocation
 }
 

@@ -160,7 +160,7 @@ func Clearable(order model.RungOrder, view model.ServiceView, protected map[stri
 	return tasks, []model.Evidence{
 		{Proof: model.ProofOwned, Detail: "they are tasks of " + order.String()},
 		{Proof: model.ProofStuck, Detail: fmt.Sprintf("the last was told to stop at %s, and has had its deregistration delay of %s, its stop timeout of %s and the margin of %s",
-			tasks[len(tasks)-1].Since.Format(time.RFC3339), model.ShortDuration(view.Deregistration), model.ShortDuration(tasks[len(tasks)-1].StopTimeout), order.Stuck.Margin)},
+			tasks[len(tasks)-1].Since.Format(time.RFC3339), config.Duration(view.Deregistration), config.Duration(tasks[len(tasks)-1].StopTimeout), order.Stuck.Margin)},
 		{Proof: model.ProofUnprotected, Detail: "ECS shows no task protection"},
 	}, nil
 }

@@ -34,7 +34,10 @@ func Content(script config.Script) string {
 
 // AboutVersion is the question of a spec that knows nothing yet.
 func AboutVersion(spec config.Migration) model.MigrationQuestion {
-	return model.MigrationQuestion{Ledger: model.LedgerOf(spec), Version: spec.Version, Contents: []string{Content(spec.ScriptOf(false)), Content(spec.ScriptOf(true))}}
+	return model.MigrationQuestion{
+		Ledger: model.LedgerOf(spec), Version: spec.Version, Secrets: spec.Secrets(),
+		Contents: []string{Content(spec.ScriptOf(false)), Content(spec.ScriptOf(true))},
+	}
 }
 
 // SurveyLedger finds what matters to one version in a whole ledger.

@@ -175,7 +175,7 @@ func BlameNAT(verdict model.Verdict, instance model.Instance, network model.Netw
 	}
 	switch lead := network.NATs[i].Created.Sub(instance.Launched); {
 	case lead > 0:
-		verdict.Message += fmt.Sprintf("; the instance is %s older than its NAT gateway %s, so it booted with no way out", model.ShortDuration(max(lead.Round(time.Second), time.Second)), route.Target)
+		verdict.Message += fmt.Sprintf("; the instance is %s older than its NAT gateway %s, so it booted with no way out", config.Duration(max(lead.Round(time.Second), time.Second)), route.Target)
 	case lead > -natStartup:
 		verdict.Message += fmt.Sprintf("; its NAT gateway %s was new when it booted, and may still have been pending", route.Target)
 	default:

@@ -11,8 +11,10 @@ import (
 
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"go.temporal.io/sdk/client"
+	"google.golang.org/grpc"
 
 	"github.com/interlock-ops/interlock/internal/devserver"
+	"github.com/interlock-ops/interlock/internal/encryption"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -67,6 +69,10 @@ func ServeWith(ctx context.Context, options starter.LocalOptions, reach worker.O
 		}
 	}()
 
+	keys, err := encryption.Load(options.Settings.Temporal.EncryptionKeyFile)
+	if err != nil {
+		return served, err
+	}
 	dir, release, err := claimDataDir(options.DataDir, options.Sandbox)
 	if err != nil {
 		return served, err
@@ -98,13 +104,16 @@ func ServeWith(ctx context.Context, options starter.LocalOptions, reach worker.O
 	// Not worker.Dial: the user's TLS settings and API key are for some other server.
 	served.Client, err = client.DialContext(ctx, client.Options{
 		HostPort: server.Address, Namespace: namespace, Logger: remote.Logger(logger),
-		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}, // It is all one process.
+		ConnectionOptions: client.ConnectionOptions{
+			GrpcCompression: &client.GrpcCompressionNone{}, // It is all one process.
+			DialOptions:     []grpc.DialOption{keys.DialOption()},
+		},
 	})
 	if err != nil {
 		return served, err
 	}
 	stops = append(stops, served.Client.Close)
-	settings.Temporal.Address, settings.Temporal.Namespace = server.Address, namespace
+	settings.Temporal.Address, settings.Temporal.Namespace, settings.Temporal.UI = server.Address, namespace, served.UI
 	served.Temporal = settings.Temporal
 
 	reach.Settings, reach.Logger = settings, logger

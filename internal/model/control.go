@@ -48,6 +48,7 @@ const (
 	WorkflowDrainShard  = "DrainShard"
 	WorkflowBudget      = "Budget"
 	WorkflowUnreadable  = "UnreadableMessages"
+	WorkflowWebhook     = "Webhook"
 	WorkflowPlan        = "Plan"
 	WorkflowDoctor      = "Doctor"
 	WorkflowFindFleets  = "FindFleets"

@@ -12,6 +12,8 @@ type MigrationQuestion struct {
 	Version string     `json:"version"`
 	// Contents are those of the spec's real run and its dry run.
 	Contents []string `json:"contents"`
+	// Secrets are to be hidden in what a run wrote.
+	Secrets []string `json:"secrets,omitempty"`
 	// Written counts the claims and outcomes known to exist. A read that shows fewer is stale.
 	Written int `json:"written,omitempty"`
 	// Sent is the last command that the operation sent.

@@ -13,11 +13,13 @@ const (
 	WorkflowEnded       Reason = "WorkflowEnded"
 	ForwardRefused      Reason = "ForwardRefused"
 	Changing            Reason = "Changing"
+	NotAllowed          Reason = "NotAllowed"
 	AccessDenied        Reason = "AccessDenied"
 	RequestRefused      Reason = "RequestRefused"
 	Throttled           Reason = "Throttled"
 	AWSUnavailable      Reason = "AWSUnavailable"
 	TemporalUnavailable Reason = "TemporalUnavailable"
+	WebhookUnavailable  Reason = "WebhookUnavailable"
 	WorkerLost          Reason = "WorkerLost"
 )
 
@@ -170,7 +172,7 @@ const (
 // Refusal reports whether an operation that failed for this reason was given input that cannot work.
 func (r Reason) Refusal() bool {
 	return slices.Contains([]Reason{
-		InvalidSpec, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged,
+		InvalidSpec, NotAllowed, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged,
 		ServiceNotFound, ServiceUnsupported, InvalidRevision,
 	}, r)
 }

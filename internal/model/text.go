@@ -1,23 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 	"unicode"
 )
-
-// ShortDuration writes a duration as people type it: 15m, not 15m0s.
-func ShortDuration(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
 
 // Count writes a number with its noun: "1 instance", "2 instances".
 func Count(n int, noun string) string {
@@ -50,3 +39,17 @@ func Clip(text string, most int) string {
 	}
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
+
+// Redact hides secrets in text from outside. One that is very short is left, since it would match by chance.
+func Redact(text string, secrets []string) string {
+	const shortest = 6
+	// One secret may hold another.
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		if len(secret) >= shortest {
+			text = strings.ReplaceAll(strings.ReplaceAll(text, secret, redacted), cmp.Or(OneLine(secret), secret), redacted)
+		}
+	}
+	return text
+}
+
+const redacted = "[hidden]"

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/interlock-ops/interlock/config"
 )
 
 // State is the gist of a Verdict. The zero State is none of these, so a
@@ -58,6 +60,14 @@ func Mootf(format string, args ...any) Verdict {
 	return Verdict{State: Moot, Reason: Changing, Message: fmt.Sprintf(format, args...)}
 }
 
+// Forbidden makes a *Problem of an objection by config.Limits, if there is one.
+func Forbidden(objection error) error {
+	if objection == nil {
+		return nil
+	}
+	return Blockedf(NotAllowed, "%s", OneLine(objection.Error())).WithRemedy("Change the spec, or the worker's `limits`.").Err()
+}
+
 // WithRemedy adds what a person can do about the verdict, and what they may waive.
 func (v Verdict) WithRemedy(remedy string, waivable ...Proof) Verdict {
 	v.Remedy, v.Waivable = remedy, waivable
@@ -67,7 +77,7 @@ func (v Verdict) WithRemedy(remedy string, waivable ...Proof) Verdict {
 // Overdue turns a verdict that stayed pending for too long into a blocked one.
 func (v Verdict) Overdue(limit time.Duration) Verdict {
 	v.State = Blocked
-	v.Message = fmt.Sprintf("after %s, %s", ShortDuration(limit), v.Message)
+	v.Message = fmt.Sprintf("after %s, %s", config.Duration(limit), v.Message)
 	return v
 }
 

@@ -116,7 +116,7 @@ func (f *Injected) hitsCall(action string) bool {
 
 // IsRead reports whether an action changes nothing. Receiving a message only hides it for a while.
 func IsRead(action string) bool {
-	return slices.ContainsFunc([]string{"Describe", "Get", "List", "Receive"}, func(verb string) bool { return strings.HasPrefix(action, verb) })
+	return slices.ContainsFunc([]string{"Describe", "Get", "List", "Receive", "Simulate"}, func(verb string) bool { return strings.HasPrefix(action, verb) })
 }
 
 func (c *Cloud) bucket(action string) *rate.Limiter {

@@ -15,6 +15,8 @@ type Record struct {
 type Call struct {
 	At     time.Time
 	Action string
+	// Needs are the IAM actions that it takes.
+	Needs []string
 	// Error is the code that it was answered with, and Fault what was done to it.
 	Error string
 	Fault Mode

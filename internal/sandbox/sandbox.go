@@ -56,6 +56,8 @@ type Options struct {
 	InstanceQuota int
 	// Throttle enforces EC2's default request quotas, on every service but SQS.
 	Throttle bool
+	// Policy, if not nil, has the only IAM actions that are allowed.
+	Policy []string
 }
 
 // Lifelike is slow enough for a person to watch.

@@ -64,6 +64,7 @@ var (
 	// A form names its service only by the version of the API.
 	servicesByVersion = map[string]*service{
 		"2011-06-15": {name: "sts", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
+		"2010-05-08": {name: "iam", protocol: awsQuery, internal: "ServiceFailure", throttled: errQueryThrottled},
 		"2011-01-01": {name: "autoscaling", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
 		"2015-12-01": {name: "elasticloadbalancing", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
 	}

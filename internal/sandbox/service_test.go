@@ -78,5 +78,5 @@ func TestTheCallerHasAnIdentity(t *testing.T) {
 	cloud, _ := start(t, sandbox.Options{})
 	reply, err := sts.NewFromConfig(plain(cloud)).GetCallerIdentity(t.Context(), nil)
 	require.NoError(t, err)
-	assert.Equal(t, "arn:aws:iam::"+aws.ToString(reply.Account)+":user/sandbox", aws.ToString(reply.Arn))
+	assert.Equal(t, "arn:aws:sts::"+aws.ToString(reply.Account)+":assumed-role/sandbox/worker", aws.ToString(reply.Arn))
 }

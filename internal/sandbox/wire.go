@@ -57,7 +57,10 @@ var handlers = map[string]handler{
 	"DescribeVpcEndpoints":              (*Cloud).describeEndpoints,
 	"CreateSnapshot":                    (*Cloud).createSnapshot,
 	"DescribeSnapshots":                 (*Cloud).describeSnapshots,
-	"GetCallerIdentity":                 (*Cloud).getCallerIdentity,
+
+	"GetCallerIdentity":       (*Cloud).getCallerIdentity,
+	"GetRole":                 (*Cloud).getRole,
+	"SimulatePrincipalPolicy": (*Cloud).simulatePolicy,
 
 	"GetParameter":                decoded((*Cloud).getParameter),
 	"GetParametersByPath":         decoded((*Cloud).getParametersByPath),
@@ -176,7 +179,7 @@ func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 		err = &apiError{call.service.internal, "An internal error has occurred", http.StatusInternalServerError}
 	case mode == Throttled:
 		err = call.service.throttled
-	case mode == Denied:
+	case mode == Denied, !c.allows(call.needs()...):
 		err = c.denial(call)
 	case mode == Empty:
 		reply = struct{}{}
@@ -189,7 +192,7 @@ func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 		c.land(func(s straggler) bool { return s.call.action == call.action })
 	}
 
-	logged := Call{At: c.now, Action: call.action, Fault: mode}
+	logged := Call{At: c.now, Action: call.action, Needs: call.needs(), Fault: mode}
 	if err != nil {
 		if !errors.As(err, &failure) {
 			failure = &apiError{"SerializationException", err.Error(), http.StatusBadRequest}
@@ -198,10 +201,4 @@ func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 	}
 	c.record.Calls = append(c.record.Calls, logged)
 	return reply, mode, failure
-}
-
-const caller = "arn:aws:iam::" + account + ":user/sandbox"
-
-func (*Cloud) getCallerIdentity(request) (any, error) {
-	return struct{ Arn, Account string }{caller, account}, nil
 }

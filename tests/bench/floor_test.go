@@ -43,7 +43,7 @@ type floor struct {
 // timeFloor plays a round with the floor, and leaves the cluster as it was.
 func timeFloor(b *testing.B, cluster *testbed.Cluster) (cordoned, empty time.Duration) {
 	b.Helper()
-	config := rest.CopyConfig(cluster.Config)
+	config := rest.CopyConfig(cluster.Admin.Config)
 	config.QPS, config.Burst, config.ContentType = floorQPS, floorBurst, runtime.ContentTypeProtobuf
 	client, err := kubernetes.NewForConfig(config)
 	require.NoError(b, err)

@@ -50,7 +50,7 @@ func newRound(b *testing.B, cluster *testbed.Cluster, size int) round {
 func (r round) startInterlock(b *testing.B) {
 	b.Helper()
 	start := time.Now()
-	startInterlock(b, r.cloud, "KUBECONFIG="+r.cluster.Kubeconfig).warmUp(b, r.spare, func() { r.await(b, start, r.spare) })
+	startInterlock(b, r.cloud, "KUBECONFIG="+r.cluster.Worker.Kubeconfig).warmUp(b, r.spare, func() { r.await(b, start, r.spare) })
 }
 
 // remove leaves the cluster as it was before the round, whose pods are gone already.

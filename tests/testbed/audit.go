@@ -18,12 +18,16 @@ import (
 //go:embed audit.yaml
 var auditPolicy []byte
 
-// write is a call that the API server accepted.
+// write is an entry of the audit log. Only those of accepted writes have a response.
 type write struct {
 	Verb, UserAgent string
 	Received        time.Time `json:"requestReceivedTimestamp"`
-	ObjectRef       struct{ Resource string }
-	ResponseObject  struct {
+	ObjectRef       struct{ Resource, Subresource string }
+	User            struct{ Username string }
+	Annotations     struct {
+		Decision string `json:"authorization.k8s.io/decision"`
+	}
+	ResponseObject struct {
 		Metadata struct {
 			UID     types.UID
 			Version uint64 `json:"resourceVersion,string"`
@@ -38,6 +42,8 @@ type auditLog struct {
 	// writes are by object, in the order in which they ended. Latest is the highest version of each resource.
 	writes map[types.UID][]write
 	latest map[string]uint64
+	// asked has each permission that a worker has needed, and whether it always had it.
+	asked map[string]bool
 }
 
 // newAuditLog also returns the flags that have an API server write it.
@@ -50,7 +56,7 @@ func newAuditLog(tb testing.TB) (log *auditLog, flags []string) {
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, file.Close()) })
 	const neverRotated = "--audit-log-maxsize=1000000"
-	return &auditLog{file: file, writes: map[types.UID][]write{}, latest: map[string]uint64{}},
+	return &auditLog{file: file, writes: map[types.UID][]write{}, latest: map[string]uint64{}, asked: map[string]bool{}},
 		[]string{"--audit-policy-file=" + policy, "--audit-log-path=" + file.Name(), neverRotated}
 }
 
@@ -67,6 +73,10 @@ func (a *auditLog) readOn() error {
 		var w write
 		if err := json.Unmarshal(line, &w); err != nil {
 			return err
+		}
+		if w.User.Username == workerUser {
+			allowed, known := a.asked[w.permission()]
+			a.asked[w.permission()] = (allowed || !known) && w.Annotations.Decision != "forbid"
 		}
 		// A refusal and a dry run have no version.
 		if object := w.ResponseObject.Metadata; object.Version > 0 {

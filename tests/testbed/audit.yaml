@@ -9,3 +9,5 @@ rules:
       - {group: "", resources: [nodes, nodes/status, pods, pods/status, persistentvolumeclaims]}
       - {group: apps, resources: [statefulsets, statefulsets/scale]}
       - {group: snapshot.storage.k8s.io, resources: [volumesnapshots, volumesnapshots/status]}
+  - level: Metadata
+    users: ["system:serviceaccount:interlock:interlock"]

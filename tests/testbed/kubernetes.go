@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/keyutil"
 )
@@ -21,11 +20,9 @@ import (
 // Cluster is a real Kubernetes control plane, with a stand-in for the kubelets and no scheduler.
 // Parallel tests can share one, if their instance ids and pod names differ.
 type Cluster struct {
-	// Config is what Kubeconfig holds: an administrator's access, with client-go's defaults.
-	Config *rest.Config
-	// Kubeconfig is the path of a file.
-	Kubeconfig string
-	// Client speaks protobuf, and has no rate limit.
+	// Worker has only what the Helm chart grants.
+	Admin, Worker Access
+	// Client is the administrator's. It speaks protobuf, and has no rate limit.
 	Client kubernetes.Interface
 
 	// recorder is nil in a benchmark, whose figures it would spoil.
@@ -53,9 +50,11 @@ func startControlPlane(tb testing.TB, controllerFlags ...string) *Cluster {
 		return c.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(tb.Context()).Error()
 	})
 	if audit != nil {
+		tb.Cleanup(func() { audit.checkUse(tb) }) // By then the record has stopped reading the log.
 		c.startRecord(tb, audit)
 	}
-	Start(tb, Env(tb), "", controllers, append(controllerFlags, "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
+	Start(tb, Env(tb), "", controllers, append(controllerFlags, "--kubeconfig="+c.Admin.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
+	c.installChart(tb)
 	c.awaitServiceAccount(tb, metav1.NamespaceDefault)
 	startKubelet(tb, c.Client)
 	return c
@@ -111,16 +110,12 @@ func startAPIServer(tb testing.TB, program, etcdURL string, flags []string) clie
 
 func connect(tb testing.TB, kubeconfig clientcmdapi.Config) *Cluster {
 	tb.Helper()
-	path := filepath.Join(tb.TempDir(), "kubeconfig")
-	require.NoError(tb, clientcmd.WriteToFile(kubeconfig, path))
-	config, err := clientcmd.BuildConfigFromFlags("", path)
-	require.NoError(tb, err)
-
-	unlimited := rest.CopyConfig(config)
+	admin := writeAccess(tb, kubeconfig)
+	unlimited := rest.CopyConfig(admin.Config)
 	unlimited.QPS, unlimited.ContentType = -1, runtime.ContentTypeProtobuf
 	client, err := kubernetes.NewForConfig(unlimited)
 	require.NoError(tb, err)
-	return &Cluster{Config: config, Kubeconfig: path, Client: client}
+	return &Cluster{Admin: admin, Client: client}
 }
 
 // await waits until check passes, and otherwise fails with its last error.

@@ -62,13 +62,14 @@ type namespace struct {
 func KubernetesWithNode(tb testing.TB) *Node {
 	tb.Helper()
 	if runtime.GOOS != "linux" {
+		Skipped.Store(true)
 		tb.Skip("each pod needs a loopback address of its own, as on Linux")
 	}
 	cluster := startControlPlane(tb,
 		"--controllers=disruption-controller,serviceaccount-controller,statefulset-controller,"+
 			"persistentvolumeclaim-protection-controller,endpointslice-controller",
 		"--kube-api-qps=1000", "--kube-api-burst=2000", "--concurrent-statefulset-syncs=20", "--concurrent-service-endpoint-syncs=20")
-	unlimited := rest.CopyConfig(cluster.Config)
+	unlimited := rest.CopyConfig(cluster.Admin.Config)
 	unlimited.QPS = -1
 	client, err := dynamic.NewForConfig(unlimited)
 	require.NoError(tb, err)
@@ -120,6 +121,7 @@ func (n *Node) Namespace(tb testing.TB) string {
 			showLogs(tb, ns.runs)
 		}
 	})
+	n.grantScaleDowns(tb, created.Name)
 	n.awaitServiceAccount(tb, created.Name)
 	return created.Name
 }

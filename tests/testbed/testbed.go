@@ -7,11 +7,17 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 )
+
+// Skipped is set once a test has been skipped for want of something.
+var Skipped atomic.Bool
 
 // Program returns a program's path. If it is missing the test is skipped, which in CI is a failure.
 func Program(tb testing.TB, name string) string {
@@ -21,6 +27,7 @@ func Program(tb testing.TB, name string) string {
 		tb.Fatalf("%s is not installed, and CI skips nothing", name)
 	}
 	if err != nil {
+		Skipped.Store(true)
 		tb.Skipf("%s is not installed; `make test` installs it, or says how", name)
 	}
 	return path
@@ -52,6 +59,26 @@ func FreePort(tb testing.TB) string {
 type Process struct {
 	command *exec.Cmd
 	done    chan struct{}
+	output  output
+}
+
+// output can be read while a process writes it.
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(data)
+}
+
+// Output returns what the process has written so far, to either stream.
+func (p *Process) Output() string {
+	p.output.mu.Lock()
+	defer p.output.mu.Unlock()
+	return p.output.text.String()
 }
 
 // Start runs a server, and waits until it listens on a loopback port, if one is given.
@@ -64,9 +91,8 @@ func Start(tb testing.TB, env []string, port, program string, args ...string) *P
 
 func start(tb testing.TB, command *exec.Cmd, port string) *Process {
 	tb.Helper()
-	var output strings.Builder
-	p, program := &Process{command, make(chan struct{})}, command.Args[0]
-	p.command.Stdout, p.command.Stderr = &output, &output
+	p, program := &Process{command: command, done: make(chan struct{})}, command.Args[0]
+	p.command.Stdout, p.command.Stderr = &p.output, &p.output
 	require.NoError(tb, p.command.Start())
 	go func() {
 		defer close(p.done)
@@ -74,7 +100,8 @@ func start(tb testing.TB, command *exec.Cmd, port string) *Process {
 	}()
 	tb.Cleanup(func() {
 		if p.Kill(); tb.Failed() {
-			tb.Logf("%s wrote, in the end:\n%s", program, output.String()[max(output.Len()-2000, 0):])
+			output := p.Output()
+			tb.Logf("%s wrote, in the end:\n%s", program, output[max(len(output)-2000, 0):])
 		}
 	})
 	require.Eventually(tb, func() bool {
@@ -94,6 +121,18 @@ func (p *Process) PID() int { return p.command.Process.Pid }
 func (p *Process) Kill() {
 	_ = p.command.Process.Kill() // It fails only if the process has ended.
 	<-p.done
+}
+
+// Stop is what a kubelet does first. It returns the exit code.
+func (p *Process) Stop(tb testing.TB) int {
+	tb.Helper()
+	require.NoError(tb, p.command.Process.Signal(syscall.SIGTERM))
+	select {
+	case <-p.done:
+	case <-time.After(2 * time.Minute):
+		require.Fail(tb, "it does not stop")
+	}
+	return p.command.ProcessState.ExitCode()
 }
 
 // Moto runs moto, and returns its URL.

@@ -14,31 +14,42 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
 // Account is one AWS account, as one worker sees it.
 type Account struct {
-	config    aws.Config
-	rateShare float64
+	config  aws.Config
+	options Options
 
 	mu      sync.Mutex
 	regions map[string]*Region
 }
 
-// NewAccount makes no call. RateShare is this worker's part of AWS's request quotas.
-func NewAccount(config aws.Config, rateShare float64) *Account {
+// Options say how a worker treats its account.
+type Options struct {
+	// RateShare is this worker's part of AWS's request quotas.
+	RateShare float64
+	Limits    config.Limits
+	Calls     metrics.Calls
+}
+
+// NewAccount makes no call.
+func NewAccount(config aws.Config, options Options) *Account {
 	config = config.Copy()
 	// The SDK would repeat a call whose reply was lost, which not every call survives.
 	config.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 	config.RetryMaxAttempts = 0
 	config.Credentials = markedCredentials{config.Credentials}
-	return &Account{config: config, rateShare: rateShare, regions: map[string]*Region{}}
+	return &Account{config: config, options: options, regions: map[string]*Region{}}
 }
 
 // Region holds the clients, rate limits and shared reads of one region.
@@ -51,6 +62,8 @@ type Region struct {
 	sqs    *sqs.Client
 	groups *autoscaling.Client
 	watch  *cloudwatch.Client
+	iam    *iam.Client
+	limits config.Limits
 
 	fleets poll.Shared[listing]
 	// tagged has each fleet's instances, and checks whether each instance passes its status checks.
@@ -85,11 +98,12 @@ func (a *Account) Region(name string) *Region {
 	}
 	config := a.config.Copy()
 	config.Region = name
-	config.APIOptions = append(config.APIOptions[:len(config.APIOptions):len(config.APIOptions)], repeatReads, nameCaller, fenceWrites, newLimits(a.rateShare).install)
+	config.APIOptions = append(slices.Clip(config.APIOptions),
+		refuse(a.options.Limits.Region(name)), repeatReads, nameCaller, fenceWrites, newPacer(a.options.RateShare).install, countCalls(a.options.Calls))
 	region := &Region{
 		ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config),
 		ecs: ecs.NewFromConfig(config), elb: elb.NewFromConfig(config), sqs: sqs.NewFromConfig(config), groups: autoscaling.NewFromConfig(config),
-		watch: cloudwatch.NewFromConfig(config),
+		watch: cloudwatch.NewFromConfig(config), iam: iam.NewFromConfig(config), limits: a.options.Limits,
 	}
 	region.fleets.Read, region.instances.Read, region.watched.Read = region.listFleets, region.Instances, region.Instances
 	region.tagged.Read, region.checks.Read, region.impaired.Read = region.readTagged, region.readChecks, region.listImpaired

@@ -41,6 +41,9 @@ type Cluster struct {
 // Cluster returns the same value each time for one name.
 func (r *Region) Cluster(name string) *Cluster {
 	c := &Cluster{ecs: r.ecs, name: name}
+	if objection := r.limits.Cluster(name); objection != nil {
+		c.ecs = ecs.New(r.ecs.Options(), ecs.WithAPIOptions(refuse(objection)))
+	}
 	c.byInstance.Read, c.byARN.Read, c.tasks.Read, c.allTasks.Read = c.findHosts, c.readHosts, c.readHostsTasks, c.readAllTasks
 	known, _ := r.clusters.LoadOrStore(name, c)
 	return known.(*Cluster)

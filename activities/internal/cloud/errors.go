@@ -24,10 +24,13 @@ var deniedCodes = []string{
 
 var fleetNotFound = []string{"InvalidSpotFleetRequestId.NotFound", "InvalidFleetId.NotFound"}
 
-// Judge sorts the error of a call to AWS into its class, and reports false for
+// Judge sorts a *model.Problem, or the error of a call to AWS, into its class, and reports false for
 // any other error. The message leaves out the request id, so that it stays the
 // same for as long as the cause does.
 func Judge(err error) (model.Verdict, bool) {
+	if problem, judged := errors.AsType[*model.Problem](err); judged {
+		return problem.Verdict, true
+	}
 	var call *smithy.OperationError
 	if !errors.As(err, &call) {
 		return model.Verdict{}, false

@@ -44,7 +44,7 @@ func (r *Region) Metric(ctx context.Context, metric config.Metric, within time.D
 	case point.err != nil:
 		return model.DemandReading{}, point.err
 	case point.at.IsZero():
-		return model.DemandReading{}, model.Pendingf(model.DemandStale, "CloudWatch has no datapoint from the last %s", model.ShortDuration(within)).Err()
+		return model.DemandReading{}, model.Pendingf(model.DemandStale, "CloudWatch has no datapoint from the last %s", config.Duration(within)).Err()
 	default:
 		// The latest minute may lack some of its publishers yet, so the one before it counts too.
 		return model.DemandReading{Work: point.value, UnderWay: point.at.Sub(point.worked) <= time.Minute, At: point.at}, nil

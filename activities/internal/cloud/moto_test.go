@@ -25,7 +25,7 @@ const motoRegion = "us-east-1"
 // TestCallsOnMoto checks wire formats against a server that nobody here wrote. It runs no service and no command, so it can play no journey.
 func TestCallsOnMoto(t *testing.T) {
 	config := aws.Config{BaseEndpoint: aws.String(testbed.Moto(t)), Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", "")}
-	region := NewAccount(config, 100).Region(motoRegion)
+	region := NewAccount(config, Options{RateShare: 100}).Region(motoRegion)
 	t.Run("a deploy's", func(t *testing.T) { deployOnMoto(t, region) })
 	t.Run("a migration's", func(t *testing.T) { migrateOnMoto(t, region) })
 }

@@ -28,7 +28,7 @@ func TestOnlyAReadGetsASecondTry(t *testing.T) {
 			require.NoError(t, err)
 			t.Cleanup(simulated.Close)
 			id := simulated.Instances(simulated.AddSpotFleet("ami-old", 1, nil))[0].ID
-			region := NewAccount(simulated.Config(), 1).Region(sandbox.Region)
+			region := NewAccount(simulated.Config(), Options{RateShare: 1}).Region(sandbox.Region)
 			injected := simulated.Inject(test.fault)
 
 			if sandbox.IsRead(test.fault.Action) {

@@ -1,109 +1,28 @@
-// Package endpoint reads demand over HTTP. One reply has every group, so all the fleets of an endpoint share it.
+// Package endpoint makes the calls to users' own HTTP endpoints: it reads demand, and posts to the webhook.
 package endpoint
 
 import (
-	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
-	"io"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
-	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-const (
-	// timeout is also how long a silent endpoint holds up each look at its fleets.
-	timeout = 5 * time.Second
-	maxSize = 16 << 20
-)
+// timeout is also how long a silent endpoint holds up each look at its fleets.
+const timeout = 5 * time.Second
 
-// client follows no redirect, so that only the host in a spec is ever asked.
+// client follows no redirect, so that only the host that was named is ever asked.
 var client = &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// Reader shares each endpoint's replies. Its zero value is ready for use.
-type Reader struct {
-	// replies holds a *poll.Shared[reply] for each URL.
-	replies sync.Map
-}
-
-// reply leaves each group as text, so that a fault in one is that group's alone.
-type reply struct {
-	Time   time.Time                  `json:"time"`
-	Groups map[string]json.RawMessage `json:"groups"`
-}
-
-// Group returns one group's demand from a reply that was asked for at since or later.
-// Its error is a *model.Problem, which never quotes the reply: the URL may be anything's.
-func (r *Reader) Group(ctx context.Context, url, name string, since time.Time) (model.DemandReading, error) {
-	shared, _ := r.replies.LoadOrStore(url, &poll.Shared[reply]{Read: func(ctx context.Context) (reply, error) { return get(ctx, url) }})
-	all, asked, err := shared.(*poll.Shared[reply]).Since(ctx, since)
-	if err != nil {
-		return model.DemandReading{}, err
-	}
-	var group struct {
-		Work *float64 `json:"work"`
-		Busy []string `json:"busy"`
-	}
-	switch text, listed := all.Groups[name]; {
-	case !listed:
-		return model.DemandReading{}, unusable("the reply does not list the group")
-	case json.Unmarshal(text, &group) != nil || group.Work == nil:
-		return model.DemandReading{}, unusable("its work must be a number, and its busy a list of instance ids")
-	}
-	reading := model.DemandReading{Work: *group.Work, UnderWay: *group.Work > 0, At: cmp.Or(all.Time, asked)}
-	if group.Busy != nil {
-		reading.Busy = map[string]bool{}
-	}
-	for _, id := range group.Busy {
-		// A host's name would match no instance, and so make a busy one look idle.
-		if reading.Busy[id] = true; !config.IsInstanceID(id) {
-			return model.DemandReading{}, unusable("its busy list has something that is no instance id")
-		}
-	}
-	return reading, nil
-}
-
-func get(ctx context.Context, url string) (all reply, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return all, unusable("it is no URL")
-	}
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("Cache-Control", "no-cache")
-	response, err := client.Do(request)
-	if err != nil {
-		return all, silent(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return all, model.Pendingf(model.DemandUnavailable, "it answers with the status %d", response.StatusCode).Err()
-	}
-	switch body, err := io.ReadAll(io.LimitReader(response.Body, maxSize+1)); {
-	case err != nil:
-		return all, silent(err)
-	case len(body) > maxSize:
-		return all, unusable("the reply is over 16 MiB")
-	case json.Unmarshal(body, &all) != nil:
-		return all, unusable("the reply must be a JSON object with groups, and any time in RFC 3339")
-	}
-	return all, nil
-}
-
-func unusable(why string) error { return model.Pendingf(model.DemandUnavailable, "%s", why).Err() }
-
-// silent leaves out the port numbers, which differ each time.
-func silent(err error) error {
+// silence words a request that got no reply. It leaves out the URL, which may be a secret, and the port numbers, which differ each time.
+func silence(err error) string {
 	var network *net.OpError
 	if errors.As(err, &network) {
 		err = network.Err
 	} else if cause := errors.Unwrap(err); cause != nil {
 		err = cause
 	}
-	return unusable("no reply: " + model.Clip(model.OneLine(err.Error()), 200))
+	return "no reply: " + model.Clip(model.OneLine(err.Error()), 200)
 }

@@ -9,8 +9,6 @@ import (
 // fenced is below the client's rate limit and its retries, so each write is checked as it leaves.
 type fenced struct{ http.RoundTripper }
 
-func fenceWrites(next http.RoundTripper) http.RoundTripper { return fenced{next} }
-
 func (f fenced) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
 		if err := fence.Check(request.Context()); err != nil {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/fence"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -30,7 +31,7 @@ func counted(t *testing.T) (*Cluster, *atomic.Int32) {
 		w.WriteHeader(http.StatusConflict)
 	}))
 	t.Cleanup(server.Close)
-	cluster, err := Connect(&rest.Config{Host: server.URL}, 100, time.Hour)
+	cluster, err := Connect(&rest.Config{Host: server.URL}, 100, time.Hour, metrics.Calls{})
 	require.NoError(t, err)
 	require.NoError(t, cluster.view.nodes.GetIndexer().Add(&corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "node"},
@@ -46,7 +47,7 @@ func TestAGuardHoldsBackWritesAndNoReads(t *testing.T) {
 	ctx := fence.With(t.Context(), func(context.Context) error { return errors.New("the attempt is over") })
 	require.ErrorContains(t, cluster.Close(ctx, "node", model.NodeMark{InstanceID: drained}), "the attempt is over")
 	assert.Zero(t, requests.Load())
-	require.Error(t, cluster.Probe(ctx))
+	require.Error(t, cluster.probe(ctx))
 	assert.EqualValues(t, 1, requests.Load())
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -60,11 +62,11 @@ func New(client kubernetes.Interface, retryInterval time.Duration) (*Cluster, er
 }
 
 // Connect is New for a real API server.
-func Connect(config *rest.Config, qps float64, retryInterval time.Duration) (*Cluster, error) {
+func Connect(config *rest.Config, qps float64, retryInterval time.Duration, calls metrics.Calls) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = float32(qps), max(int(2*qps), 1)
 	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, fieldManager
-	config.Wrap(fenceWrites)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fenced{counting{next, calls}} })
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("use the Kubernetes settings: %w", err)
@@ -92,8 +94,8 @@ func (c *Cluster) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// Probe makes the smallest request of each listing that a drain needs.
-func (c *Cluster) Probe(ctx context.Context) error {
+// probe makes the smallest request of each listing that a drain needs.
+func (c *Cluster) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	one := metav1.ListOptions{Limit: 1}

@@ -79,7 +79,7 @@ func (c *Cluster) Await(ctx context.Context) error {
 	if c.Viewable() {
 		return nil
 	}
-	if err := c.Probe(ctx); err != nil {
+	if err := c.probe(ctx); err != nil {
 		return err
 	}
 	for began := time.Now(); !c.Viewable(); {

@@ -62,8 +62,7 @@ func (r *Runbook) Apply(o *op.Op, spec *config.Deploy, changed bool) {
 // Pass implements op.Runbook.
 func (r *Runbook) Pass(o *op.Op) error {
 	err := r.advance(o)
-	if verdict, halts := op.Halts(err); halts && verdict.Reason.Refusal() && !r.spec.Watch && !o.Begun() {
-		o.Refuse(verdict)
+	if o.RefuseIfFutile(err) {
 		return nil
 	}
 	return err

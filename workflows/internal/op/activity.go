@@ -77,6 +77,8 @@ func VerdictOf(err error) model.Verdict {
 	// The last is what the SDK reports, whatever the activity returned, if its worker was stopped meanwhile.
 	case temporal.IsTimeoutError(err), temporal.IsCanceledError(err), errors.As(err, &failure) && failure.Message() == context.Canceled.Error():
 		return model.Pendingf(model.WorkerLost, "the worker stopped answering in the middle of a step")
+	case errors.As(err, &failure) && failure.Type() == "ActivityNotRegisteredError":
+		return model.Pendingf(model.WorkerLost, "a worker of an older release was given a step that it does not know")
 	case errors.As(err, &failure) && failure.Type() == model.ProblemType && failure.Details(&verdict) == nil:
 		return verdict
 	}

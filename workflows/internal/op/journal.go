@@ -18,6 +18,14 @@ func (o *Op) journal(event model.Event) {
 	o.state.Status.Seq++
 	event.Seq, event.At, event.Message = o.state.Status.Seq, o.Now(), model.OneLine(event.Message)
 	o.events = append(o.events, event)
+
+	// The SDK's logger is silent on replay, and adds the workflow's id and type.
+	logger := workflow.GetLogger(o.ctx)
+	log := logger.Info
+	if event.Type == model.EventHalted || event.Phase == model.Failed {
+		log = logger.Warn
+	}
+	log(event.Message, "event", string(event.Type), "phase", string(o.state.Status.Phase), "reason", string(event.Reason))
 }
 
 // trail answers the history query with this run's events after a given one.

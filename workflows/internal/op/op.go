@@ -47,7 +47,15 @@ type Guarded interface {
 	MayReplace() error
 }
 
-// Env is what a worker knows and a workflow cannot find out.
+// Host is the worker that a workflow runs on. It may be another at the next decision, so nothing is decided by it off the record.
+type Host struct {
+	Env
+	Limits config.Limits
+	// Ended may be nil.
+	Ended func(kind, phase string)
+}
+
+// Env is what a worker knows and a workflow cannot find out. Each run keeps the one that it began with.
 type Env struct {
 	// Region serves a spec that names none.
 	Region string `json:"region,omitempty"`
@@ -59,6 +67,14 @@ type Env struct {
 type Carried[R any] struct {
 	State   State `json:"state"`
 	Runbook R     `json:"runbook"`
+}
+
+// Or returns the runbook that was carried, or in the first run a fresh one.
+func (c *Carried[R]) Or(fresh R) R {
+	if c == nil {
+		return fresh
+	}
+	return c.Runbook
 }
 
 // State is the kernel's part of that memory.
@@ -95,6 +111,7 @@ type Op struct {
 
 	// ctx is never cancelled: a cancel is read from the inbox, as an abort.
 	ctx      workflow.Context
+	host     Host
 	env      Env
 	inbox    *inbox
 	state    State

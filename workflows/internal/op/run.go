@@ -26,8 +26,8 @@ type engine[S config.Spec] struct {
 }
 
 // Run is the body of an operation's workflow. Carried is nil in the first run.
-func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, env Env, input json.RawMessage, carried *Carried[R], runbook R) (model.Status, error) {
-	o, err := newOp(ctx, env)
+func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, host Host, input json.RawMessage, carried *Carried[R], runbook R) (model.Status, error) {
+	o, err := newOp(ctx, host)
 	if err != nil {
 		return model.Status{}, err
 	}
@@ -37,14 +37,20 @@ func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, env Env, input json.
 	e := &engine[S]{Op: o, runbook: runbook}
 	spec, err := e.start(input, carried == nil)
 	if err != nil {
-		o.Settle(model.Failed, model.InvalidSpec, err.Error())
+		reason := model.InvalidSpec
+		if forbidden, is := errors.AsType[*model.Problem](err); is {
+			reason = forbidden.Reason
+		}
+		o.Settle(model.Failed, reason, err.Error())
 		return o.close()
 	}
 
 	var more bool
 	if spec.ID() == workflow.GetInfo(ctx).WorkflowExecution.ID {
 		runbook.Apply(o, spec, carried == nil)
-		more = e.loop()
+		if more = e.loop(); !more {
+			o.countEnd()
+		}
 	} else {
 		more = o.forward()
 	}
@@ -54,15 +60,15 @@ func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, env Env, input json.
 	return o.close()
 }
 
-func newOp(ctx workflow.Context, env Env) (*Op, error) {
+func newOp(ctx workflow.Context, host Host) (*Op, error) {
 	info := workflow.GetInfo(ctx)
-	o := &Op{inbox: inboxOf(ctx)}
+	o := &Op{host: host, inbox: inboxOf(ctx)}
 	o.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	o.state.Status = model.NewStatus(model.Summary{
 		ID: info.WorkflowExecution.ID, Kind: info.WorkflowType.Name, Phase: model.Running, Message: "starting", Since: o.Now(),
 	}, "")
 	o.state.Status.Generation = 1
-	o.env = record(ctx, func() Env { return env })
+	o.env = record(ctx, func() Env { return host.Env })
 	return o, errors.Join(
 		workflow.SetQueryHandler(ctx, model.QueryStatus, func() (model.Status, error) { return o.state.Status, nil }),
 		workflow.SetQueryHandler(ctx, model.QueryHistory, o.trail),
@@ -158,6 +164,12 @@ func (o *Op) pace(stopped *stall, until time.Time) {
 	o.restUntil = until
 	if o.seen == (model.Fingerprint{}) {
 		o.sleep("before trying again to "+stopped.step, until.Sub(o.Now()))
+	}
+}
+
+func (o *Op) countEnd() {
+	if o.host.Ended != nil && !workflow.IsReplaying(o.ctx) {
+		o.host.Ended(o.state.Status.Kind, string(o.state.Status.Phase))
 	}
 }
 

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/model"
 )
 
 // start reads the workflow's argument. A later run has one that was checked already.
@@ -36,21 +38,42 @@ func (e *engine[S]) check(input json.RawMessage) (json.RawMessage, error) {
 	type checked struct {
 		Spec  json.RawMessage `json:"spec,omitempty"`
 		Fault string          `json:"fault,omitempty"`
+		// Objection is that of the worker's limits.
+		Objection string `json:"objection,omitempty"`
 	}
 	result := record(e.ctx, func() (result checked) {
 		spec, err := config.Parse(input, e.state.Status.Kind, e.region)
 		if err == nil {
+			result.Objection = textOf(e.host.Limits.Spec(spec))
 			result.Spec, err = json.Marshal(spec)
 		}
-		if err != nil {
-			result.Fault = err.Error()
-		}
+		result.Fault = textOf(err)
 		return result
 	})
-	if result.Fault != "" {
-		return nil, errors.New(result.Fault)
+	if err := cmp.Or(errorOf(result.Fault), model.Forbidden(errorOf(result.Objection))); err != nil {
+		return nil, err
 	}
 	return result.Spec, nil
+}
+
+// Objection returns what the worker's limits have against a spec, the same on replay.
+func Objection(ctx workflow.Context, host Host, spec config.Spec) error {
+	return errorOf(record(ctx, func() string { return textOf(host.Limits.Spec(spec)) }))
+}
+
+// textOf and errorOf take an error, or none, into a history and back.
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func errorOf(text string) error {
+	if text == "" {
+		return nil
+	}
+	return errors.New(text)
 }
 
 func (*engine[S]) decode(canonical json.RawMessage) (spec S, err error) {

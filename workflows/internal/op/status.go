@@ -32,6 +32,15 @@ func (o *Op) Refuse(verdict model.Verdict) {
 	o.Settle(model.Failed, verdict.Reason, strings.TrimSpace(verdict.Message+". "+verdict.Remedy))
 }
 
+// RefuseIfFutile is Refuse for a verb's error that shows that a one-shot spec cannot work, as long as nothing has begun.
+func (o *Op) RefuseIfFutile(err error) (refused bool) {
+	verdict, halts := Halts(err)
+	if refused = halts && verdict.Reason.Refusal() && !o.standing && !o.state.Begun; refused {
+		o.Refuse(verdict)
+	}
+	return refused
+}
+
 // Hold says which resources the operation has to tell about.
 func (o *Op) Hold(resources []model.Resource) {
 	o.state.Status.Resources = append([]model.Resource{}, resources...)
@@ -64,6 +73,8 @@ func (o *Op) showHalt(stopped *stall) {
 	if o.show(model.Halted, stopped.step, verdict.Reason, verdict.Message, o.waysOut(verdict)) {
 		o.journal(model.Event{Type: model.EventHalted, Reason: verdict.Reason, Message: verdict.Message})
 	}
+	// A halt that comes back after another try is as old as it was.
+	o.state.Status.Since = halt.Since
 	o.state.Status.Halt = &model.HaltRef{ID: halt.ID, Proofs: append([]model.Proof{}, verdict.Waivable...)}
 }
 

@@ -61,15 +61,12 @@ func (r *Runbook) forgetFailure() {
 // Pass implements op.Runbook.
 func (r *Runbook) Pass(o *op.Op) error {
 	err := r.advance(o)
-	verdict, halts := op.Halts(err)
-	if !halts {
-		return err
-	}
-	if verdict.Reason.Refusal() && !r.spec.Watch && !o.Begun() {
-		o.Refuse(verdict)
+	if o.RefuseIfFutile(err) {
 		return nil
 	}
-	r.tell(o, true, verdict.Reason, verdict.Message)
+	if verdict, halts := op.Halts(err); halts {
+		r.tell(o, true, verdict.Reason, verdict.Message)
+	}
 	return err
 }
 

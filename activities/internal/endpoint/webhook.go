@@ -1,0 +1,96 @@
+package endpoint
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Webhook takes JSON as Slack's incoming webhooks do.
+type Webhook struct {
+	URL string
+	// UI and Namespace make the links. Without UI there are none.
+	UI, Namespace string
+}
+
+// message has text for people, and the same as data for a receiver that is a program.
+type message struct {
+	Text       string   `json:"text"`
+	Operations []linked `json:"operations"`
+}
+
+type linked struct {
+	model.Summary
+	URL string `json:"url,omitempty"`
+}
+
+// Post tells of operations that have halted or recovered. Its error is a *model.Problem.
+func (w Webhook) Post(ctx context.Context, operations []model.Summary) error {
+	body, err := json.Marshal(w.compose(operations))
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
+	if err != nil {
+		return undelivered("webhook.url is no URL")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	if err != nil {
+		return undelivered(silence(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return undelivered(fmt.Sprint("it answers with the status ", response.StatusCode))
+	}
+	return nil
+}
+
+func undelivered(why string) error {
+	return model.Pendingf(model.WebhookUnavailable, "the webhook was not told: %s", why).Err()
+}
+
+func (w Webhook) compose(operations []model.Summary) (m message) {
+	const shown = 10
+	var lines []string
+	for i, operation := range operations {
+		one := linked{Summary: operation}
+		if w.UI != "" {
+			one.URL = strings.TrimSuffix(w.UI, "/") + "/namespaces/" + url.PathEscape(w.Namespace) + "/workflows/" + url.PathEscape(operation.ID)
+		}
+		if m.Operations = append(m.Operations, one); i < shown {
+			lines = append(lines, one.line())
+		}
+	}
+	if more := len(operations) - shown; more > 0 {
+		lines = append(lines, fmt.Sprintf("…and %d more. See `interlock status`.", more))
+	}
+	m.Text = strings.Join(lines, "\n")
+	return m
+}
+
+// inert keeps text from outside from mentioning anyone, making a link, or ending its code span.
+var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
+
+func (l linked) line() string {
+	name := inert.Replace(model.OneLine(l.ID))
+	if l.URL != "" {
+		name = "<" + inert.Replace(l.URL) + "|" + name + ">"
+	}
+	state := strings.TrimSpace(fmt.Sprint(l.Phase, " ", l.Reason))
+	switch l.Phase {
+	case model.Halted:
+		state = fmt.Sprintf("*Halted* (%s)", l.Reason)
+	case model.Failed, model.Aborted:
+		state = "*Ended* (" + state + ")"
+	default:
+		state = "*Recovered* (" + state + ")"
+	}
+	return fmt.Sprintf("%s %s: `%s`", state, name, inert.Replace(model.OneLine(l.Message)))
+}

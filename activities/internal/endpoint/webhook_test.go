@@ -1,0 +1,21 @@
+package endpoint
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+func TestAStormIsOneShortMessageOfInertText(t *testing.T) {
+	halted := model.Summary{ID: "drain/us-east-1/i-1", Phase: model.Halted, Reason: model.CommandFailed, Message: "it wrote `<!channel>`\n& more"}
+	m := Webhook{UI: "https://ui.example/", Namespace: "farm"}.compose(slices.Repeat([]model.Summary{halted}, 300))
+	lines := strings.Split(m.Text, "\n")
+	assert.Equal(t, "*Halted* (CommandFailed) <https://ui.example/namespaces/farm/workflows/drain%2Fus-east-1%2Fi-1|drain/us-east-1/i-1>: "+
+		"`it wrote '&lt;!channel&gt;' &amp; more`", lines[0])
+	assert.Equal(t, []string{"…and 290 more. See `interlock status`."}, lines[10:])
+	assert.Len(t, m.Operations, 300)
+}

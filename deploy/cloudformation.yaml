@@ -1,0 +1,338 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: What an Interlock worker needs in one region. The interruption queue, the rules that feed it, and its IAM policies.
+
+Parameters:
+  OIDCProvider:
+    Type: String
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9./-]*"
+    Description: The EKS cluster's OIDC issuer, without https://. With it, a role is made for the worker's service account. Without it, attach the policies to a role of your own.
+  ServiceAccount:
+    Type: String
+    Default: "interlock:interlock"
+    AllowedPattern: "[a-z0-9-]+:[a-z0-9.-]+"
+    Description: The worker's, as NAMESPACE:NAME.
+  LifecycleHooks:
+    Type: CommaDelimitedList
+    Default: interlock
+    Description: The names of the Auto Scaling hooks that the worker is to complete. Leave out those of other tools.
+  PassableRoles:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: The ARNs of the roles that specs may name, as a fleet's role, an instance profile's or a task's. Whoever can start a workflow can run code as any of them.
+  Documents:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: The ARNs of the SSM documents that migrations may run, besides the two for shell scripts.
+  ImageParameters:
+    Type: String
+    Default: /images/*
+    AllowedPattern: "/.+"
+    Description: Your own SSM parameters that name AMIs. AWS's public ones can always be read.
+  Fleets:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether the worker may run fleets.
+  Migrations:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether it may run migrations.
+  Deploys:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether it may deploy ECS services.
+
+Conditions:
+  HasRole: !Not [!Equals [!Ref OIDCProvider, ""]]
+  PassesRoles: !Not [!Equals [!Join ["", !Ref PassableRoles], ""]]
+  HasDocuments: !Not [!Equals [!Join ["", !Ref Documents], ""]]
+  RunsFleets: !Equals [!Ref Fleets, "true"]
+  RunsMigrations: !Equals [!Ref Migrations, "true"]
+  RunsDeploys: !Equals [!Ref Deploys, "true"]
+
+Resources:
+  DeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
+
+  Queue:
+    Type: AWS::SQS::Queue
+    Properties:
+      # Maintenance is announced weeks ahead, and only once.
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetters.Arn
+        maxReceiveCount: 20
+
+  QueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref Queue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # A message can have an instance drained, so only these rules may send one.
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: [sqs:SendMessage]
+            Resource: !GetAtt Queue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt Warnings.Arn, !GetAtt Departures.Arn, !GetAtt Maintenance.Arn, !GetAtt Hooks.Arn, !GetAtt FleetChanges.Arn]
+
+  Warnings:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern:
+        source: [aws.ec2]
+        detail-type:
+          - EC2 Spot Instance Interruption Warning
+          - EC2 Capacity Reservation Instance Interruption Warning
+          - EC2 Instance Rebalance Recommendation
+      Targets: [{Id: queue, Arn: !GetAtt Queue.Arn}]
+
+  Departures:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail: {state: [stopping, stopped, shutting-down, terminated]}
+      Targets: [{Id: queue, Arn: !GetAtt Queue.Arn}]
+
+  Maintenance:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern:
+        source: [aws.health]
+        detail-type: [AWS Health Event]
+        detail: {service: [EC2], eventTypeCategory: [scheduledChange]}
+      Targets: [{Id: queue, Arn: !GetAtt Queue.Arn}]
+
+  Hooks:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern:
+        source: [aws.autoscaling]
+        detail-type: [EC2 Instance-terminate Lifecycle Action, EC2 Instance-launch Lifecycle Action]
+        detail: {LifecycleHookName: !Ref LifecycleHooks}
+      Targets: [{Id: queue, Arn: !GetAtt Queue.Arn}]
+
+  FleetChanges:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern:
+        source: [aws.ec2spotfleet, aws.ec2fleet]
+        detail-type: [EC2 Spot Fleet State Change, EC2 Fleet State Change]
+      Targets: [{Id: queue, Arn: !GetAtt Queue.Arn}]
+
+  Role:
+    Type: AWS::IAM::Role
+    Condition: HasRole
+    Properties:
+      # It is text because a key has to hold the provider.
+      AssumeRolePolicyDocument: !Sub |
+        {
+          "Version": "2012-10-17",
+          "Statement": [{
+            "Effect": "Allow",
+            "Principal": {"Federated": "arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/${OIDCProvider}"},
+            "Action": "sts:AssumeRoleWithWebIdentity",
+            "Condition": {"StringEquals": {
+              "${OIDCProvider}:aud": "sts.amazonaws.com",
+              "${OIDCProvider}:sub": "system:serviceaccount:${ServiceAccount}"
+            }}
+          }]
+        }
+
+  DrainsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: What every Interlock worker needs, for gates, drains and interruptions.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Look
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - autoscaling:DescribeAutoScalingInstances
+              - autoscaling:DescribeLifecycleHooks
+              - ec2:DescribeFleets
+              - ec2:DescribeInstanceStatus
+              - ec2:DescribeInstances
+              - ec2:DescribeNatGateways
+              - ec2:DescribeRouteTables
+              - ec2:DescribeSpotFleetRequests
+              - ec2:DescribeSubnets
+              - ec2:DescribeTransitGatewayAttachments
+              - ec2:DescribeVpcEndpoints
+              - ecs:DescribeContainerInstances
+              - ecs:DescribeServices
+              - ecs:DescribeTasks
+              - ecs:GetTaskProtection
+              - ecs:ListContainerInstances
+              - ecs:ListServices
+              - ecs:ListTasks
+              - elasticloadbalancing:DescribeTargetGroups
+              - elasticloadbalancing:DescribeTargetHealth
+              - ssm:DescribeInstanceInformation
+              - ssm:GetCommandInvocation
+              - ssm:ListCommandInvocations
+              - ssm:ListCommands
+          - Sid: Drain
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - autoscaling:CompleteLifecycleAction
+              - autoscaling:RecordLifecycleActionHeartbeat
+              - ec2:TerminateInstances
+              - ecs:UpdateContainerInstancesState
+              - elasticloadbalancing:DeregisterTargets
+              - elasticloadbalancing:RegisterTargets
+          - Sid: RunCommands
+            Effect: Allow
+            Action: [ssm:SendCommand]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+              - !Sub arn:${AWS::Partition}:ssm:*::document/AWS-RunShellScript
+              - !Sub arn:${AWS::Partition}:ssm:*::document/AWS-RunPowerShellScript
+          - Sid: ReadTheQueue
+            Effect: Allow
+            Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage]
+            Resource: !GetAtt Queue.Arn
+          - Sid: Doctor
+            Effect: Allow
+            Action: [iam:GetRole, iam:SimulatePrincipalPolicy]
+            Resource: !If [HasRole, !GetAtt Role.Arn, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"]
+
+  FleetsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: RunsFleets
+    Properties:
+      Description: What an Interlock worker needs besides, for fleets.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Look
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - cloudwatch:GetMetricData
+              - ec2:DescribeFleetHistory
+              - ec2:DescribeFleetInstances
+              - ec2:DescribeInstanceTypes
+              - ec2:DescribeLaunchTemplateVersions
+              - ec2:DescribeLaunchTemplates
+              - ec2:DescribeSpotFleetInstances
+              - ec2:DescribeSpotFleetRequestHistory
+              - sqs:GetQueueAttributes
+          - Sid: RunFleets
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - ec2:CancelSpotFleetRequests
+              - ec2:CreateFleet
+              - ec2:CreateLaunchTemplate
+              - ec2:CreateTags
+              - ec2:DeleteFleets
+              - ec2:DeleteLaunchTemplate
+              - ec2:ModifyFleet
+              - ec2:ModifySpotFleetRequest
+              - ec2:RequestSpotFleet
+              - ec2:RunInstances
+          - Sid: ResolveImages
+            Effect: Allow
+            Action: [ssm:GetParameter]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ssm:*::parameter/aws/service/*
+              - !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter${ImageParameters}
+
+  MigrationsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: RunsMigrations
+    Properties:
+      Description: What an Interlock worker needs besides, for migrations.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: KeepTheLedger
+            Effect: Allow
+            Action: [ssm:GetParameter, ssm:GetParametersByPath, ssm:PutParameter]
+            Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/interlock/migrations/*
+          - Sid: TakeSnapshots
+            Effect: Allow
+            Action: [ec2:CreateSnapshot, ec2:DescribeSnapshots]
+            Resource: "*"
+          - Sid: TagThem
+            Effect: Allow
+            Action: [ec2:CreateTags]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+            Condition: {StringEquals: {ec2:CreateAction: CreateSnapshot}}
+
+  DeploysPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: RunsDeploys
+    Properties:
+      Description: What an Interlock worker needs besides, for ECS deploys.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Resource: "*"
+            Action:
+              - ecs:DeregisterContainerInstance
+              - ecs:DescribeTaskDefinition
+              - ecs:RegisterTaskDefinition
+              - ecs:StopTask
+              - ecs:TagResource
+              - ecs:UpdateService
+              - elasticloadbalancing:DescribeTargetGroupAttributes
+
+  RolesPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: PassesRoles
+    Properties:
+      Description: The roles that an Interlock worker may give to fleets, instances and tasks.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [iam:PassRole]
+            Resource: !Ref PassableRoles
+
+  DocumentsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasDocuments
+    Properties:
+      Description: The SSM documents that an Interlock worker may run.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ssm:SendCommand]
+            Resource: !Ref Documents
+
+Outputs:
+  QueueURL:
+    Description: For the setting interruptions.queue.
+    Value: !Ref Queue
+  DeadLettersURL:
+    Description: Where a message goes that workers have received 20 times and never stored.
+    Value: !Ref DeadLetters
+  RoleARN:
+    Condition: HasRole
+    Description: For the chart's aws.roleArn.
+    Value: !GetAtt Role.Arn

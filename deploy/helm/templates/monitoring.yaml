@@ -1,0 +1,34 @@
+{{- if .Values.monitoring.prometheusOperator }}
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ toJson .Values.monitoring.labels }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "interlock.selector" . | nindent 6 }}
+  podMetricsEndpoints:
+    - port: metrics
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ toJson .Values.monitoring.labels }}
+spec:
+  {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- if .Values.monitoring.dashboard }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-dashboard
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ merge (dict "grafana_dashboard" "1") .Values.monitoring.labels | toJson }}
+data:
+  interlock.json: {{ .Files.Get "monitoring/dashboard.json" | toJson }}
+{{- end }}

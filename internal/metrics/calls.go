@@ -1,0 +1,43 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/interlock-ops/interlock/internal/model"
+)
+
+// Result is how a call to the outside fared.
+type Result string
+
+// The results. Refused is any other answer that is a no, such as "not found", and Failed is a 5xx or no answer.
+const (
+	OK        Result = "ok"
+	Throttled Result = "throttled"
+	Denied    Result = "denied"
+	Refused   Result = "refused"
+	Failed    Result = "failed"
+)
+
+// ResultOf is the result of a call to AWS that failed for a reason.
+func ResultOf(reason model.Reason) Result {
+	switch reason {
+	case model.Throttled:
+		return Throttled
+	case model.AccessDenied:
+		return Denied
+	case model.AWSUnavailable:
+		return Failed
+	default:
+		return Refused
+	}
+}
+
+// Calls counts calls to the outside. The zero value counts nothing.
+type Calls struct{ counter *prometheus.CounterVec }
+
+// Count adds one call.
+func (c Calls) Count(service, action string, result Result) {
+	if c.counter != nil {
+		c.counter.WithLabelValues(service, action, string(result)).Inc()
+	}
+}

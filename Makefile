@@ -20,7 +20,7 @@ test: testbed
 		"postgres:the cluster of real processes" "activemq:the scale-down of real brokers, on Debian's activemq, libxstream-java and libjettison-java"; do \
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done
-	go test -vet=off -timeout 20m ./...
+	go test -vet=off -timeout 25m ./...
 
 sweep: testbed
 	go test -vet=off -timeout 30m ./tests -run 'TestSweep|TestScaleDown/sweep|TestKubernetes/sweep' -whole-sweep

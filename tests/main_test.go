@@ -85,8 +85,11 @@ func (m withTemporal) Run() int {
 // checkPermissionsUsed fails the whole suite, if that has run, for a shipped permission that no worker needed.
 func checkPermissionsUsed() (code int) {
 	partial := testbed.Skipped.Load() || slices.ContainsFunc([]string{"test.run", "test.skip", "test.list"}, func(name string) bool { return flag.Lookup(name).Value.String() != "" })
-	if unused := testbed.Permissions.Unused(); !partial && len(unused) > 0 {
-		log.Printf("FAIL: these permissions are shipped, and no test needed them: %q", unused)
+	unused := testbed.Permissions.Unused()
+	if len(unused) > 0 && (!partial || testing.Verbose()) {
+		log.Printf("These permissions are shipped, and no test that ran needed them: %q", unused)
+	}
+	if len(unused) > 0 && !partial {
 		return 1
 	}
 	return 0

@@ -58,7 +58,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(page), file)
 			}
 			_, err := os.Stat(testbed.Shipped(target))
-			assert.NoError(t, err, page)
+			require.NoError(t, err, page)
 			assert.True(t, anchor == "" || slices.ContainsFunc(captured(`(?m)^#+ (.+)$`, pages[target]), func(heading string) bool {
 				return anchor == strings.ReplaceAll(regexp.MustCompile(`[^a-z0-9 -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
 			}), "%s links to %s", page, link)
@@ -71,7 +71,7 @@ func TestTheManualHasEveryReason(t *testing.T) {
 	reasons := captured(`Reason = "(\w+)"`, shipped(t, "internal/model/reasons.go"))
 	require.NotEmpty(t, reasons)
 	for _, reason := range reasons {
-		assert.True(t, strings.Contains(all, "`"+reason+"`"), "no page has %s", reason)
+		assert.NotEmpty(t, captured("(`"+reason+"`)", all), "no page has %s", reason)
 	}
 	for _, table := range captured(`(?s)\n\| Reason \|[^\n]*(\n.*?)(?:\n\n|$)`, all) {
 		for _, cell := range captured(`\n\| ([^|]+)`, table) {
@@ -96,7 +96,7 @@ func TestTheManualsSpecsAndSettingsAreValid(t *testing.T) {
 				continue
 			}
 			checked++
-			assert.NoError(t, err, page)
+			require.NoError(t, err, page)
 		}
 	}
 	assert.Greater(t, checked, 3)

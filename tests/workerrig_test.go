@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -57,9 +56,8 @@ func (r *rig) get(url string) (code int, body string) {
 }
 
 // awaitMetric waits for a sample that begins so, and returns the whole page.
-func (r *rig) awaitMetric(w workerProcess, format string, args ...any) (page string) {
+func (r *rig) awaitMetric(w workerProcess, sample string) (page string) {
 	r.Helper()
-	sample := fmt.Sprintf(format, args...)
 	r.eventually(sample, func() bool {
 		_, page = r.get(w.url + "/metrics")
 		return strings.Contains(page, "\n"+sample)

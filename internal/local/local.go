@@ -39,7 +39,8 @@ func Serve(ctx context.Context, options starter.LocalOptions) (starter.Local, er
 	if err != nil {
 		return starter.Local{}, err
 	}
-	// Nothing real is within the sandbox's reach: no cluster, and no queue but its own.
+	// Nothing real is within the sandbox's reach: no cluster, no queue but its own, and nobody to page.
+	options.Settings.Webhook.URL = ""
 	options.Settings.Interruptions.Queue, options.Settings.Kubernetes.WatchNamespaces = cloud.QueueURL(), nil
 	served, err := ServeWith(ctx, options, worker.Options{AWS: cloud.Config()})
 	if err != nil {

@@ -31,7 +31,9 @@ outputs = {output["OutputKey"]: output["OutputValue"] for output in stacks.descr
 bus, sqs, delivered = boto3.client("events"), boto3.client("sqs"), []
 for name, event in events.items():
     bus.put_events(Entries=[{"Source": event["source"], "DetailType": event["detail-type"], "Detail": json.dumps(event["detail"])}])
-    delivered += [name for _ in sqs.receive_message(QueueUrl=outputs["QueueURL"], MaxNumberOfMessages=10).get("Messages", [])]
+    for message in sqs.receive_message(QueueUrl=outputs["QueueURL"], MaxNumberOfMessages=10).get("Messages", []):
+        sqs.delete_message(QueueUrl=outputs["QueueURL"], ReceiptHandle=message["ReceiptHandle"])
+        delivered.append(name)
 redrive = sqs.get_queue_attributes(QueueUrl=outputs["QueueURL"], AttributeNames=["All"])["Attributes"]["RedrivePolicy"]
 
 iam, actions = boto3.client("iam"), set()

@@ -69,11 +69,14 @@ func (o *Op) showHalt(stopped *stall) {
 		o.state.Halts++
 		halt = &Halt{ID: fmt.Sprint("halt-", o.state.Halts), Step: stopped.step, Since: o.Now()}
 	}
+	// A halt that comes straight back after another try is as old as it was.
+	if o.state.Status.Phase == model.Waiting {
+		halt.Since = o.Now()
+	}
 	halt.Verdict, o.state.Halt = verdict, halt
 	if o.show(model.Halted, stopped.step, verdict.Reason, verdict.Message, o.waysOut(verdict)) {
 		o.journal(model.Event{Type: model.EventHalted, Reason: verdict.Reason, Message: verdict.Message})
 	}
-	// A halt that comes back after another try is as old as it was.
 	o.state.Status.Since = halt.Since
 	o.state.Status.Halt = &model.HaltRef{ID: halt.ID, Proofs: append([]model.Proof{}, verdict.Waivable...)}
 }

@@ -121,6 +121,14 @@ func TestAReplacementThatFailsLeavesTheOldFleet(t *testing.T) {
 	assert.Equal(t, old, r.only(oldImage, 1))
 }
 
+func TestAHaltQuotesWhyEC2LaunchesNothing(t *testing.T) {
+	eachAPI(t, func(r *rig, api api) {
+		r.cloud.SetImage(oldImage, sandbox.Image{Limited: true})
+		r.apply(exitHalted, api.fleet(r, oldImage, 1).with("ready", "{timeout: 1s}"))
+		r.awaitMessage("There is no Spot capacity")
+	})
+}
+
 func TestTheOldFleetStaysUnlessItsSuccessorIsSeenReady(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []sandbox.Mode{sandbox.Empty, sandbox.FailBefore, sandbox.Denied} {

@@ -47,6 +47,7 @@ func (r *remover) ranked(instances []model.Instance) []model.Instance {
 			trueFirst(!r.busy(a), !r.busy(b)),
 			trueFirst(!a.ChecksPassed, !b.ChecksPassed),
 			trueFirst(r.open[a.ID].Granted, r.open[b.ID].Granted),
+			trueFirst(r.open[a.ID].InstanceID != "", r.open[b.ID].InstanceID != ""),
 			b.Launched.Compare(a.Launched), // the newest has the least work to lose
 			cmp.Compare(a.ID, b.ID),
 		)

@@ -29,6 +29,10 @@ func Removal(outlook Outlook, drains []model.FleetDrain) model.Removal {
 			r.removal.Recall = append(r.removal.Recall, drain.InstanceID)
 		}
 	}
+	// A recall may come too late, so nothing is ordered in its place until it is known to have worked.
+	if len(r.removal.Recall) > 0 {
+		r.removal.Submit = nil
+	}
 	r.removal.Verdict, r.removal.Draining = r.judge(), len(r.ordered)
 	return r.removal
 }

@@ -35,7 +35,7 @@ type Terms struct {
 	// MinReady is the least capacity that a termination may leave running and passing its checks, and MaxUp the
 	// most that a launch may bring up. Both count all fleets of one owner and name, and are unchecked at 0.
 	MinReady, MaxUp float64
-	// Unnoticed is how long a spot interruption may take to call off the drain of an instance that was spare without it.
+	// Unnoticed is how long a spot interruption may take to call off a drain or a cancel that was safe without it.
 	Unnoticed time.Duration
 	// Finished is set if faults have stopped, and every operation has had its time. Only then can it be said what never happened.
 	Finished bool

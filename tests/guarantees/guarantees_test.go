@@ -92,6 +92,13 @@ func (s script) replaced(old string) (string, string) {
 	return instances[0].ID, instances[1].ID
 }
 
+func (s script) cancelAfterInterruption(old string) {
+	lost := s.cloud.Instances(s.launch("ami-new", sandbox.PublicSubnet))[0].ID
+	s.cloud.SetImage("ami-new", sandbox.Image{Limited: true, Limit: 1})
+	s.cloud.Interrupt(lost)
+	s.cancel(old, false)
+}
+
 func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 	for _, test := range []struct {
 		name, broken, detail string
@@ -174,6 +181,11 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 		{"cancelling when the successor has less than the old fleet", "Ready", "no ready fleet", func(s script, old string) {
 			s.cloud.SetImage("ami-new", sandbox.Image{Limited: true, Limit: 1})
 			s.replaced(old)
+		}},
+		{"cancelling after an interruption of the successor", "Ready", "no ready fleet", script.cancelAfterInterruption},
+		{"the same, before it could be noticed", "", "", func(s script, old string) {
+			s.terms.Unnoticed = time.Hour
+			s.cancelAfterInterruption(old)
 		}},
 		{"cancelling when the successor is short, but has as much", "", "", func(s script, old string) {
 			s.shrink(old, 1)

@@ -17,7 +17,8 @@ func ready(w *world, change sandbox.Change, terms rules) string {
 	}
 	cancelled := w.fleets[change.Fleet.ID]
 	for _, other := range w.namesakes(*change.Fleet) {
-		if other.rank < cancelled.rank || other.passing() >= min(amountOf(other.Target.Total()), max(unit, cancelled.up())) {
+		passing := other.passing() + other.interruptedAfter(change.At.Add(-terms.Unnoticed))
+		if other.rank < cancelled.rank || passing >= min(amountOf(other.Target.Total()), max(unit, cancelled.up())) {
 			return ""
 		}
 	}

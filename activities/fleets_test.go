@@ -81,8 +81,10 @@ func TestAdoptingNeedsAFleetThatIsNobodyElses(t *testing.T) {
 	spoilers{
 		"another's": disown,
 		"another's, after the first read": func(t *testing.T, s *scene) {
+			const age = 500 * time.Millisecond
+			time.Sleep(age) // The stale read has to show the fleet, and no owner yet.
 			disown(t, s)
-			s.cloud.Inject(sandbox.Fault{Action: "DescribeSpotFleetRequests", Mode: sandbox.Stale, Delay: time.Minute, Times: 1})
+			s.cloud.Inject(sandbox.Fault{Action: "DescribeSpotFleetRequests", Mode: sandbox.Stale, Delay: age, Times: 1})
 		},
 	}.blind("DescribeSpotFleetRequests").checkIn(t, untagged, "CreateTags", func(ctx context.Context, s *scene) error {
 		_, err := (&Fleets{s.outside}).AdoptFleet(ctx, model.AdoptFleet{FleetRef: s.old, Token: "token"})

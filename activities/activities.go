@@ -71,7 +71,7 @@ func New(options Options) (o Outside, err error) {
 	o.outside = &outside{
 		settings: settings, metrics: options.Metrics,
 		account:  cloud.NewAccount(options.AWS, cloud.Options{RateShare: settings.AWS.RateShare, Limits: settings.Limits, Calls: options.Metrics.Calls}),
-		home:     cmp.Or(cloud.QueueRegion(settings.Interruptions.Queue), options.AWS.Region),
+		home:     cmp.Or(config.QueueRegion(settings.Interruptions.Queue), options.AWS.Region),
 		temporal: remote.Temporal{Client: fencedClient{options.Temporal}, TaskQueue: settings.Temporal.TaskQueue},
 	}
 	o.open.Read = o.temporal.ListOpen

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -16,7 +15,7 @@ import (
 func (o *outside) readDemand(ctx context.Context, region string, source config.DemandSource, since time.Time) (reading model.DemandReading, err error) {
 	switch {
 	case source.Queue != "":
-		reading, err = o.account.Region(cmp.Or(cloud.QueueRegion(source.Queue), region)).Backlog(ctx, source.Queue)
+		reading, err = o.account.Region(cmp.Or(config.QueueRegion(source.Queue), region)).Backlog(ctx, source.Queue)
 		if err == nil {
 			reading.UnderWay = !o.lulls.lasts(source.Queue, reading, 2*o.settings.AWS.ConsistencyWindow, 2*o.settings.Poll.Idle)
 		}

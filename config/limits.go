@@ -95,7 +95,7 @@ func (s Settings) checkLimits() (errs []error) {
 func (f *Fleet) within(l Limits) error {
 	err := cmp.Or(l.Region(f.Region), l.Commands(f.Drain.Commands), l.Commands(f.Ready.Probes))
 	if err == nil && f.Demand != nil {
-		err = l.DemandURL(f.Demand.URL)
+		err = cmp.Or(l.DemandURL(f.Demand.URL), l.Region(cmp.Or(QueueRegion(f.Demand.Queue), f.Region)))
 	}
 	return err
 }

@@ -46,6 +46,18 @@ func validateQueue(queue string) error {
 	return nil
 }
 
+// QueueRegion returns the region that a queue's URL names, or "".
+func QueueRegion(queueURL string) string {
+	if parsed, err := url.Parse(queueURL); err == nil {
+		for label := range strings.SplitSeq(parsed.Hostname(), ".") {
+			if IsRegion(label) {
+				return label
+			}
+		}
+	}
+	return ""
+}
+
 // validateURL does not quote the URL, since a webhook's is a secret.
 func validateURL(address string) error {
 	if parsed, err := url.Parse(address); address != "" && (err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {

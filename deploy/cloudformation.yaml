@@ -77,7 +77,7 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          # A message can have an instance drained, so only these rules may send one.
+          # A message can have an instance drained, so no other rule may send one.
           - Effect: Allow
             Principal: {Service: events.amazonaws.com}
             Action: [sqs:SendMessage]

@@ -24,6 +24,7 @@ func TestASpecBeyondTheLimitsIsRefusedBeforeAnyCall(t *testing.T) {
 		spec  spec
 	}{
 		{"regions", quiet.with("region", "eu-limited-1")},
+		{"regions", quiet.with("capacity", "").with("demand", "{max: 1, queue: 'https://sqs.eu-limited-1.invalid/1/jobs'}")},
 		{"namespaces", spec{"kind": "ScaleDown", "namespace": config.None, "statefulSet": r.region, "fromAnnotations": "true"}},
 		{"clusters", serviceRig{rig: r}.deploy("web:2", "")},
 		{"documents", db.document("1", "AWS-RunShellScript")},

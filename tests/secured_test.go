@@ -29,7 +29,7 @@ import (
 const apiKey = "let-me-in"
 
 // gateway stands before a Temporal as Temporal Cloud's does. It speaks only TLS, wants a client
-// certificate or an API key, and lets nobody manage search attributes.
+// certificate or an API key, and lets nobody manage search attributes or ask for its health.
 type gateway struct {
 	address, certificate, key string
 	down                      atomic.Bool
@@ -55,7 +55,7 @@ func newGateway(t *testing.T, temporalAddress string) *gateway {
 			http.Error(w, "down", http.StatusServiceUnavailable)
 		case !certified && r.Header.Get("Authorization") != "Bearer "+apiKey:
 			http.Error(w, "who are you?", http.StatusUnauthorized)
-		case strings.Contains(r.URL.Path, "OperatorService"):
+		case strings.Contains(r.URL.Path, "OperatorService"), strings.Contains(r.URL.Path, "grpc.health"):
 			http.Error(w, "no", http.StatusForbidden)
 		default:
 			proxy.ServeHTTP(w, r)

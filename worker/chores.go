@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/worker/internal/intake"
 )
 
@@ -18,10 +17,7 @@ func (w *process) startChores(ctx context.Context) {
 		w.repeat(ctx, 0, settings.Poll.Sweep, w.outside.KeepWebhook, "Cannot start the webhook's workflow")
 	}
 	if settings.Interruptions.Queue != "" {
-		reader := &intake.Intake{
-			AWS: w.outside, Temporal: remote.Temporal{Client: w.temporal, TaskQueue: settings.Temporal.TaskQueue},
-			Lead: settings.Interruptions.MaintenanceLead, Metrics: w.metrics, Logger: w.Logger,
-		}
+		reader := &intake.Intake{AWS: w.outside, Temporal: w.temporal, Lead: settings.Interruptions.MaintenanceLead, Metrics: w.metrics, Logger: w.Logger}
 		w.background.Go(func() { reader.Run(ctx) })
 	}
 }

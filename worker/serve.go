@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"go.temporal.io/sdk/client"
-
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 )
@@ -52,7 +50,7 @@ func (w *process) answerReady(reply http.ResponseWriter, request *http.Request) 
 	defer cancel()
 	if !w.polling.Load() {
 		http.Error(reply, "the worker is starting or stopping", http.StatusServiceUnavailable)
-	} else if _, err := w.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
+	} else if err := w.temporal.Ping(ctx); err != nil {
 		http.Error(reply, "Temporal does not answer", http.StatusServiceUnavailable)
 	} else {
 		fmt.Fprintln(reply, "ok")

@@ -52,7 +52,7 @@ const (
 // process is a worker that runs.
 type process struct {
 	Options
-	temporal   client.Client
+	temporal   remote.Temporal
 	outside    activities.Outside
 	metrics    *metrics.Metrics
 	background sync.WaitGroup
@@ -65,7 +65,7 @@ type process struct {
 // The error for settings that cannot be used is [config.Faults].
 func Start(ctx context.Context, temporal client.Client, options Options) (stop func(), err error) {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	w := &process{Options: options, temporal: temporal, metrics: metrics.New()}
+	w := &process{Options: options, temporal: remote.Temporal{Client: temporal, TaskQueue: options.Settings.Temporal.TaskQueue}, metrics: metrics.New()}
 	if w.outside, err = activities.New(activities.Options{
 		Settings: options.Settings, Temporal: temporal, Metrics: w.metrics,
 		AWS: options.AWS, Kubernetes: options.Kubernetes, KubernetesClient: options.KubernetesClient,
@@ -97,7 +97,7 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 
 // poll starts one Temporal worker for the steps, and one for the waits.
 func (w *process) poll(ctx context.Context) (stop func(), err error) {
-	settings, temporal := w.Settings, w.temporal
+	settings, temporal := w.Settings, w.temporal.Client
 	searchable := ensureSearchAttributes(ctx, temporal, settings.Temporal.Namespace)
 	if searchable != nil {
 		w.Logger.Warn("Going on without search attributes", "error", searchable)

@@ -37,7 +37,7 @@ monitoring:
 resources:
   requests: {cpu: 250m, memory: 512Mi}
   limits: {memory: 2Gi}
-# With this class, a worker is the last pod to leave a node that it drains.
+# With this class, a worker is the last pod to leave a node that it drains. GKE allows it only with a ResourceQuota.
 priorityClassName: system-cluster-critical
 # Keep the workers off spot instances if you can, since one storm may take them all.
 nodeSelector: {}

@@ -3,6 +3,7 @@ package decide
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
@@ -17,7 +18,9 @@ func SourceName(source config.DemandSource) string {
 	case source.Metric != nil:
 		return "the metric " + source.Metric.Namespace + " " + source.Metric.Name
 	}
-	return "the group " + source.Group + " at " + source.URL
+	// The query is the only place for a token.
+	address, _, _ := strings.Cut(source.URL, "?")
+	return "the group " + source.Group + " at " + address
 }
 
 // DemandRemedy goes with a demand source that gives no figure.

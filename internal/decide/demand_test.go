@@ -79,3 +79,7 @@ func TestNotBusyNeedsAFreshWord(t *testing.T) {
 		assert.Equal(t, test.want == "", result.Passed(), name)
 	}
 }
+
+func TestASourcesNameHasNoToken(t *testing.T) {
+	assert.Equal(t, "the group render at http://desk/demand", SourceName(config.DemandSource{URL: "http://desk/demand?token=s3cr3t", Group: "render"}))
+}

@@ -41,3 +41,10 @@ func (c Calls) Count(service, action string, result Result) {
 		c.counter.WithLabelValues(service, action, string(result)).Inc()
 	}
 }
+
+// Expect shows that no such call has succeeded yet.
+func (c Calls) Expect(service, action string) {
+	if c.counter != nil {
+		c.counter.WithLabelValues(service, action, string(OK))
+	}
+}

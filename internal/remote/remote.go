@@ -78,6 +78,13 @@ func (t Temporal) StartUnlessOpen(ctx context.Context, spec config.Spec) error {
 	return err
 }
 
+// Ping returns nil if Temporal serves the task queue. Its health check would not do: that names
+// no namespace, so Temporal Cloud refuses it to a client with an API key.
+func (t Temporal) Ping(ctx context.Context) error {
+	_, err := t.Client.DescribeTaskQueue(ctx, t.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+	return err
+}
+
 // IsOpen reports whether what Describe returned is of a workflow that runs.
 func IsOpen(info *workflow.WorkflowExecutionInfo) bool {
 	return info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING

@@ -3,17 +3,14 @@ package cloud
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -23,18 +20,6 @@ const (
 	// visibility is how many seconds a message is hidden, and so how long a crash can delay it.
 	visibility = 20
 )
-
-// QueueRegion returns the region that a queue's URL names, or "".
-func QueueRegion(queueURL string) string {
-	if parsed, err := url.Parse(queueURL); err == nil {
-		for label := range strings.SplitSeq(parsed.Hostname(), ".") {
-			if config.IsRegion(label) {
-				return label
-			}
-		}
-	}
-	return ""
-}
 
 // Receive waits for some messages, and may return none.
 func (r *Region) Receive(ctx context.Context, queueURL string) ([]model.Message, error) {

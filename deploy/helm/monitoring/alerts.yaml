@@ -49,9 +49,7 @@ groups:
           summary: Interlock is denied {{ $labels.service }} {{ $labels.action }}
           description: Run `interlock doctor`.
       - alert: InterlockQueueUnread
-        expr: |
-          sum by (job) (rate(interlock_api_calls_total{action="ReceiveMessage"}[5m])) > 0
-            unless sum by (job) (rate(interlock_api_calls_total{action="ReceiveMessage", result="ok"}[5m])) > 0
+        expr: sum by (job) (rate(interlock_api_calls_total{action="ReceiveMessage", result="ok"}[2m])) == 0
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.temporal.io/sdk/client"
-
 	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
@@ -59,6 +57,8 @@ type Intake struct {
 
 // Run reads the queue until the context ends.
 func (in *Intake) Run(ctx context.Context) {
+	// An alert can then tell a queue that is never read from none.
+	in.Metrics.Calls.Expect("SQS", "ReceiveMessage")
 	var running sync.WaitGroup
 	defer running.Wait()
 	received, stored := make(chan []model.Message, receivers), make(chan []model.Message, mostBatched/fullReceive)
@@ -116,7 +116,7 @@ func (in *Intake) temporalUp(ctx context.Context) bool {
 	}
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if _, err := in.Temporal.Client.CheckHealth(call, &client.CheckHealthRequest{}); err != nil {
+	if err := in.Temporal.Ping(call); err != nil {
 		in.complain(ctx, "Temporal does not answer, so messages stay in the interruption queue", err)
 		return false
 	}

@@ -87,7 +87,12 @@ func (r *Runbook) advance(o *op.Op) error {
 	case err != nil:
 		return err
 	case followed.State == model.Pending:
-		return op.WakeBy(o.Expect(rolloutStep, followed, r.timeout()), r.Rollout.SentAt.Add(survey.Lag))
+		err = o.Expect(rolloutStep, followed, r.timeout())
+		// To wake at a time that has passed would be to look again without a pause.
+		if shown := r.Rollout.SentAt.Add(survey.Lag); shown.After(survey.At) {
+			return op.WakeBy(err, shown)
+		}
+		return err
 	case followed.State == model.Blocked && !r.spec.Watch:
 		return r.fail(o, survey, followed)
 	case followed.State == model.Met && survey.Progress.State == model.Met:

@@ -155,6 +155,10 @@ func TestSweep(t *testing.T) {
 					injected := r.cloud.Inject(fault)
 					journey(r)
 					r.finish()
+					// How a farm gets to its size depends on which look first sees the demand.
+					if name == "Farm" && fault.Skip > 0 && r.cloud.Record().Count(fault.Action) <= fault.Skip {
+						t.Skip("this run made fewer such calls")
+					}
 					// Whether a fleet's history is read at all depends on how soon it fills.
 					if !strings.HasSuffix(fault.Action, "History") {
 						assert.Positive(t, injected.Hits())

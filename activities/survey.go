@@ -224,7 +224,7 @@ func (l *look) pool(ctx context.Context, member model.Member, listed []model.Fle
 		pool.Fleet.Weights = member.Detour.Weights
 	}
 	if fleet.State == "failed" {
-		pool.Seen.Cause = quote(l.region.LaunchTrouble(ctx, fleet.ID))
+		pool.Seen.Cause = quote(l.whyFailed(ctx, fleet.ID))
 	}
 	return pool, nil
 }

@@ -125,6 +125,15 @@ func (l *look) shortage(ctx context.Context, pool decide.Pool) cloud.LaunchTroub
 	return l.region.LastLaunchTrouble(ctx, pool.Fleet.ID, patience)
 }
 
+// whyFailed reads a fleet's history a second time if need be. It may lag behind the fleet's state, and no later look will ask.
+func (l *look) whyFailed(ctx context.Context, id string) cloud.LaunchTrouble {
+	trouble := l.region.LaunchTrouble(ctx, id)
+	if trouble.Said == "" && trouble.Err == nil && poll.Sleep(ctx, l.settings.Poll.Active) == nil {
+		return l.region.LaunchTrouble(ctx, id)
+	}
+	return trouble
+}
+
 // quote words EC2's reason why a fleet cannot launch. It only explains, so a failure to read it stops nothing.
 func quote(trouble cloud.LaunchTrouble) string {
 	switch {

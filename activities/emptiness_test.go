@@ -34,6 +34,7 @@ func (s *scene) addWorkloads(t *testing.T) {
 	s.settings.ECS.Clusters = []string{"prod"}
 	s.cloud.AddHost("prod", id)
 	s.cloud.SetHostStatus(id, "DRAINING")
+	s.drain.Vacated = time.Now().Add(-time.Hour)
 	s.task = s.cloud.AddTask(sandbox.Task{InstanceID: id, Service: "web", Desired: "STOPPED", Last: "STOPPED"})
 	s.targetGroup = s.cloud.AddTargetGroup("web", time.Hour)
 
@@ -83,6 +84,9 @@ func (all spoilers) notEmpty() spoilers {
 		"a task that is stopping": func(_ *testing.T, s *scene) {
 			s.cloud.EditTask(s.task, func(task *sandbox.Task) { task.Last, task.Hold = "RUNNING", true })
 		},
+		"listings that may still lag":           func(_ *testing.T, s *scene) { s.drain.Vacated = time.Now() },
+		"a host not seen before":                func(_ *testing.T, s *scene) { s.drain.Vacated = time.Time{} },
+		"targets that may not show yet":         func(_ *testing.T, s *scene) { s.drain.Rejoined = time.Now() },
 		"an ACTIVE host":                        func(_ *testing.T, s *scene) { s.cloud.SetHostStatus(s.drain.InstanceID, "ACTIVE") },
 		"a target":                              func(_ *testing.T, s *scene) { s.cloud.Register(s.targetGroup, s.drain.InstanceID, 80) },
 		"stopped only in the workflow's belief": func(_ *testing.T, s *scene) { s.drain.Life.State, s.drain.CommandID = "stopped", "" },

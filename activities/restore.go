@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
@@ -36,10 +37,8 @@ func (d *Drains) RestoreInstances(ctx context.Context, wait stageWait) (model.St
 		if err := cmp.Or(nodeErr, hostErrs[s.InstanceID], targetErrs[s.InstanceID]); err != nil {
 			return result, err
 		}
-		// A drain that came next could read the targets as they were, and take them for gone. This one still knows them.
-		if lag := d.settings.AWS.ConsistencyWindow; len(targets[s.InstanceID]) > 0 && time.Since(s.Since) < lag {
-			verdict := model.Pendingf(model.Draining, "%s is back in service, once every read shows its targets", s.InstanceID)
-			return model.StageResult{Verdict: verdict, Again: lag}, nil
+		if pending, waits := decide.Rejoined(s, d.clock(time.Now())); waits && len(targets[s.InstanceID]) > 0 {
+			return pending, nil
 		}
 		result.Evidence = []model.Evidence{{Proof: model.ProofRestored, Detail: detail}}
 		return result, nil

@@ -49,8 +49,9 @@ func TestEachRungNeedsATaskThatIsSeenToBeStuck(t *testing.T) {
 
 func TestAHostGoesWithStuckTasksOnlyIfTheirServiceIsSeenToDoWithout(t *testing.T) {
 	spoilers{
-		"protected":    protectTask,
-		"another task": func(_ *testing.T, s *scene) { s.cloud.AddTask(sandbox.Task{InstanceID: s.drain.InstanceID}) },
+		"protected":                   protectTask,
+		"listings that may still lag": func(_ *testing.T, s *scene) { s.drain.Vacated = time.Now() },
+		"another task":                func(_ *testing.T, s *scene) { s.cloud.AddTask(sandbox.Task{InstanceID: s.drain.InstanceID}) },
 		"below its minimum": func(_ *testing.T, s *scene) {
 			s.cloud.Tune(func(o *sandbox.Options) { o.BootTime = time.Hour })
 			s.cloud.EditService(api.Cluster, api.Name, func(service *sandbox.Service) { service.Desired = 2 })

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
@@ -141,20 +142,25 @@ func (d *Drains) tasksStopped(ctx context.Context, batch model.DrainBatch, since
 			return nil, err
 		}
 		for _, arn := range unsettled {
-			s, left := batch.Subjects[places[arn]], tasks[arn]
-			if !s.Life.Down() && decide.OnlyStranded(s.Stranded(), hosts[arn], left) {
-				if results[places[arn]], err = d.abandonable(ctx, s, left); err != nil {
-					return nil, err
-				}
-				continue
+			s := batch.Subjects[places[arn]]
+			result, err := d.judgeTasks(ctx, cluster, s, hosts[arn], tasks[arn])
+			if err != nil {
+				return nil, err
 			}
-			if !decide.Urgent(s.Causes, since) {
-				left = cluster.MarkProtected(ctx, left)
-			}
-			results[places[arn]] = decide.TasksStopped(s, hosts[arn], left)
+			results[places[arn]] = decide.FullyListed(result, s, hosts[arn], time.Now().UTC(), d.clock(since))
 		}
 	}
 	return results, nil
+}
+
+func (d *Drains) judgeTasks(ctx context.Context, cluster *cloud.Cluster, s model.Subject, host model.ContainerHost, left []model.Task) (model.StageResult, error) {
+	if !s.Life.Down() && decide.OnlyStranded(s.Stranded(), host, left) {
+		return d.abandonable(ctx, s, left)
+	}
+	if !decide.Urgent(s.Causes, time.Now()) {
+		left = cluster.MarkProtected(ctx, left)
+	}
+	return decide.TasksStopped(s, host, left), nil
 }
 
 func (d *Drains) abandonable(ctx context.Context, s model.Subject, left []model.Task) (none model.StageResult, err error) {

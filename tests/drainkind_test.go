@@ -70,6 +70,31 @@ func TestATaskThatWasToldToStopIsWaitedFor(t *testing.T) {
 	assert.Empty(t, r.cloud.Instances(""))
 }
 
+// ECS lists a task as running or as stopped. With the second listing behind the first, it is in neither.
+func TestATaskInNeitherListingIsWaitedFor(t *testing.T) {
+	r := newIdleRig(t).listening()
+	id := r.cloud.AddInstance(sandbox.Instance{})
+	r.host(id, sandbox.Task{Service: "web", Hold: true})
+	r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag, o.StoppedListingLag = 0, lateness })
+	assert.Contains(t, r.apply(exitHalted, r.drain(id, "terminate").with("drain", "{timeout: 2s}")).Message, "told to stop")
+	r.requireNoneTerminated()
+}
+
+func TestAnInstanceIsBackOnlyAWindowAfterItsTargetsAre(t *testing.T) {
+	r := newRig(t)
+	id := r.cloud.AddInstance(sandbox.Instance{})
+	r.cloud.Register(r.cloud.AddTargetGroup("web", 0), id, 80)
+	r.apply(0, r.drain(id, "keep"))
+	denial := r.cloud.Inject(sandbox.Fault{Action: "RegisterTargets", Mode: sandbox.Denied})
+	r.run(0, "abort", r.id)
+	<-denial.Hit()
+	time.Sleep(window) // The wait must count from the call that worked, and not from the abort.
+	mended := time.Now()
+	denial.Remove()
+	r.eventually("the abort to end", func() bool { return r.status().Phase == model.Aborted })
+	assert.GreaterOrEqual(t, r.status().Since.Sub(mended), window)
+}
+
 func TestAKeptInstanceHoldsItsPlaceUntilItIsBack(t *testing.T) {
 	r := newIdleRig(t).listening()
 	r.cloud.AddGroup(group)

@@ -47,7 +47,7 @@ func Enter(d *model.Drain, stage model.Stage, now time.Time) *model.DrainStep {
 		forget(d, model.StageBudget, model.StageCount)
 	case model.StageRestore:
 		// It may be cut short by a new cause, which can then count on nothing.
-		d.Passed = nil
+		d.Passed, d.Vacated, d.Restored = nil, time.Time{}, false
 	default:
 	}
 	d.Steps = append(d.Steps, step)
@@ -77,13 +77,16 @@ type Attempt struct {
 func Take(d *model.Drain, step *model.DrainStep, result model.StageResult, attempt Attempt) (over bool) {
 	learn(d, result, attempt.Ended)
 	verdict := result.Verdict
+	if step.Stage == model.StageRestore && !d.Restored && len(d.Targets) > 0 {
+		d.Rejoined, d.Restored = attempt.Ended, verdict.Reason == model.Confirming
+	}
 	if verdict.State == model.Moot && d.Setbacks < mostSetbacks {
 		d.Setbacks++
 		undo(d, result.Undo...)
 		return true
 	}
 	if verdict.State == model.Met {
-		if result.Cut && len(result.Unsaved) == 0 && step.Verdict.Message != "" {
+		if result.Cut && len(result.Unsaved) == 0 && sawWork(step) {
 			lose(d, lastSeen+step.Verdict.Message)
 		}
 		pass(d, step.Stage, result.Skip)
@@ -106,6 +109,11 @@ func Take(d *model.Drain, step *model.DrainStep, result model.StageResult, attem
 		d.Halt = new(step.Verdict)
 	}
 	return false
+}
+
+// sawWork reports whether a step's last look found something left on the instance.
+func sawWork(step *model.DrainStep) bool {
+	return step.Verdict.Message != "" && step.Verdict.Reason != model.Confirming
 }
 
 // escalate holds a verdict against its stage's time limit, and says what a halt may waive.
@@ -142,6 +150,7 @@ func learn(d *model.Drain, result model.StageResult, now time.Time) {
 		}
 		d.Absent = slices.DeleteFunc(slices.Clone(result.Skip), func(s model.Stage) bool { return s == model.StagePermit })
 	}
+	d.Vacated = cmp.Or(d.Vacated, result.Vacated)
 	if result.Container != nil && d.Place.Pool == "" {
 		d.Place.Pool = model.PoolOfECS + result.Container.Cluster
 	}
@@ -163,7 +172,7 @@ func sight(d *model.Drain, life model.Life, now time.Time) {
 	prove(d, model.Evidence{Proof: model.ProofGone, Detail: d.InstanceID + " is " + life.State})
 	// A forced drain goes on to list its losses itself.
 	for _, step := range d.Steps {
-		if _, emptying := laneOf(step.Stage); emptying && step.Verdict.Message != "" && !d.Live().Forced(now) {
+		if _, emptying := laneOf(step.Stage); emptying && sawWork(step) && !d.Live().Forced(now) {
 			lose(d, lastSeen+step.Verdict.Message)
 		}
 	}
@@ -177,7 +186,7 @@ func pass(d *model.Drain, stage model.Stage, skip []model.Stage) {
 			pass(d, model.StagePermit, nil)
 		}
 	case model.StageRestore:
-		d.Touched, d.Setbacks, d.Waivers = nil, 0, nil
+		d.Touched, d.Setbacks, d.Waivers, d.Rejoined = nil, 0, nil, time.Time{}
 		d.Node, d.Container, d.Targets, d.Marker, d.CommandID = "", nil, nil, "", ""
 	case model.StageRelease:
 		d.Asked = false
@@ -197,6 +206,9 @@ func forget(d *model.Drain, stages ...model.Stage) {
 // undo has stages run again, and the instance no longer count as empty.
 func undo(d *model.Drain, stages ...model.Stage) {
 	forget(d, append(slices.Clone(stages), model.StageConfirm)...)
+	if slices.Contains(stages, model.StageDrainHost) {
+		d.Vacated = time.Time{}
+	}
 	d.Absent = slices.DeleteFunc(d.Absent, func(s model.Stage) bool { return slices.Contains(stages, s) })
 }
 

@@ -14,7 +14,8 @@ func groupName(arn string) string { return path.Base(path.Dir(arn)) }
 // TargetsFound judges the search for an instance's registrations. One that is
 // down gets no traffic, and could not be registered again.
 func TargetsFound(s model.Subject, found []model.Registration) model.StageResult {
-	if len(found) > 0 && !s.Life.Down() {
+	// Those on record may have been registered again too lately to be found.
+	if len(found)+len(s.Targets) > 0 && !s.Life.Down() {
 		return model.StageResult{Verdict: model.Metf(""), Targets: found}
 	}
 	result := proof(model.ProofDeregistered, "no target group sends it traffic")
@@ -24,6 +25,9 @@ func TargetsFound(s model.Subject, found []model.Registration) model.StageResult
 
 // Deregistered proves that no target group has an instance, given those that list it.
 func Deregistered(s model.Subject, listed []model.Registration, clock Clock) model.StageResult {
+	if len(listed) == 0 && !s.Life.Down() && !clock.shows(s.Rejoined) {
+		return confirming(s.Rejoined, clock, "%s shows no target; looking again, since it was just put back in service", s.InstanceID)
+	}
 	if len(listed) == 0 || s.Life.Down() {
 		// A notice is shorter than most delays, so connections that outlast it are no news.
 		return proof(model.ProofDeregistered, "no target group sends it traffic")
@@ -37,4 +41,14 @@ func Deregistered(s model.Subject, listed []model.Registration, clock Clock) mod
 	}
 	return model.StageResult{Verdict: model.Pendingf(model.TargetsDraining, "%s is waiting out the deregistration delay of %s", s.InstanceID, model.Some(names)).
 		WithRemedy("Set a `drain.timeout` above the delay.", model.ProofDeregistered)}
+}
+
+// Rejoined waits until every read shows the targets that were just registered again. A drain that
+// began sooner could read them as they were, and take them for gone.
+func Rejoined(s model.Subject, clock Clock) (result model.StageResult, waits bool) {
+	registered := clock.Now
+	if s.Restored {
+		registered = s.Rejoined
+	}
+	return confirming(registered, clock, "%s is back in service, once every read shows its targets", s.InstanceID), !clock.shows(registered)
 }

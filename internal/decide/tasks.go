@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"path"
 	"strings"
 	"time"
@@ -62,6 +63,26 @@ func TasksStopped(s model.Subject, host model.ContainerHost, tasks []model.Task)
 		return tasksRemain("ECS lists no task of %s, but shows it as %s with %d", s.InstanceID, host.Status, host.Running)
 	}
 	return proof(model.ProofTasksStopped, "it is DRAINING in "+host.Cluster+", and every task is STOPPED")
+}
+
+// FullyListed holds back a result that rests on ECS's listings until they can be trusted. A task that was just told
+// to stop has left one listing, and may not be in the other yet. The host was read by the time given.
+func FullyListed(result model.StageResult, s model.Subject, host model.ContainerHost, read time.Time, clock Clock) model.StageResult {
+	if s.Life.Down() || host.ARN == "" {
+		return result
+	}
+	if vacated := cmp.Or(s.Vacated, read); result.Passed() && (s.Vacated.IsZero() || !clock.shows(vacated)) {
+		result = confirming(vacated, clock, "%s shows no task to wait for; looking again, since ECS's listings lag", s.InstanceID)
+	}
+	if s.Vacated.IsZero() && host.Status == "DRAINING" && host.Running == 0 {
+		result.Vacated = read
+	}
+	return result
+}
+
+// confirming has a stage look again once every read shows what happened at t.
+func confirming(t time.Time, clock Clock, format string, args ...any) model.StageResult {
+	return model.StageResult{Verdict: model.Pendingf(model.Confirming, format, args...), Again: t.Add(clock.Lag).Sub(clock.Now)}
 }
 
 func reactivated(s model.Subject) model.StageResult {

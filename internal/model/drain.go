@@ -72,6 +72,12 @@ type Subject struct {
 	Container *ContainerHost `json:"container,omitempty"`
 	Targets   []Registration `json:"targets,omitempty"`
 
+	// Vacated is when its ECS host was first seen to be draining, with every task told to stop.
+	Vacated time.Time `json:"vacated,omitzero"`
+	// Rejoined is when its targets may last have been registered again. Restored is set once that is sure.
+	Rejoined time.Time `json:"rejoined,omitzero"`
+	Restored bool      `json:"restored,omitempty"`
+
 	// Touched lists the stages that may have changed the instance.
 	Touched []Stage `json:"touched,omitempty"`
 	// Marker is the comment on its SSM command, by which a lost reply is found.

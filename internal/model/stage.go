@@ -75,10 +75,11 @@ type StageResult struct {
 	// Again is when a stage that recurs is next due.
 	Again time.Duration `json:"again,omitempty"`
 
-	// Life, Rulings and Unsaved are set only where they are news.
-	Life    Life     `json:"life,omitzero"`
-	Rulings []Ruling `json:"rulings,omitempty"`
-	Unsaved []string `json:"unsaved,omitempty"`
+	// These four are set only where they are news.
+	Life    Life      `json:"life,omitzero"`
+	Vacated time.Time `json:"vacated,omitzero"`
+	Rulings []Ruling  `json:"rulings,omitempty"`
+	Unsaved []string  `json:"unsaved,omitempty"`
 
 	Place     *Place         `json:"place,omitempty"`
 	Node      string         `json:"node,omitempty"`
@@ -96,7 +97,7 @@ func (r StageResult) Passed() bool { return r.Verdict.State == Met }
 // Fingerprint implements Sighted.
 func (r StageResult) Fingerprint() Fingerprint {
 	seen := r.Verdict.Fingerprint()
-	if r.Life.State != "" || len(r.Rulings)+len(r.Unsaved) > 0 {
+	if r.Life.State != "" || !r.Vacated.IsZero() || len(r.Rulings)+len(r.Unsaved) > 0 {
 		seen.Facts += " with news"
 	}
 	return seen

@@ -37,6 +37,8 @@ type Options struct {
 	// ReadLag is the most by which a read is out of date. Each read draws its own
 	// lag, so a later one may show an earlier state.
 	ReadLag time.Duration
+	// StoppedListingLag is how much further ECS's listing of stopped tasks is behind.
+	StoppedListingLag time.Duration
 	// FleetTime is how long a fleet stays submitted, and modifying.
 	FleetTime time.Duration
 	// BootTime is how long an instance stays pending, then initializing, and at last stopping or shutting down.

@@ -7,6 +7,9 @@ import (
 
 func (c *Cloud) listTasks(in ecsInput) (any, error) {
 	at, candidates := c.readTime(), c.ecs.tasksByCluster[in.Cluster]
+	if in.DesiredStatus == "STOPPED" {
+		at = at.Add(-c.options.StoppedListingLag)
+	}
 	if in.ServiceName != "" {
 		candidates = c.ecs.tasksByService[serviceARN(in.Cluster, in.ServiceName)]
 	}

@@ -22,6 +22,14 @@ var proven = []mutant{{
 	from: "\t\tcase err != nil:\n\t\t\tverdict := judge(err)", to: "\t\tcase err != nil:\n\t\t\tverdict := model.Metf(\"\")",
 	caughtBy: inActivities("TestTerminateNeedsEveryProof"),
 }, {
+	name: "trusts ECS's listings while they lag", file: "internal/decide/tasks.go",
+	from: "(s.Vacated.IsZero() || !clock.shows(vacated))", to: "s.Vacated.IsZero()",
+	caughtBy: inActivities("TestTerminateNeedsEveryProof"),
+}, {
+	name: "takes targets that were just registered for gone", file: "internal/decide/targets.go",
+	from: "!clock.shows(s.Rejoined)", to: "false",
+	caughtBy: inActivities("TestTerminateNeedsEveryProof"),
+}, {
 	name: "terminates without reading demand", file: "activities/emptiness.go",
 	from: "in.notBusy(ctx, in.batch, s, in.since, time.Time{})", to: "passed(), nil",
 	caughtBy: inActivities("TestTerminateNeedsItsOwnWordThatTheInstanceIsIdle"),

@@ -40,6 +40,9 @@ type Cluster struct {
 
 // Cluster returns the same value each time for one name.
 func (r *Region) Cluster(name string) *Cluster {
+	if known, found := r.clusters.Load(name); found {
+		return known.(*Cluster)
+	}
 	c := &Cluster{ecs: r.ecs, name: name}
 	if objection := r.limits.Cluster(name); objection != nil {
 		c.ecs = ecs.New(r.ecs.Options(), ecs.WithAPIOptions(refuse(objection)))

@@ -94,7 +94,7 @@ func taskOf(described types.Task) model.Task {
 	return task
 }
 
-// listTasks asks in the order in which a task moves, so that it cannot slip between the two lists.
+// listTasks asks in the order in which a task moves, so that only a lagging read can miss it in both lists.
 func (c *Cluster) listTasks(ctx context.Context, input ecs.ListTasksInput) (arns []string, err error) {
 	input.Cluster = &c.name
 	for _, input.DesiredStatus = range []types.DesiredStatus{types.DesiredStatusRunning, types.DesiredStatusStopped} {

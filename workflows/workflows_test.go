@@ -80,6 +80,19 @@ func TestATransientFailureHaltsInTheEnd(t *testing.T) {
 	assert.Less(t, attempts, 30, "it backs off, and stops at the halt")
 }
 
+func TestAStepThatAnOlderWorkerDoesNotKnowIsTriedAgain(t *testing.T) {
+	b := newBench(t, "ready/us-east-1/network")
+	errs := []error{temporal.NewApplicationError("unable to find activityType", "ActivityNotRegisteredError"), nil}
+	stub(b, "AwaitEgress", func(model.Wait[model.EgressQuestion]) (model.Verdict, error) {
+		err := errs[0]
+		errs = errs[1:]
+		return model.Metf(""), err
+	})
+	b.RegisterDelayedCallback(b.CancelWorkflow, time.Hour)
+	b.ExecuteWorkflow("Ready", json.RawMessage(`{"name": "network", "subnetIds": ["subnet-1"]}`), nil)
+	require.NoError(t, b.GetWorkflowError())
+}
+
 var pool = model.FleetRef{FleetName: model.FleetName{Region: "us-east-1", Name: "render"}, ID: "sfr-1"}
 
 func TestAGrantEndsOnEvidenceAndNeverByTime(t *testing.T) {

@@ -12,14 +12,12 @@ import (
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
-// These only name their activities.
-var (
-	services *activities.Services
-	drains   *activities.Drains
-)
+// This only names its activities.
+var services *activities.Services
 
 const (
 	checkStep   = "check the service"
@@ -39,8 +37,7 @@ type Runbook struct {
 	Granted []config.Rung  `json:"granted,omitempty"`
 	Efforts []model.Effort `json:"efforts,omitempty"`
 	Hosts   []Host         `json:"hosts,omitempty"`
-	// Orders have yet to reach the drain shards.
-	Orders []model.DrainOrder `json:"orders,omitempty"`
+	Orders  drain.Outbox   `json:"orders,omitempty"`
 	// DoneSince is when the service was first seen to need nothing more, if no look since has shown otherwise.
 	DoneSince time.Time `json:"doneSince,omitzero"`
 	// Resumed is set from a retry until the deadline has been given anew.
@@ -129,12 +126,8 @@ func (r *Runbook) question() model.ServiceQuestion {
 
 // look sends any order that is due, or else surveys the service.
 func (r *Runbook) look(o *op.Op) (survey model.ServiceSurvey, err error) {
-	if len(r.Orders) > 0 {
-		if _, err := op.Do(o, hostsStep, drains.OrderDrains, r.Orders[0]); err != nil {
-			return survey, err
-		}
-		r.Orders = r.Orders[1:]
-		return survey, op.ErrAgain
+	if err := r.Orders.Send(o, hostsStep); err != nil {
+		return survey, err
 	}
 	if survey, err = op.Watch(o, "look at the service", services.SurveyService, r.question()); err != nil {
 		return survey, err

@@ -16,8 +16,7 @@ const drainStep = "drain the instance"
 type Runbook struct {
 	// Request is the cause that the spec gives. One that only follows has none.
 	Request *model.Cause `json:"request,omitempty"`
-	// Orders have yet to reach the shard.
-	Orders []model.DrainOrder `json:"orders,omitempty"`
+	Orders  Outbox       `json:"orders,omitempty"`
 	// Causes and Proofs are those that the audit trail has told of.
 	Causes []string      `json:"causes,omitempty"`
 	Proofs []model.Proof `json:"proofs,omitempty"`
@@ -59,12 +58,8 @@ func (r *Runbook) Pass(o *op.Op) error {
 
 // look sends any order that is due, or else reads how the drain stands.
 func (r *Runbook) look(o *op.Op) (report model.DrainReport, err error) {
-	if len(r.Orders) > 0 {
-		if _, err := op.Do(o, drainStep, drains.OrderDrains, r.Orders[0]); err != nil {
-			return report, err
-		}
-		r.Orders = r.Orders[1:]
-		return report, op.ErrAgain
+	if err := r.Orders.Send(o, drainStep); err != nil {
+		return report, err
 	}
 	if report, err = op.Watch(o, "follow the drain", drains.FollowDrain, config.Drain{Region: r.spec.Region, InstanceID: r.spec.InstanceID}); err != nil {
 		return report, err

@@ -59,18 +59,6 @@ func (r *Runbook) order(order model.DrainOrder) {
 	r.Orders, r.Drain.Busy = append(r.Orders, order), true
 }
 
-// sendOrders empties the queue of orders. One that failed stays at its head.
-func (r *Runbook) sendOrders(o *op.Op) error {
-	if len(r.Orders) == 0 {
-		return nil
-	}
-	if _, err := op.Do(o, drainStep, drains.OrderDrains, r.Orders[0]); err != nil {
-		return err
-	}
-	r.Orders = r.Orders[1:]
-	return op.ErrAgain
-}
-
 // reportDrains puts the drains that have ended on the record, with their proofs.
 func (r *Runbook) reportDrains(o *op.Op, removal model.Removal) {
 	for _, drain := range removal.Ended {

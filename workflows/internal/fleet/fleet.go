@@ -10,6 +10,7 @@ import (
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/decide"
 	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/workflows/internal/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
@@ -26,8 +27,7 @@ type Runbook struct {
 	Pins   *model.Pins       `json:"pins,omitempty"`
 	Drain  model.DrainWatch  `json:"drain"`
 	Trend  model.Trend       `json:"trend,omitzero"`
-	// Orders have yet to reach the drain shards.
-	Orders []model.DrainOrder `json:"orders,omitempty"`
+	Orders drain.Outbox      `json:"orders,omitempty"`
 	// Losses are the recent fleets that ended by another hand.
 	Losses []Loss `json:"losses,omitempty"`
 	// Rejected is the replacement that never got ready. It is not tried again unasked.
@@ -75,7 +75,7 @@ func (r *Runbook) Apply(o *op.Op, spec *config.Fleet, changed bool) {
 
 // Pass implements op.Runbook.
 func (r *Runbook) Pass(o *op.Op) error {
-	if err := r.sendOrders(o); err != nil {
+	if err := r.Orders.Send(o, drainStep); err != nil {
 		return err
 	}
 	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, r.question())

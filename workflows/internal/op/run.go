@@ -32,8 +32,9 @@ func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, host Host, input jso
 		return model.Status{}, err
 	}
 	if carried != nil {
-		o.state, o.spec, runbook = carried.State, input, carried.Runbook
+		o.state, o.spec = carried.State, input
 	}
+	runbook = carried.Or(runbook)
 	e := &engine[S]{Op: o, runbook: runbook}
 	spec, err := e.start(input, carried == nil)
 	if err != nil {

@@ -101,7 +101,7 @@ func checkDemandURL(v decode.Value) {
 	switch parsed, err := url.Parse(v.Text()); {
 	case err == nil && parsed.User != nil:
 		v.Faultf("holds a user or a password, which status and history would show")
-	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
+	case v.Text() == "" || validateURL(v.Text()) != nil:
 		v.Faultf("must be an http or https URL, such as http://deadline.internal:8090/demand")
 	}
 }

@@ -82,14 +82,14 @@ var regionPattern = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]{2,16}){1,3}-\d{1,2}$`
 func (d *specDocument) region() string {
 	stated := d.Get("region")
 	region := cmp.Or(stated.Text(), d.origin.region)
-	switch {
-	case regionPattern.MatchString(region):
+	switch err := validateRegion(region); {
+	case err == nil:
 	case region == "":
 		stated.Faultf("%v", ErrNoRegion)
 	case stated.Text() == "":
-		stated.Faultf("is not set, and the default %.60q is not a region such as us-east-1", region)
+		stated.Faultf("is not set, and the default %v", err)
 	default:
-		stated.Faultf("%.60q is not a region such as us-east-1", region)
+		stated.Faultf("%v", err)
 	}
 	return region
 }

@@ -54,15 +54,15 @@ func (a *app) send(ctx context.Context, id, signal string, control model.Control
 	if err != nil {
 		return err
 	}
-	f, aimed := &follower{app: a, run: run}, control
+	f := &follower{app: a, run: run}
 	if f.latest, err = a.status(ctx, run); err != nil {
 		return err
 	}
 	if aim != nil {
-		err = aim(&aimed, f.latest)
+		err = aim(&control, f.latest)
 	}
 	if err == nil {
-		err = a.control(ctx, f, signal, aimed, flags)
+		err = a.control(ctx, f, signal, control, flags)
 	}
 	switch {
 	case err != nil && !f.accepted && a.outlived(ctx, id):

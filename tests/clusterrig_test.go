@@ -107,10 +107,10 @@ func (r clusterRig) addWorker() *tappedWorker {
 	tap := httptest.NewServer(w)
 	r.Cleanup(tap.Close)
 
-	w.Process = testbed.Start(r.T, testbed.Env(r.T, slices.Concat(r.cloud.Env(), quick, []string{
-		"AWS_ENDPOINT_URL=" + tap.URL, "AWS_REGION=" + r.region, "INTERLOCK_POLL_IDLE=1s",
-		"INTERLOCK_INTERRUPTIONS_QUEUE=" + r.cloud.QueueURL(), "INTERLOCK_ECS_CLUSTERS=" + ecsCluster + "," + serviceCluster,
-	})...), "", "interlock", "worker", "--address", r.cluster.address(), "--task-queue", r.settings.Temporal.TaskQueue)
+	w.Process = testbed.Start(r.T, r.env(
+		"AWS_ENDPOINT_URL="+tap.URL, "INTERLOCK_TEMPORAL_ADDRESS="+r.cluster.address(), "INTERLOCK_POLL_IDLE=1s",
+		"INTERLOCK_INTERRUPTIONS_QUEUE="+r.cloud.QueueURL(), "INTERLOCK_ECS_CLUSTERS="+ecsCluster+","+serviceCluster,
+	), "", "interlock", "worker")
 	r.eventually("the worker", func() bool {
 		queue, err := r.cluster.client.DescribeTaskQueue(r.Context(), r.settings.Temporal.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 		return err == nil && slices.ContainsFunc(queue.Pollers, func(p *taskqueue.PollerInfo) bool { return strings.HasPrefix(p.Identity, fmt.Sprint(w.PID(), "@")) })

@@ -91,6 +91,7 @@ func TestAHaltReachesWhoeverIsOnCall(t *testing.T) {
 	r.host(warned)
 	r.warn(patience, warned)
 	assertMonitored(t, page+r.awaitMetric(second, "interlock_interruption_notice_to_empty_seconds_count"))
+	r.replayHistories("webhook")
 }
 
 func assertLogged(t *testing.T, log, id string) {

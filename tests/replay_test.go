@@ -66,7 +66,7 @@ func TestStoredHistoriesReplay(t *testing.T) {
 			replayed[replay(t, events)]++
 		})
 	}
-	for _, workflowType := range append(config.Kinds(), model.WorkflowDrainShard, model.WorkflowBudget, model.WorkflowUnreadable) {
+	for _, workflowType := range append(config.Kinds(), model.WorkflowDrainShard, model.WorkflowBudget, model.WorkflowUnreadable, model.WorkflowWebhook) {
 		assert.Positive(t, replayed[workflowType], "histories of %s", workflowType)
 	}
 }

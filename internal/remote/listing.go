@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/interlock-ops/interlock/config"
@@ -41,7 +40,7 @@ func (t Temporal) ListOpen(ctx context.Context) (open []model.Summary, err error
 
 func (t Temporal) list(ctx context.Context, condition string) (listed []Listed, err error) {
 	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType IN ('" + strings.Join(config.Kinds(), "', '") + "') AND " + condition}
-	latest := map[string]*workflow.WorkflowExecutionInfo{}
+	latest, started := map[string]Listed{}, map[string]time.Time{}
 	for more := true; more; more = len(request.NextPageToken) > 0 {
 		bounded, cancel := context.WithTimeout(ctx, pageTimeout)
 		page, err := t.Client.ListWorkflow(bounded, request)
@@ -51,15 +50,15 @@ func (t Temporal) list(ctx context.Context, condition string) (listed []Listed, 
 		}
 		for _, info := range page.GetExecutions() {
 			// One that forwards to the right id would show its operation twice.
-			id := info.GetExecution().GetWorkflowId()
-			if Summary(info).ID == id && info.GetStartTime().AsTime().After(latest[id].GetStartTime().AsTime()) {
-				latest[id] = info
+			id, summary, start := info.GetExecution().GetWorkflowId(), Summary(info), info.GetStartTime().AsTime()
+			if summary.ID == id && start.After(started[id]) {
+				latest[id], started[id] = Listed{summary, info.GetTaskQueue()}, start
 			}
 		}
 		request.NextPageToken = page.GetNextPageToken()
 	}
 	for _, id := range slices.Sorted(maps.Keys(latest)) {
-		listed = append(listed, Listed{Summary(latest[id]), latest[id].GetTaskQueue()})
+		listed = append(listed, latest[id])
 	}
 	return listed, nil
 }

@@ -56,7 +56,7 @@ type outside struct {
 	metrics  *metrics.Metrics
 	// reports holds a *poll.Batched of drain reports for each region.
 	reports sync.Map
-	// ordered holds one of the drains that fleets have ordered.
+	// ordered holds a *poll.Batched of fleets' drains for each region.
 	ordered sync.Map
 	// notices holds a *poll.Shared of spot trouble for each region.
 	notices   sync.Map

@@ -22,7 +22,7 @@ func (o *outside) budget(ctx context.Context, region, pool string) (model.Budget
 }
 
 // byPool has each subject judged by what one call returns for all of its pool's.
-func byPool[T any](batch model.DrainBatch, call func(pool string, ids []string) (T, error), judge func(model.Subject, T) model.StageResult) []model.StageResult {
+func byPool[T any](batch model.DrainBatch, call func(pool string, ids []string) (T, error), rule func(model.Subject, T) model.StageResult) []model.StageResult {
 	ids, calls := map[string][]string{}, map[string]func() (T, error){}
 	for _, s := range batch.Subjects {
 		pool := s.Place.Pool
@@ -33,7 +33,7 @@ func byPool[T any](batch model.DrainBatch, call func(pool string, ids []string) 
 		if err != nil {
 			return model.StageResult{}, err
 		}
-		return judge(s, answer), nil
+		return rule(s, answer), nil
 	})
 }
 

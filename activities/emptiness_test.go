@@ -87,6 +87,7 @@ func (all spoilers) notEmpty() spoilers {
 		"listings that may still lag":           func(_ *testing.T, s *scene) { s.drain.Vacated = time.Now() },
 		"a host not seen before":                func(_ *testing.T, s *scene) { s.drain.Vacated = time.Time{} },
 		"targets that may not show yet":         func(_ *testing.T, s *scene) { s.drain.Rejoined = time.Now() },
+		"a mistyped target group":               func(_ *testing.T, s *scene) { s.settings.LoadBalancers.TargetGroups = []string{s.targetGroup + "0"} },
 		"an ACTIVE host":                        func(_ *testing.T, s *scene) { s.cloud.SetHostStatus(s.drain.InstanceID, "ACTIVE") },
 		"a target":                              func(_ *testing.T, s *scene) { s.cloud.Register(s.targetGroup, s.drain.InstanceID, 80) },
 		"stopped only in the workflow's belief": func(_ *testing.T, s *scene) { s.drain.Life.State, s.drain.CommandID = "stopped", "" },

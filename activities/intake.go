@@ -44,7 +44,7 @@ func (o Outside) WakeFleets(ctx context.Context, region string, fleetIDs []strin
 func (o Outside) Sweep(ctx context.Context) (err error) {
 	notices := map[string][]model.Notice{}
 	if o.settings.Interruptions.Queue != "" {
-		notices[o.home], err = o.waitingHooks(ctx)
+		notices[o.home], err = o.findWaitingHooks(ctx)
 	}
 	if o.cluster != nil {
 		err = errors.Join(err, o.sweepLocks(ctx))
@@ -60,7 +60,7 @@ func (o Outside) Sweep(ctx context.Context) (err error) {
 	return err
 }
 
-func (o Outside) waitingHooks(ctx context.Context) (notices []model.Notice, err error) {
+func (o Outside) findWaitingHooks(ctx context.Context) (notices []model.Notice, err error) {
 	region, now := o.account.Region(o.home), time.Now().UTC()
 	members, err := region.AllMembers(ctx)
 	if err != nil {

@@ -86,8 +86,12 @@ func judge(err error) model.Verdict {
 		return verdict
 	}
 	var fromTemporal serviceerror.ServiceError
-	if errors.As(err, &fromTemporal) || errors.Is(err, remote.ErrNotFound) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+	switch {
+	case errors.As(err, &fromTemporal), errors.Is(err, remote.ErrNotFound):
 		return model.Pendingf(model.TemporalUnavailable, "Temporal: %s", model.OneLine(err.Error()))
+	// A shared read that is given up on does not say whose reply it lacked.
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return model.Pendingf(model.WorkerLost, "the worker stopped waiting for a reply")
 	}
 	return model.Blockedf(model.InternalError, "%s", model.OneLine(err.Error())).WithRemedy("See the worker's log.")
 }

@@ -97,3 +97,11 @@ func TestALedgerThatLacksWhatWasWrittenIsNotBelieved(t *testing.T) {
 	_, err = m.readLedger(t.Context(), question)
 	assert.ErrorContains(t, err, "has lost entries")
 }
+
+func TestARefusalQuotesNoSecret(t *testing.T) {
+	m := newMigrating(t)
+	// The sandbox quotes the name of a document that it lacks, as SSM does a value that it dislikes.
+	const secret = "correct-horse-battery"
+	m.order.Spec.Script = config.Script{Document: secret, Parameters: map[string][]string{"password": {secret}}}
+	assert.Contains(t, m.run(t).Unsent.Message, "The document [hidden] does not exist")
+}

@@ -58,7 +58,7 @@ func (d *Drains) uncordon(ctx context.Context, s model.Subject) error {
 		return nil
 	}
 	if slices.Contains(s.Touched, model.StageCordon) {
-		if err := d.cluster.Fence(ctx, name, s.InstanceID); err != nil {
+		if err := d.cluster.VoidLateClose(ctx, name, s.InstanceID); err != nil {
 			return err
 		}
 	}

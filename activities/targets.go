@@ -11,13 +11,13 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// registrations looks for a batch's instances in every target group that they could be in.
-func (d *Drains) registrations(ctx context.Context, batch model.DrainBatch, since time.Time) (found map[string][]model.Registration, err error) {
+// searchTargets looks for a batch's instances in every target group that they could be in. It also returns the groups that do not exist.
+func (d *Drains) searchTargets(ctx context.Context, batch model.DrainBatch, since time.Time) (found map[string][]model.Registration, absent []string, err error) {
 	region, named := d.account.Region(batch.Region), d.settings.LoadBalancers.TargetGroups
 	// The setting may name groups of several regions.
 	groups := slices.DeleteFunc(slices.Clone(named), func(arn string) bool { return !strings.Contains(arn, ":"+batch.Region+":") })
 	if slices.Contains(named, config.None) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if len(named) == 0 {
 		vpcs := make([]string, len(batch.Subjects))
@@ -25,10 +25,19 @@ func (d *Drains) registrations(ctx context.Context, batch model.DrainBatch, sinc
 			vpcs[i] = s.Place.VPCID
 		}
 		if groups, err = region.TargetGroups(ctx, vpcs, since); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	return region.Registrations(ctx, groups, since)
+}
+
+// registrations is searchTargets for a proof. A group that the settings name and ELB lacks may stand for one that is never read.
+func (d *Drains) registrations(ctx context.Context, batch model.DrainBatch, since time.Time) (map[string][]model.Registration, error) {
+	found, absent, err := d.searchTargets(ctx, batch, since)
+	if len(absent) > 0 && len(d.settings.LoadBalancers.TargetGroups) > 0 {
+		return nil, model.Blockedf(model.TargetGroupNotFound, "loadBalancers.targetGroups names %s, which ELB does not have", model.Some(absent)).WithRemedy("Mend that setting.").Err()
+	}
+	return found, err
 }
 
 // FindTargets finds the instances in load balancers' target groups.
@@ -38,7 +47,7 @@ func (d *Drains) FindTargets(ctx context.Context, wait stageWait) (model.StageRe
 		if !slices.ContainsFunc(wait.For.Subjects, func(s model.Subject) bool { return !decide.Urgent(s.Causes, since) }) {
 			since = since.Add(-d.settings.Poll.Active)
 		}
-		found, err := d.registrations(ctx, wait.For, since)
+		found, _, err := d.searchTargets(ctx, wait.For, since)
 		return each(wait.For.Subjects, func(_ int, s model.Subject) (model.StageResult, error) {
 			return decide.TargetsFound(s, found[s.InstanceID]), nil
 		}), err
@@ -74,7 +83,7 @@ func (d *Drains) AwaitConnections(ctx context.Context, wait stageWait) (model.St
 	slices.Sort(groups)
 	groups = slices.Compact(groups)
 	return watch(ctx, d.pace(wait.Idle), wait, func(since time.Time) ([]model.StageResult, error) {
-		listed, err := d.account.Region(wait.For.Region).Registrations(ctx, groups, since)
+		listed, _, err := d.account.Region(wait.For.Region).Registrations(ctx, groups, since)
 		return each(wait.For.Subjects, func(_ int, s model.Subject) (model.StageResult, error) {
 			return decide.Deregistered(s, listed[s.InstanceID], d.clock(since)), nil
 		}), err

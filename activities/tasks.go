@@ -101,7 +101,7 @@ func (d *Drains) AwaitTasks(ctx context.Context, wait stageWait) (model.StageRes
 func (d *Drains) markCut(ctx context.Context, batch model.DrainBatch, results []model.StageResult) {
 	var ids []string
 	for i, s := range batch.Subjects {
-		if results[i].Passed() && !results[i].Cut {
+		if decide.FoundNothing(results[i]) && !results[i].Cut {
 			ids = append(ids, s.InstanceID)
 		}
 	}

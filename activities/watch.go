@@ -58,13 +58,13 @@ func (o Outside) sweepLocks(ctx context.Context) (err error) {
 		if o.settings.Limits.Namespace(ref.Namespace) != nil {
 			continue
 		}
-		unwanted, lockErr := o.cluster.Wanted(ctx, ref)
-		if !unwanted && owner == o.settings.Owner {
+		release, lockErr := o.cluster.HoldsUpScaleUp(ctx, ref)
+		if !release && owner == o.settings.Owner {
 			info, describeErr := o.temporal.Describe(ctx, &remote.Run{ID: ref.OperationID()})
 			describeErr = remote.IgnoreNotFound(describeErr)
-			unwanted, lockErr = describeErr == nil && !remote.IsOpen(info), errors.Join(lockErr, describeErr)
+			release, lockErr = describeErr == nil && !remote.IsOpen(info), errors.Join(lockErr, describeErr)
 		}
-		if unwanted {
+		if release {
 			lockErr = errors.Join(lockErr, o.cluster.Release(ctx, ref))
 		}
 		err = errors.Join(err, lockErr)

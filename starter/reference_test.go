@@ -28,6 +28,8 @@ func TestCommandReference(t *testing.T) {
 	var page strings.Builder
 	fmt.Fprintf(&page, "# Commands\n\n`make docs` writes this page from `interlock --help`.\n\n%s\n\n", root.Long)
 	fmt.Fprintf(&page, "Results go to stdout, one for each operation, and progress to stderr. Every command takes:\n\n```\n%s```\n", root.PersistentFlags().FlagUsages())
+	page.WriteString("\n`interlock --version` names the release, and `interlock completion bash` (or `zsh`, `fish`, `powershell`) prints a script that completes commands and ids.\n" +
+		"Output is coloured only on a terminal, and not with `NO_COLOR` set.\n")
 	for _, group := range root.Groups() {
 		fmt.Fprintf(&page, "\n## %s\n", group.ID)
 		for _, command := range root.Commands() {

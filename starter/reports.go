@@ -96,7 +96,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	var region string
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check Temporal, the worker, and its AWS credentials and permissions",
+		Short: "Check Temporal, the worker, and its credentials and permissions",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			checks, code := a.examine(command.Context(), region)

@@ -98,9 +98,9 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 // poll starts one Temporal worker for the steps, and one for the waits.
 func (w *process) poll(ctx context.Context) (stop func(), err error) {
 	settings, temporal := w.Settings, w.temporal.Client
-	searchable := ensureSearchAttributes(ctx, temporal, settings.Temporal.Namespace)
-	if searchable != nil {
-		w.Logger.Warn("Going on without search attributes", "error", searchable)
+	attributesErr := ensureSearchAttributes(ctx, temporal, settings.Temporal.Namespace)
+	if attributesErr != nil {
+		w.Logger.Warn("Going on without search attributes", "error", attributesErr)
 	}
 	common := worker.Options{
 		Identity:                     remote.Identity(settings.Temporal.EncryptionKeyFile != ""),
@@ -118,7 +118,7 @@ func (w *process) poll(ctx context.Context) (stop func(), err error) {
 	steps := worker.New(temporal, settings.Temporal.TaskQueue, stepOptions)
 	waits := worker.New(temporal, model.WaitQueue(settings.Temporal.TaskQueue), waitOptions)
 	workflows.Register(steps, workflows.Options{
-		Region: w.AWS.Region, SearchAttributes: searchable == nil, Limits: settings.Limits,
+		Region: w.AWS.Region, SearchAttributes: attributesErr == nil, Limits: settings.Limits,
 		Ended: func(kind, phase string) { w.metrics.Ended.WithLabelValues(kind, phase).Inc() },
 	})
 	w.outside.Register(steps, waits)

@@ -25,7 +25,7 @@ func (w workflows) plan(ctx workflow.Context, input json.RawMessage) (model.Plan
 	if err != nil {
 		return model.Plan{}, err
 	}
-	plan := model.Plan{ID: spec.ID(), Sees: []string{}, Changes: []model.Change{}}
+	plan := model.NewPlan(spec.ID())
 	if forbidden, is := errors.AsType[*model.Problem](model.Forbidden(op.Objection(ctx, w.host, spec))); is {
 		plan.Halts = &forbidden.Verdict
 		return plan, nil

@@ -35,7 +35,7 @@ func keepUnreadable(ctx workflow.Context, kept model.Unreadable) error {
 		for _, m := range messages {
 			if !slices.ContainsFunc(kept.Latest, func(known model.UnreadableMessage) bool { return known.ID == m.ID }) {
 				m.Body = model.Clip(m.Body, bodySize)
-				kept.Count, kept.Latest = kept.Count+1, append(kept.Latest[max(len(kept.Latest)+1-latest, 0):], m)
+				kept.Count, kept.Latest = kept.Count+1, model.LastOf(append(kept.Latest, m), latest)
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func keepWebhookTold(ctx workflow.Context, told model.Told) error {
 		}
 		failures++
 		if verdict := op.VerdictOf(err); verdict.Reason != model.WorkerLost {
-			workflow.GetLogger(ctx).Warn("Cannot tell the webhook", "error", verdict.Message)
+			workflow.GetLogger(ctx).Warn("Cannot tell the webhook", "reason", verdict.Reason, "error", verdict.Message)
 		}
 		if err := workflow.NewTimerWithOptions(ctx, op.Backoff(failures), workflow.TimerOptions{Summary: "before trying again"}).Get(ctx, nil); err != nil {
 			return err

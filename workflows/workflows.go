@@ -28,7 +28,7 @@ type Options struct {
 	SearchAttributes bool
 	// Limits refuse a spec before anything is done about it.
 	Limits config.Limits
-	// Ended, if set, is told the kind and the phase of each operation that ends. It must not block.
+	// Ended, if set, is told the kind and the phase of each operation that ends, unless its spec was refused at once. It must not block.
 	Ended func(kind, phase string)
 }
 

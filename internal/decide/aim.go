@@ -22,14 +22,14 @@ func (o Outlook) TakeAim() (newcomer *model.Aim) {
 			o.Pools[i].Seen.Aim, done, first = &aim, done+aim.Needed.Total(), false
 		}
 	}
-	if o.succeeded() {
+	if o.hasSuccessor() {
 		o.Pools[o.Wanted].Seen.Aim = new(o.aimOfWanted())
 		return nil
 	}
 	return new(model.AimAt(o.Question.Request.Split(o.room(o.Wanted))))
 }
 
-func (o Outlook) succeeded() bool { return o.Wanted >= 0 && o.Pools[o.Wanted].serving() }
+func (o Outlook) hasSuccessor() bool { return o.Wanted >= 0 && o.Pools[o.Wanted].serving() }
 
 // beside is how much capacity the other pools take up.
 func (o Outlook) beside(i int) int {
@@ -83,10 +83,10 @@ func (o Outlook) aimOfWanted() model.Aim {
 // Only the first of them may grow. Done is the capacity that others see to.
 func (o Outlook) aimOfElder(i int, first bool, done int) model.Aim {
 	pool := o.Pools[i]
-	follows, gives := o.Question.Demand != nil || !o.NextWindow.IsZero() || o.Capacity == 0, o.Rolls() && o.succeeded()
+	follows, gives := o.Question.Demand != nil || !o.NextWindow.IsZero() || o.Capacity == 0, o.Rolls() && o.hasSuccessor()
 	share := pool.Member.Aim.Share
 	switch {
-	case follows && first && !o.succeeded():
+	case follows && first && !o.hasSuccessor():
 		share = resized(pool.Fleet, share, o.grownShare(i))
 	case follows || gives:
 		share = resized(pool.Fleet, share, min(share.Total(), o.Capacity))
@@ -104,7 +104,7 @@ func (o Outlook) aimOfElder(i int, first bool, done int) model.Aim {
 		aim.Needed = resized(pool.Fleet, share, min(share.Total(), max(kept, 0)))
 		aim.Asked = aim.Needed
 	}
-	return o.troubled(pool, aim, !o.succeeded() && pool.Fleet.Templated)
+	return o.troubled(pool, aim, !o.hasSuccessor() && pool.Fleet.Templated)
 }
 
 // resized keeps to a fleet's own markets, which the present request may part otherwise.

@@ -127,14 +127,3 @@ func marketOf(capacity *model.Capacity[float64], instance model.Instance) *float
 	}
 	return &capacity.OnDemand
 }
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	default:
-		return 1
-	}
-}

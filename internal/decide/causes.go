@@ -57,7 +57,7 @@ func Join(d *model.Drain, cause model.Cause, now time.Time) (news bool) {
 func reopen(d *model.Drain, now time.Time) {
 	if !d.Ended.IsZero() && !d.Life.Gone() {
 		*d = model.Drain{Subject: model.Subject{
-			InstanceID: d.InstanceID, Causes: d.Causes[max(len(d.Causes)-keptCauses, 0):], Since: now,
+			InstanceID: d.InstanceID, Causes: model.LastOf(d.Causes, keptCauses), Since: now,
 			Place: model.Place{Type: d.Place.Type, Zone: d.Place.Zone}, // for its spot marks
 		}}
 	}

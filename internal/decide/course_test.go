@@ -147,3 +147,18 @@ func TestAnInstanceThatHasGoneGivesUpItsPlaceWhileAStageStillFails(t *testing.T)
 	d.Place.Pool, d.Life.State = "pool", "terminated"
 	assert.Subset(t, Stages(d, config.DrainPolicy{}, now), []model.Stage{model.StageFindHost, model.StageRelease})
 }
+
+func TestTasksThatDiedWithTheirHostAreLostEvenIfTheLookIsRepeated(t *testing.T) {
+	for diedFirst, lost := range map[bool][]string{true: {lastSeen + "i-1 still has 1 ECS task"}, false: nil} {
+		d := &model.Drain{}
+		step, attempt := Enter(d, model.StageTasks, now), Attempt{Began: now, Ended: now, Policy: config.DrainPolicy{Timeout: config.Duration(time.Hour)}}
+		for _, look := range []model.StageResult{
+			tasksRemain("i-1 still has 1 ECS task"),
+			{Verdict: model.Pendingf(model.Confirming, "i-1 shows no task"), Cut: diedFirst},
+			{Verdict: model.Metf(""), Cut: true},
+		} {
+			Take(d, step, look, attempt)
+		}
+		assert.Equal(t, lost, d.Unsaved)
+	}
+}

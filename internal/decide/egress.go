@@ -47,20 +47,6 @@ func Egress(question model.EgressQuestion, network model.Network) model.Verdict 
 	return model.Metf("%s", model.Some(slices.Compact(ways)))
 }
 
-// Gravest returns the first blocked verdict, else the first that is not met, else the first.
-func Gravest(verdicts []model.Verdict) model.Verdict {
-	worst := verdicts[0]
-	for _, verdict := range verdicts {
-		if verdict.State == model.Blocked {
-			return verdict
-		}
-		if worst.State == model.Met && verdict.State != model.Met {
-			worst = verdict
-		}
-	}
-	return worst
-}
-
 func subnetsOf(placement model.Placement, network model.Network) []model.Subnet {
 	return slices.DeleteFunc(slices.Clone(network.Subnets), func(subnet model.Subnet) bool {
 		if subnet.State != "available" {

@@ -9,10 +9,11 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// Outcome says how a Drain operation stands, given the report of its instance's drain.
-func Outcome(spec config.Drain, report model.DrainReport) (model.Phase, model.Verdict) {
+// Outcome says how a Drain operation stands, given its request, if it made one, and the report of its instance's drain.
+func Outcome(spec config.Drain, made *model.Cause, report model.DrainReport) (model.Phase, model.Verdict) {
 	phase, verdict := report.Phase, report.Verdict
-	request, _ := report.Causes.Latest(model.CauseRequest)
+	// Another operation's request may have taken its place.
+	request, _ := report.Causes.Where(func(c model.Cause) bool { return made != nil && made.Same(c) }).Latest(model.CauseRequest)
 	switch {
 	case report.InstanceID == "":
 		return model.Failed, said(model.DrainUnknown, "no drain of %s is on record", spec.InstanceID)

@@ -29,7 +29,7 @@ func (r *remover) pick(i int) []model.Instance {
 	if reaches(unitsOf(pool.Instances, dependable), pool.Seen.Aim.Needed) {
 		leaving = append(leaving, fated(pool.Instances, model.AtRisk)...)
 	}
-	return append(r.inTurn(leaving), r.pickSurplus(pool, i != r.Wanted && r.Rolls() && r.succeeded() && r.NextWindow.IsZero())...)
+	return append(r.inTurn(leaving), r.pickSurplus(pool, i != r.Wanted && r.Rolls() && r.hasSuccessor() && r.NextWindow.IsZero())...)
 }
 
 func (r *remover) stall(verdict model.Verdict) { r.stalls = append(r.stalls, verdict) }

@@ -39,21 +39,23 @@ func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.Flee
 			survey.Size.Target = max(survey.Size.Target, seen.Target.Total())
 		}
 	}
-	if verdict := Accounted(question.FleetName, others); verdict.State == model.Blocked {
-		plan.Halts = &verdict
-		return false
-	}
 	wanted := slices.IndexFunc(held, func(seen model.Sighting) bool { return seen.Standing == model.Serving && survey.Pins.Match(seen.Hash) })
+	if verdict := Accounted(question.FleetName, others); verdict.State == model.Blocked {
+		// A live stranger stops a launch. Any other change is made before the halt.
+		if plan.Halts = &verdict; wanted < 0 && Unrecorded(question.FleetName, others).State == model.Blocked {
+			return false
+		}
+	}
 	planDemand(plan, question, survey)
 	target := question.Request.Split(survey.Size.Target)
 	if wanted >= 0 && held[wanted].Aim != nil {
 		target = held[wanted].Aim.Asked
 	}
-	addsCapacity = planCapacity(plan, held, wanted, target)
 	proofs := drainProofs
 	if question.Demand != nil {
 		proofs = append(slices.Clone(proofs), model.ProofIdle)
 	}
+	addsCapacity = planCapacity(plan, held, wanted, target, proofs)
 	if wanted < 0 && slices.ContainsFunc(held, func(seen model.Sighting) bool { return seen.Standing == model.Serving }) {
 		planPace(plan, question, survey)
 	}
@@ -78,7 +80,7 @@ func planDemand(plan *model.Plan, question model.FleetQuestion, survey model.Fle
 	case survey.Size.Sizing == model.SizedByDemand:
 		plan.Sees = append(plan.Sees, fmt.Sprintf("%s, which asks for a capacity of %d", survey.Demand.Message, Asks(*question.Demand, survey.Size.Demand)))
 	case survey.Demand.State != model.Met:
-		plan.Halts = &survey.Demand
+		plan.Halts = cmp.Or(plan.Halts, &survey.Demand)
 	}
 }
 
@@ -94,7 +96,7 @@ func planPace(plan *model.Plan, question model.FleetQuestion, survey model.Fleet
 	}
 }
 
-func planCapacity(plan *model.Plan, held []model.Sighting, wanted int, target model.Target) (adds bool) {
+func planCapacity(plan *model.Plan, held []model.Sighting, wanted int, target model.Target, toDrain []model.Proof) (adds bool) {
 	needsEgress := []model.Proof{model.ProofEgress}
 	if wanted < 0 {
 		plan.Changes = append(plan.Changes, model.Change{Action: fmt.Sprintf("launch a fleet with a target of %v, and wait until it is ready", target), Proofs: needsEgress})
@@ -110,7 +112,7 @@ func planCapacity(plan *model.Plan, held []model.Sighting, wanted int, target mo
 	}
 	plan.Changes = append(plan.Changes, resize)
 	if seen.Target.Exceeds(target) {
-		plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate the surplus instances of " + seen.ID, Destroys: true, Proofs: drainProofs})
+		plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate the surplus instances of " + seen.ID, Destroys: true, Proofs: toDrain})
 	}
 	return adds
 }

@@ -22,7 +22,7 @@ type DrainSurvey struct {
 
 // PlanDrain says what applying a Drain spec would do.
 func PlanDrain(spec config.Drain, seen DrainSurvey, now time.Time) model.Plan {
-	plan := model.Plan{ID: spec.ID(), Sees: []string{}, Changes: []model.Change{}}
+	plan := model.NewPlan(spec.ID())
 	s := seen.Subject
 	switch {
 	case seen.Admitted.Life.State == model.StateUnknown:

@@ -85,10 +85,10 @@ func Take(d *model.Drain, step *model.DrainStep, result model.StageResult, attem
 		undo(d, result.Undo...)
 		return true
 	}
+	if FoundNothing(result) && result.Cut && len(result.Unsaved) == 0 && sawWork(step) {
+		lose(d, lastSeen+step.Verdict.Message)
+	}
 	if verdict.State == model.Met {
-		if result.Cut && len(result.Unsaved) == 0 && sawWork(step) {
-			lose(d, lastSeen+step.Verdict.Message)
-		}
 		pass(d, step.Stage, result.Skip)
 		return true
 	}
@@ -109,6 +109,11 @@ func Take(d *model.Drain, step *model.DrainStep, result model.StageResult, attem
 		d.Halt = new(step.Verdict)
 	}
 	return false
+}
+
+// FoundNothing reports whether a look found nothing left on the instance, even if another must confirm it.
+func FoundNothing(result model.StageResult) bool {
+	return result.Passed() || result.Verdict.Reason == model.Confirming
 }
 
 // sawWork reports whether a step's last look found something left on the instance.

@@ -72,7 +72,7 @@ func Unfailing(service model.Service) model.Verdict {
 
 // PlanDeploy gives a service's diagnosis, and says what a spec would do about it.
 func PlanDeploy(spec config.Deploy, survey model.ServiceSurvey) model.Plan {
-	plan := model.Plan{ID: spec.ID(), Sees: []string{}, Changes: []model.Change{}}
+	plan := model.NewPlan(spec.ID())
 	allowed, tag := Allowed(spec, survey.Service)
 	if verdict := Gravest([]model.Verdict{Deployable(model.ServiceOf(spec), survey.Service), tag}); verdict.State != model.Met {
 		plan.Halts = &verdict
@@ -92,6 +92,17 @@ func PlanDeploy(spec config.Deploy, survey model.ServiceSurvey) model.Plan {
 	case survey.Progress.State != model.Met:
 		plan.Halts = &survey.Progress
 	}
+	if !survey.Blind {
+		planRescue(&plan, survey, allowed)
+	}
+	return plan
+}
+
+// planRescue adds what [Escalate] may come to.
+func planRescue(plan *model.Plan, survey model.ServiceSurvey, allowed []config.Rung) {
+	for _, host := range survey.Silent {
+		plan.Changes = append(plan.Changes, model.Change{Action: "drain " + host.InstanceID + ", if its agent stays disconnected", Proofs: []model.Proof{model.ProofWithinBudget}})
+	}
 	for _, rung := range config.Ladder() {
 		if len(survey.Stuck) > 0 && slices.Contains(allowed, rung) {
 			change := model.Change{Action: string(rung) + ", for what is still stuck", Destroys: true, Proofs: []model.Proof{model.ProofOwned, model.ProofStuck, model.ProofUnprotected}}
@@ -101,5 +112,4 @@ func PlanDeploy(spec config.Deploy, survey model.ServiceSurvey) model.Plan {
 			plan.Changes = append(plan.Changes, change)
 		}
 	}
-	return plan
 }

@@ -145,7 +145,7 @@ func RememberDeleted(record *model.ScaleRecord, claims []model.Claim) {
 			deleted.Detail = "saved as the VolumeSnapshot " + claim.Snapshot.Name
 		}
 		if !slices.Contains(record.Deleted, deleted) {
-			record.Deleted = append(record.Deleted[max(len(record.Deleted)+1-remembered, 0):], deleted)
+			record.Deleted = model.LastOf(append(record.Deleted, deleted), remembered)
 		}
 	}
 }
@@ -197,7 +197,7 @@ func ClaimsInWords(resources []model.Resource) string {
 
 // PlanScaleDown says what a spec would do to a set.
 func PlanScaleDown(spec config.ScaleDown, set model.StatefulSet) model.Plan {
-	plan := model.Plan{ID: spec.ID(), Sees: []string{}, Changes: []model.Change{}}
+	plan := model.NewPlan(spec.ID())
 	gate := func(verdict model.Verdict) bool {
 		if verdict.State != model.Met && plan.Halts == nil {
 			plan.Halts = &verdict

@@ -51,7 +51,8 @@ func openDatabase(ctx context.Context, path string) (*config.SQL, error) {
 // statements, and a crash among them must not leave half a database in place.
 func createDatabase(path string) error {
 	draft := path + ".new"
-	if err := os.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// Histories hold user data and commands. SQLite gives its other files this one's mode.
+	if err := os.WriteFile(draft, nil, 0o600); err != nil {
 		return err
 	}
 	if err := schema.SetupSchema(connection(draft, map[string]string{"mode": "rwc", "journal_mode": "memory", "synchronous": "normal"})); err != nil {

@@ -17,7 +17,6 @@ func claimDataDir(dir string, sandboxed bool) (path string, release func(), err 
 		dir, err = os.MkdirTemp("", "interlock-")
 		return dir, func() { _ = os.RemoveAll(dir) }, err
 	}
-	// Histories hold user data and commands, so the folder is private.
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", nil, err
 	}

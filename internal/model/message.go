@@ -11,9 +11,6 @@ const (
 	QueryUnreadable  = "messages"
 )
 
-// ECSManagedHook is the lifecycle hook that ECS installs, and completes itself.
-const ECSManagedHook = "ecs-managed-draining-termination-hook"
-
 // Message is one of the interruption queue's.
 type Message struct {
 	ID, Receipt, Body string

@@ -82,6 +82,7 @@ const (
 	VolumesAttached       Reason = "VolumesAttached"
 	TasksRemain           Reason = "TasksRemain"
 	TargetsDraining       Reason = "TargetsDraining"
+	TargetGroupNotFound   Reason = "TargetGroupNotFound"
 	Confirming            Reason = "Confirming"
 	NodeNotReady          Reason = "NodeNotReady"
 	LeftBehind            Reason = "LeftBehind"

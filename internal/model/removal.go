@@ -46,8 +46,8 @@ type DrainWatch struct {
 	Reported [DrainShards]time.Time `json:"reported"`
 }
 
-// Since has the watch pass over the drains that ended before t, which were an earlier workflow's.
-func (w *DrainWatch) Since(t time.Time) {
+// SkipBefore has the watch pass over the drains that ended before t, which were an earlier workflow's.
+func (w *DrainWatch) SkipBefore(t time.Time) {
 	for shard := range w.Reported {
 		w.Reported[shard] = t
 	}

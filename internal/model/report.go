@@ -34,3 +34,6 @@ type Check struct {
 	Result CheckResult `json:"result"`
 	Detail string      `json:"detail"`
 }
+
+// NewPlan returns one that sees and changes nothing. Its lists are empty, and not null, in JSON.
+func NewPlan(id string) Plan { return Plan{ID: id, Sees: []string{}, Changes: []Change{}} }

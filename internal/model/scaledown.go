@@ -6,7 +6,7 @@ import "time"
 type ScaleRecord struct {
 	// Seen is the revision of the last look.
 	Seen SetRevision `json:"seen,omitzero"`
-	// Lowest is the fewest replicas seen since the spec was applied or retried. To have more is a scale-up.
+	// Lowest is the fewest replicas seen since the spec changed, or a ReplicasReverted was retried. To have more is a scale-up.
 	Lowest *int `json:"lowest,omitempty"`
 	// Lowered is the generation at which the replicas may have been lowered, until a look shows that they were.
 	Lowered int64 `json:"lowered,omitempty"`
@@ -48,6 +48,6 @@ type KeptOrdinal struct {
 	Claims []string `json:"claims"`
 	// Recipe is the digest of the one that it was drained by. Another may do better.
 	Recipe string `json:"recipe"`
-	// How completes "kept, ".
+	// How is shown in brackets after the claims.
 	How string `json:"how"`
 }

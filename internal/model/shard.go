@@ -51,6 +51,8 @@ type DrainOrder struct {
 	Region string      `json:"region"`
 	// Fleet is the name of the Fleet operation that it comes from, if any.
 	Fleet string `json:"fleet,omitempty"`
+	// Request, if set, is the key of the one cause that an abort takes back.
+	Request string `json:"request,omitempty"`
 	// Notices go with a submit, as does the Pool of a fleet. InstanceIDs go with the other actions.
 	Notices     []Notice `json:"notices,omitempty"`
 	Pool        *Pool    `json:"pool,omitempty"`

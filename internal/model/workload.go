@@ -100,3 +100,6 @@ type HookTerms struct {
 
 // GroupMember is an instance of an Auto Scaling group.
 type GroupMember struct{ InstanceID, Group, State string }
+
+// ECSManagedHook is the lifecycle hook that ECS installs, and completes itself.
+const ECSManagedHook = "ecs-managed-draining-termination-hook"

@@ -99,11 +99,10 @@ type containers struct {
 	hostByARN map[string]string
 	tasks     store[Task]
 	// services and definitions are kept by ARN, and so are a service's events.
-	services      store[ecsService]
-	definitions   store[definition]
-	events        map[string][]serviceEvent
-	images        map[string]ContainerImage
-	replacesHosts bool
+	services    store[ecsService]
+	definitions store[definition]
+	events      map[string][]serviceEvent
+	images      map[string]ContainerImage
 	// enrols is the cluster, if any, that new instances join.
 	enrols string
 

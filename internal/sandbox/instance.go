@@ -132,7 +132,6 @@ func (c *Cloud) advanceInstances() {
 		case instance.State == "shutting-down":
 			instance.State = "terminated"
 			c.dropTargets(instance.ID)
-			c.replaceHost(instance)
 		default:
 			continue
 		}

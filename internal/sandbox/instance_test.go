@@ -7,8 +7,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
-	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -132,37 +130,6 @@ func TestAnInstanceThatEndsBetweenPagesHidesNoOther(t *testing.T) {
 	assert.Equal(t, want, got)
 }
 
-func TestACommandIsListedOnceForAllItsInstances(t *testing.T) {
-	cloud, _ := start(t, sandbox.Options{})
-	client, ids := ssm.NewFromConfig(plain(cloud)), addInstances(cloud, 51, sandbox.Instance{})
-	send := func(ids []string) error {
-		return errOf(client.SendCommand(t.Context(), &ssm.SendCommandInput{DocumentName: aws.String("AWS-RunShellScript"), InstanceIds: ids}))
-	}
-	list := func(in ssm.ListCommandsInput) []ssmtypes.Command {
-		reply, err := client.ListCommands(t.Context(), &in)
-		require.NoError(t, err)
-		return reply.Commands
-	}
-	cloud.OnCommand(func(command sandbox.Command) sandbox.Result {
-		return sandbox.Result{Hold: command.InstanceID == ids[1]}
-	})
-	assert.Equal(t, "ValidationException", codeOf(t, send(ids)))
-	require.NoError(t, send(ids[:50]))
-
-	commands := list(ssm.ListCommandsInput{})
-	require.Len(t, commands, 1)
-	assert.Equal(t, ids[:50], commands[0].InstanceIds)
-	assert.Equal(t, ssmtypes.CommandStatusInProgress, commands[0].Status)
-	assert.Empty(t, list(ssm.ListCommandsInput{InstanceId: &ids[50]}))
-	for offset, rows := range map[time.Duration]int{-time.Hour: 1, time.Hour: 0} {
-		after := time.Now().Add(offset).UTC().Format(time.RFC3339)
-		assert.Len(t, list(ssm.ListCommandsInput{Filters: []ssmtypes.CommandFilter{{Key: ssmtypes.CommandFilterKeyInvokedAfter, Value: &after}}}), rows)
-	}
-
-	cloud.OnCommand(nil)
-	assert.Equal(t, ssmtypes.CommandStatusSuccess, list(ssm.ListCommandsInput{InstanceId: &ids[0]})[0].Status)
-}
-
 // Every call and every tick moves the world on, so that must not cost more in a large one.
 func BenchmarkMovingALargeCloudOn(b *testing.B) {
 	cloud, err := sandbox.Start(b.Context(), sandbox.Options{})
@@ -203,5 +170,39 @@ func BenchmarkListingALargeFarm(b *testing.B) {
 				require.NoError(b, list())
 			}
 		})
+	}
+}
+
+func filter(name string, values ...string) []types.Filter {
+	return []types.Filter{{Name: &name, Values: values}}
+}
+
+func TestAnInstanceShowsItsAddressAndVolumes(t *testing.T) {
+	cloud, client := start(t, sandbox.Options{ReadLag: 1000 * time.Hour})
+	public, private := cloud.AddInstance(sandbox.Instance{}), cloud.AddInstance(sandbox.Instance{SubnetID: sandbox.PrivateSubnet})
+	cloud.SetVolume(public, "vol-data", "attaching")
+	cloud.SetVolume(public, "vol-data", "attached")
+	reply, err := client.DescribeInstances(t.Context(), byFilter(public, private))
+	require.NoError(t, err)
+
+	instance := reply.Reservations[0].Instances[0]
+	assert.NotNil(t, instance.PublicIpAddress)
+	assert.Nil(t, reply.Reservations[1].Instances[0].PublicIpAddress)
+	states := map[string]types.AttachmentStatus{}
+	for _, mapping := range instance.BlockDeviceMappings {
+		states[*mapping.Ebs.VolumeId] = mapping.Ebs.Status
+	}
+	assert.Equal(t, map[string]types.AttachmentStatus{sandbox.RootVolume(public): "attached", "vol-data": "attaching"}, states, "the read lags")
+}
+
+func TestFiltersTakeWildcardsUnlessEscaped(t *testing.T) {
+	cloud, client := start(t, sandbox.Options{})
+	for _, tags := range []sandbox.Tags{{"Role": "db*"}, {"Role": "db1"}, {"Role": `db\`}, nil} {
+		cloud.AddInstance(sandbox.Instance{Tags: tags})
+	}
+	for value, matches := range map[string]int{"*": 3, "db?": 3, `db\*`: 1, `db\\`: 1, `db\?`: 0, "d.*": 0} {
+		reply, err := client.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{Filters: filter("tag:Role", value)})
+		require.NoError(t, err)
+		assert.Len(t, reply.Reservations, matches, value)
 	}
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,8 +47,28 @@ type network struct {
 	// gateways holds the state of each NAT gateway, and of each transit gateway's attachment.
 	gateways map[string]string
 	// created holds when each gateway was first set.
-	created   map[string]time.Time
+	created map[string]time.Time
+	// endpoints holds their services' full names.
 	endpoints []string
+	// earlier is the network as it was until changed.
+	earlier *network
+	changed time.Time
+}
+
+// editNetwork keeps the network as it is for stale reads, and returns it for a change.
+func (c *Cloud) editNetwork() *network {
+	n := c.network
+	c.network = network{maps.Clone(n.routes), maps.Clone(n.gateways), maps.Clone(n.created), slices.Clone(n.endpoints), &n, c.now}
+	return &c.network
+}
+
+// readNetwork lags only by a Stale fault.
+func (c *Cloud) readNetwork() network {
+	n := c.network
+	for n.earlier != nil && n.changed.After(c.now.Add(-c.staleness)) {
+		n = *n.earlier
+	}
+	return n
 }
 
 func defaultNetwork() network {
@@ -75,23 +96,27 @@ func (n network) connected(subnet string) bool {
 // SetRoute points a subnet's default route at a gateway, or with "" removes it.
 func (c *Cloud) SetRoute(subnet, gateway string) {
 	defer c.lock()()
-	c.network.routes[tableOf(subnet)] = gateway
+	c.editNetwork().routes[tableOf(subnet)] = gateway
 }
 
 // SetGateway sets the state of a NAT gateway (nat-…) in the public subnet, or of
 // the attachment to a transit gateway (tgw-…).
 func (c *Cloud) SetGateway(id, state string) {
 	defer c.lock()()
-	if _, exists := c.network.gateways[id]; !exists {
-		c.network.created[id] = c.now
+	n := c.editNetwork()
+	if _, exists := n.gateways[id]; !exists {
+		n.created[id] = c.now
 	}
-	c.network.gateways[id] = state
+	n.gateways[id] = state
 }
 
 // AddEndpoints adds interface endpoints, by the short names of their services.
-func (c *Cloud) AddEndpoints(services ...string) {
+func (c *Cloud) AddEndpoints(region string, services ...string) {
 	defer c.lock()()
-	c.network.endpoints = append(c.network.endpoints, services...)
+	n := c.editNetwork()
+	for _, service := range services {
+		n.endpoints = append(n.endpoints, "com.amazonaws."+region+"."+service)
+	}
 }
 
 func (n network) gatewaysOf(prefix string) []string {
@@ -158,7 +183,7 @@ func (c *Cloud) describeRouteTables(call request) (any, error) {
 		Routes []routeXML `xml:"routeSet>item"`
 	}
 	items, more := page(c, call.form, subnets, func(subnet string) table {
-		item := table{ID: strings.Replace(subnet, "subnet", "rtb", 1), VPC: vpc, Main: subnet == PublicSubnet, Routes: c.network.routesXML(subnet)}
+		item := table{ID: strings.Replace(subnet, "subnet", "rtb", 1), VPC: vpc, Main: subnet == PublicSubnet, Routes: c.readNetwork().routesXML(subnet)}
 		if !item.Main {
 			item.Subnet = subnet
 		}
@@ -171,7 +196,7 @@ func (c *Cloud) describeRouteTables(call request) (any, error) {
 }
 
 func (c *Cloud) describeNATs(call request) (any, error) {
-	ids, err := filtered(call.form, c.network.gatewaysOf("nat-"), inVPC)
+	ids, err := filtered(call.form, c.readNetwork().gatewaysOf("nat-"), inVPC)
 	type nat struct {
 		ID           string    `xml:"natGatewayId"`
 		Subnet       string    `xml:"subnetId"`
@@ -180,7 +205,7 @@ func (c *Cloud) describeNATs(call request) (any, error) {
 		Created      time.Time `xml:"createTime"`
 	}
 	items, more := page(c, call.form, ids, func(id string) nat {
-		return nat{id, PublicSubnet, c.network.gateways[id], "public", c.network.created[id].UTC()}
+		return nat{id, PublicSubnet, c.readNetwork().gateways[id], "public", c.readNetwork().created[id].UTC()}
 	})
 	return struct {
 		Items []nat `xml:"natGatewaySet>item"`
@@ -189,13 +214,13 @@ func (c *Cloud) describeNATs(call request) (any, error) {
 }
 
 func (c *Cloud) describeAttachments(call request) (any, error) {
-	ids, err := filtered(call.form, c.network.gatewaysOf("tgw-"), inVPC)
+	ids, err := filtered(call.form, c.readNetwork().gatewaysOf("tgw-"), inVPC)
 	type attachment struct {
 		Gateway string `xml:"transitGatewayId"`
 		VPC     string `xml:"resourceId"`
 		State   string `xml:"state"`
 	}
-	items, more := page(c, call.form, ids, func(id string) attachment { return attachment{id, vpc, c.network.gateways[id]} })
+	items, more := page(c, call.form, ids, func(id string) attachment { return attachment{id, vpc, c.readNetwork().gateways[id]} })
 	return struct {
 		Items []attachment `xml:"transitGatewayAttachments>item"`
 		paging
@@ -203,7 +228,7 @@ func (c *Cloud) describeAttachments(call request) (any, error) {
 }
 
 func (c *Cloud) describeEndpoints(call request) (any, error) {
-	services, err := filtered(call.form, c.network.endpoints, inVPC)
+	services, err := filtered(call.form, c.readNetwork().endpoints, inVPC)
 	type endpoint struct {
 		ID      string `xml:"vpcEndpointId"`
 		VPC     string `xml:"vpcId"`
@@ -212,7 +237,7 @@ func (c *Cloud) describeEndpoints(call request) (any, error) {
 		State   string `xml:"state"`
 	}
 	items, more := page(c, call.form, services, func(name string) endpoint {
-		return endpoint{"vpce-" + name, vpc, "com.amazonaws." + Region + "." + name, "Interface", "available"}
+		return endpoint{"vpce-" + path.Ext(name)[1:], vpc, name, "Interface", "available"}
 	})
 	return struct {
 		Items []endpoint `xml:"vpcEndpointSet>item"`

@@ -14,24 +14,6 @@ func (c *Cloud) SetHostCapacity(instanceID string, cpu, memory int) {
 	c.ecs.hosts.forgetPast(instanceID)
 }
 
-// ReplaceHosts has every host that is terminated from now on followed by one like it, as a capacity provider would.
-func (c *Cloud) ReplaceHosts() {
-	defer c.lock()()
-	c.ecs.replacesHosts = true
-}
-
-// replaceHost follows a terminated instance. The new one runs at once, as if it had booted while the old one shut down.
-func (c *Cloud) replaceHost(old Instance) {
-	host, isHost := c.ecs.hosts.get(c.now, old.ID)
-	if !isHost || !c.ecs.replacesHosts {
-		return
-	}
-	instance := c.standalone(Instance{Image: old.Image, Type: old.Type, SubnetID: old.SubnetID, Zone: old.Zone, Spot: old.Spot, Tags: old.Tags, Group: old.Group})
-	instance.State, instance.launched = "running", c.now
-	c.putInstance(instance)
-	c.putHost(c.newHost(host.Cluster, instance.ID, host.CPU, host.Memory))
-}
-
 // vacancy is what a host has left.
 type vacancy struct {
 	instanceID         string

@@ -42,6 +42,8 @@ type Change struct {
 	Parameter      *Parameter
 	Service        *Service
 	TaskDefinition *TaskDefinition
+	// Template is the id of a launch template that a call has created or deleted.
+	Template *string
 	// Deleted is the body of a message that has left the queue.
 	Deleted *string
 }

@@ -228,12 +228,12 @@ func TestWhatEachAgentTakesToStopATask(t *testing.T) {
 func TestADeadHostKeepsItsTasksUntilItIsDeregistered(t *testing.T) {
 	s := newStage(t, sandbox.Options{}, 1, 2)
 	s.add(sandbox.Service{Desired: 2})
-	s.cloud.ReplaceHosts()
 	s.cloud.SetECSAgent(s.hosts[0], sandbox.AgentDead)
 	s.cloud.SetHostStatus(s.hosts[0], "DRAINING")
 	assert.Len(t, s.tasks("RUNNING", "PROVISIONING"), 2)
 
 	require.NoError(t, errOf(ec2.NewFromConfig(plain(s.cloud)).TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: s.hosts})))
+	s.cloud.AddHost(*cluster, s.cloud.AddInstance(sandbox.Instance{}))
 	soon(t, func() bool { return len(s.tasks("STOPPED", "RUNNING")) == 2 })
 	connected, err := s.ecs.ListContainerInstances(t.Context(), &ecs.ListContainerInstancesInput{Cluster: cluster, Filter: aws.String("agentConnected == true")})
 	require.NoError(t, err)

@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -117,4 +118,35 @@ func TestHistoryIsForgotten(t *testing.T) {
 	assert.Empty(t, n.commands())
 	assert.Equal(t, "InvocationDoesNotExist", codeOf(t, errOf(n.get(id, nil))))
 	assert.Len(t, n.cloud.Commands(), 1)
+}
+
+func TestACommandIsListedOnceForAllItsInstances(t *testing.T) {
+	cloud, _ := start(t, sandbox.Options{})
+	client, ids := ssm.NewFromConfig(plain(cloud)), addInstances(cloud, 51, sandbox.Instance{})
+	send := func(ids []string) error {
+		return errOf(client.SendCommand(t.Context(), &ssm.SendCommandInput{DocumentName: aws.String("AWS-RunShellScript"), InstanceIds: ids}))
+	}
+	list := func(in ssm.ListCommandsInput) []types.Command {
+		reply, err := client.ListCommands(t.Context(), &in)
+		require.NoError(t, err)
+		return reply.Commands
+	}
+	cloud.OnCommand(func(command sandbox.Command) sandbox.Result {
+		return sandbox.Result{Hold: command.InstanceID == ids[1]}
+	})
+	assert.Equal(t, "ValidationException", codeOf(t, send(ids)))
+	require.NoError(t, send(ids[:50]))
+
+	commands := list(ssm.ListCommandsInput{})
+	require.Len(t, commands, 1)
+	assert.Equal(t, ids[:50], commands[0].InstanceIds)
+	assert.Equal(t, types.CommandStatusInProgress, commands[0].Status)
+	assert.Empty(t, list(ssm.ListCommandsInput{InstanceId: &ids[50]}))
+	for offset, rows := range map[time.Duration]int{-time.Hour: 1, time.Hour: 0} {
+		after := time.Now().Add(offset).UTC().Format(time.RFC3339)
+		assert.Len(t, list(ssm.ListCommandsInput{Filters: []types.CommandFilter{{Key: types.CommandFilterKeyInvokedAfter, Value: &after}}}), rows)
+	}
+
+	cloud.OnCommand(nil)
+	assert.Equal(t, types.CommandStatusSuccess, list(ssm.ListCommandsInput{InstanceId: &ids[0]})[0].Status)
 }

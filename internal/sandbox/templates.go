@@ -99,6 +99,7 @@ func (c *Cloud) createTemplate(call request) (any, error) {
 	t := &template{ID: c.hexID("lt"), Name: name, tags: tags}
 	t.add(readTemplateData(call.child("LaunchTemplateData"), TemplateData{}))
 	c.templates = append(c.templates, t)
+	c.note(Change{Template: &t.ID})
 	return templateReply{t}, nil
 }
 
@@ -152,6 +153,10 @@ func (c *Cloud) describeTemplates(call request) (any, error) {
 
 func (c *Cloud) deleteTemplate(call request) (any, error) {
 	t, err := c.findTemplate(call.form)
+	if err != nil {
+		return nil, err
+	}
 	c.templates = slices.DeleteFunc(c.templates, func(other *template) bool { return other == t })
-	return templateReply{t}, err
+	c.note(Change{Template: &t.ID})
+	return templateReply{t}, nil
 }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	ecsPerRead  = 100
-	ecsPerWrite = 10
+	ecsLargeBatch = 100
+	ecsSmallBatch = 10
 	// idsPerFilter keeps a query under its 2,000 characters.
 	idsPerFilter = 80
 	// fewHosts is how many hosts are cheaper to ask about one by one than their whole cluster is.
@@ -111,7 +111,7 @@ func (c *Cluster) readHosts(ctx context.Context, arns []string) (map[string]mode
 
 func (c *Cluster) describeHosts(ctx context.Context, arns []string, key func(types.ContainerInstance) *string) (map[string]model.ContainerHost, error) {
 	hosts := map[string]model.ContainerHost{}
-	for chunk := range slices.Chunk(arns, ecsPerRead) {
+	for chunk := range slices.Chunk(arns, ecsLargeBatch) {
 		reply, err := c.ecs.DescribeContainerInstances(ctx, &ecs.DescribeContainerInstancesInput{Cluster: &c.name, ContainerInstances: chunk})
 		if err != nil {
 			return nil, err
@@ -144,7 +144,7 @@ func missing(failures []types.Failure) (n int) {
 func (c *Cluster) SetStatus(ctx context.Context, arns []string, status string) map[string]error {
 	const operation = "UpdateContainerInstancesState"
 	failed := map[string]string{}
-	errs := inGroups(arns, ecsPerWrite, func(arns []string) error {
+	errs := inGroups(arns, ecsSmallBatch, func(arns []string) error {
 		reply, err := c.ecs.UpdateContainerInstancesState(ctx, &ecs.UpdateContainerInstancesStateInput{
 			Cluster: &c.name, ContainerInstances: arns, Status: types.ContainerInstanceStatus(status),
 		})

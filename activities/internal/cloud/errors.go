@@ -39,8 +39,7 @@ func Judge(err error) (model.Verdict, bool) {
 
 	var credentials *credentialsError
 	if errors.As(err, &credentials) {
-		return model.Blockedf(model.AccessDenied, "%s: the worker has no AWS credentials: %s", name, model.OneLine(credentials.Error())).
-			WithRemedy("Give the worker credentials, and check them with `interlock doctor`."), true
+		return judgeCredentials(name, credentials.error), true
 	}
 	var invalid smithy.InvalidParamsError
 	if errors.As(err, &invalid) {
@@ -51,6 +50,17 @@ func Judge(err error) (model.Verdict, bool) {
 		return model.Pendingf(model.AWSUnavailable, "%s: %s", name, silence(call.Err)), true
 	}
 	return judgeReply(name, reply, statusOf(err)), true
+}
+
+// judgeCredentials tells a role that STS cannot renew just now from having none. Either way the call was not sent.
+func judgeCredentials(call string, err error) model.Verdict {
+	if renewal, asked := errors.AsType[*smithy.OperationError](err); asked && renewal.ServiceID == "STS" {
+		if verdict, _ := Judge(renewal); verdict.State == model.Pending {
+			return model.Pendingf(model.AccessDenied, "%s: the worker cannot renew its credentials: %s", call, verdict.Message)
+		}
+	}
+	return model.Blockedf(model.AccessDenied, "%s: the worker has no AWS credentials: %s", call, model.OneLine(err.Error())).
+		WithRemedy("Give the worker credentials, and check them with `interlock doctor`.")
 }
 
 const refusedRemedy = "Mend what AWS complains of, in the account or in the spec."
@@ -123,7 +133,7 @@ func failedInside(operation, code, message string) error {
 	return &smithy.OperationError{ServiceID: "EC2", OperationName: operation, Err: &smithy.GenericAPIError{Code: code, Message: message}}
 }
 
-// markedCredentials makes a lack of credentials tell itself from a lack of network.
+// markedCredentials lets a failure to get credentials be told from one of the call itself.
 type markedCredentials struct{ aws.CredentialsProvider }
 
 type credentialsError struct{ error }

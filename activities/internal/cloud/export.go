@@ -35,7 +35,7 @@ func (api spotFleets) export(ctx context.Context, id string) (*model.Fleet, json
 	}
 	fleet, config := spotFleetOf(reply.SpotFleetRequestConfigs[0]), reply.SpotFleetRequestConfigs[0].SpotFleetRequestConfig
 	if config == nil {
-		return nil, nil, unanswered("DescribeSpotFleetRequests")
+		return nil, nil, unanswered("EC2 DescribeSpotFleetRequests")
 	}
 	config.TargetCapacity, config.OnDemandTargetCapacity = nil, positive(fleet.Target.OnDemand)
 	config.TagSpecifications = usersTags(types.ResourceTypeSpotFleetRequest, fleet.Tags)
@@ -55,7 +55,7 @@ func (api ec2Fleets) export(ctx context.Context, id string) (*model.Fleet, json.
 	}
 	fleet, spec := ec2FleetOf(reply.Fleets[0]), input.TargetCapacitySpecification
 	if spec == nil {
-		return nil, nil, unanswered("DescribeFleets")
+		return nil, nil, unanswered("EC2 DescribeFleets")
 	}
 	spec.TotalTargetCapacity, spec.SpotTargetCapacity, spec.OnDemandTargetCapacity = nil, nil, positive(fleet.Target.OnDemand)
 	if fleet.OnDemandByDefault {

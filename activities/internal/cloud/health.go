@@ -36,6 +36,12 @@ func (r *Region) readChecks(ctx context.Context, ids []string) (map[string]bool,
 	passed := map[string]bool{}
 	for chunk := range slices.Chunk(ids, maxIDs) {
 		statuses, err := r.statuses(ctx, &ec2.DescribeInstanceStatusInput{InstanceIds: chunk})
+		// One instance that EC2 does not know yet must not hide the checks of the others.
+		if HasCode(err, instanceNotFound) {
+			if known := slices.DeleteFunc(slices.Clone(chunk), func(id string) bool { return hasMessage(err, id) }); len(known) > 0 {
+				statuses, err = r.statuses(ctx, &ec2.DescribeInstanceStatusInput{InstanceIds: known})
+			}
+		}
 		if err != nil && !HasCode(err, instanceNotFound) {
 			return nil, err
 		}

@@ -30,6 +30,8 @@ type LaunchTrouble struct {
 	Said  string
 	Marks []model.SpotMark
 	Err   error
+	// happened is the time of the entry that is quoted.
+	happened time.Time
 }
 
 // troubles are the latest reads of fleets' histories.
@@ -60,7 +62,7 @@ func (r *Region) LastLaunchTrouble(ctx context.Context, id string, maxAge time.D
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		maps.DeleteFunc(t.byFleet, func(_ string, read troubleRead) bool { return !read.at.IsZero() && time.Since(read.at) > historyRead })
-		if trouble.Said == "" && last.Said != "" {
+		if trouble.Said == "" && time.Since(last.happened) < historyRead {
 			trouble = last.LaunchTrouble // The read has failed, or lags.
 		}
 		t.byFleet[id] = troubleRead{trouble, time.Now()}
@@ -90,7 +92,8 @@ func (r *Region) LaunchTrouble(ctx context.Context, id string) (trouble LaunchTr
 			trouble.Marks = append(trouble.Marks, model.SpotMark{Type: pool[1], Zone: pool[2], Until: event.at.Add(model.SpotUnavailability)})
 		}
 	}
-	latest := slices.MaxFunc(events, func(a, b fleetEvent) int { return a.at.Compare(b.at) }).information
-	trouble.Said = model.OneLine(aws.ToString(latest.EventSubType) + ": " + aws.ToString(latest.EventDescription))
+	latest := slices.MaxFunc(events, func(a, b fleetEvent) int { return a.at.Compare(b.at) })
+	trouble.Said = model.OneLine(aws.ToString(latest.information.EventSubType) + ": " + aws.ToString(latest.information.EventDescription))
+	trouble.happened = latest.at
 	return trouble
 }

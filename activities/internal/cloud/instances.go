@@ -218,7 +218,7 @@ func (r *Region) units(ctx context.Context, fleet model.Fleet, instance model.In
 	}
 	reply, err := r.ec2.DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(instance.Type)}})
 	if err != nil || len(reply.InstanceTypes) == 0 || reply.InstanceTypes[0].VCpuInfo == nil || reply.InstanceTypes[0].MemoryInfo == nil {
-		return 0, err
+		return 0, cmp.Or(err, unanswered("EC2 DescribeInstanceTypes"))
 	}
 	size := instanceSize{
 		types.TargetCapacityUnitTypeVcpu:      float64(number(reply.InstanceTypes[0].VCpuInfo.DefaultVCpus)),

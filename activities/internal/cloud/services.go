@@ -27,7 +27,7 @@ func (c *Cluster) Service(ctx context.Context, name string) (model.Service, erro
 
 // Services describes all of the cluster's.
 func (c *Cluster) Services(ctx context.Context) ([]model.Service, error) {
-	arns, err := all(ctx, ecs.NewListServicesPaginator(c.ecs, &ecs.ListServicesInput{Cluster: &c.name, MaxResults: aws.Int32(ecsPerRead)}),
+	arns, err := all(ctx, ecs.NewListServicesPaginator(c.ecs, &ecs.ListServicesInput{Cluster: &c.name, MaxResults: aws.Int32(ecsLargeBatch)}),
 		func(page *ecs.ListServicesOutput) []string { return page.ServiceArns })
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (c *Cluster) Services(ctx context.Context) ([]model.Service, error) {
 }
 
 func (c *Cluster) describeServices(ctx context.Context, names []string) (services []model.Service, err error) {
-	for chunk := range slices.Chunk(names, ecsPerWrite) {
+	for chunk := range slices.Chunk(names, ecsSmallBatch) {
 		reply, err := c.ecs.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &c.name, Services: chunk, Include: []types.ServiceField{types.ServiceFieldTags}})
 		switch {
 		case HasCode(err, "ClusterNotFoundException"):

@@ -15,7 +15,6 @@ import (
 
 // OwnersInstances returns, in order of id, the instances that are tagged with an owner or are in one of some fleets.
 func (r *Region) OwnersInstances(ctx context.Context, owner string, fleetIDs []string) ([]model.Instance, error) {
-	const perPage = 1000
 	searches := [][]types.Filter{filter("tag:"+model.TagOwner, wildcards.Replace(owner))}
 	for tag, spot := range map[string]bool{spotFleetTag: true, ec2FleetTag: false} {
 		ofAPI := slices.DeleteFunc(slices.Clone(fleetIDs), func(id string) bool { return model.IsSpotFleet(id) != spot })
@@ -25,7 +24,7 @@ func (r *Region) OwnersInstances(ctx context.Context, owner string, fleetIDs []s
 	}
 	found := map[string]model.Instance{}
 	for _, filters := range searches {
-		some, err := r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(perPage)})
+		some, err := r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(longestPage)})
 		if err != nil {
 			return nil, err
 		}

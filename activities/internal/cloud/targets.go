@@ -51,16 +51,22 @@ func (r *Region) listTargetGroups(ctx context.Context) (groups []targetGroup, er
 	return groups, err
 }
 
-// Registrations returns what some target groups list, by instance id.
-func (r *Region) Registrations(ctx context.Context, groupARNs []string, since time.Time) (map[string][]model.Registration, error) {
+// Registrations returns what some target groups list, by instance id, and the groups that ELB says do not exist.
+func (r *Region) Registrations(ctx context.Context, groupARNs []string, since time.Time) (found map[string][]model.Registration, absent []string, err error) {
 	groups, err := r.targets.Since(ctx, groupARNs, since)
-	found := map[string][]model.Registration{}
+	if err != nil {
+		return nil, nil, err
+	}
+	found = map[string][]model.Registration{}
 	for _, arn := range groupARNs {
+		if groups[arn] == nil {
+			absent = append(absent, arn)
+		}
 		for id, registrations := range groups[arn] {
 			found[id] = append(found[id], registrations...)
 		}
 	}
-	return found, err
+	return found, absent, nil
 }
 
 func (r *Region) readTargets(ctx context.Context, groupARNs []string) (map[string]map[string][]model.Registration, error) {

@@ -56,7 +56,7 @@ func (c *Cluster) describeTasks(ctx context.Context, arns []string, stopped map[
 
 func (c *Cluster) describe(ctx context.Context, arns []string) (tasks []model.Task, err error) {
 	slices.Sort(arns)
-	for chunk := range slices.Chunk(slices.Compact(arns), ecsPerRead) {
+	for chunk := range slices.Chunk(slices.Compact(arns), ecsLargeBatch) {
 		reply, err := c.ecs.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &c.name, Tasks: chunk})
 		if err != nil {
 			return nil, err
@@ -135,7 +135,7 @@ func (c *Cluster) MarkProtected(ctx context.Context, tasks []model.Task) []model
 // Protection says of each task whether it is protected. It is an error if ECS does not.
 func (c *Cluster) Protection(ctx context.Context, arns []string) (map[string]bool, error) {
 	protected := map[string]bool{}
-	for chunk := range slices.Chunk(arns, ecsPerWrite) {
+	for chunk := range slices.Chunk(arns, ecsSmallBatch) {
 		reply, err := c.ecs.GetTaskProtection(ctx, &ecs.GetTaskProtectionInput{Cluster: &c.name, Tasks: chunk})
 		if err != nil {
 			return nil, err

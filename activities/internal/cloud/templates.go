@@ -3,7 +3,6 @@ package cloud
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
 
@@ -43,11 +42,7 @@ func (r *Region) CopyTemplate(ctx context.Context, pin model.TemplatePin, name s
 	}
 	// The SDK has one type to read a template and another to write it, with the same fields.
 	var data types.RequestLaunchTemplateData
-	text, err := json.Marshal(source.LaunchTemplateData)
-	if err == nil {
-		err = json.Unmarshal(text, &data)
-	}
-	if err != nil {
+	if err := recast(source.LaunchTemplateData, &data); err != nil {
 		return pin, fmt.Errorf("copy the launch template %s: %w", pin.ID, err)
 	}
 	data.ImageId = &pin.Image

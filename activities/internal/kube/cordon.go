@@ -65,8 +65,8 @@ func (c *Cluster) Open(ctx context.Context, name, instanceID string) (opened boo
 	return opened, problem("uncordon "+name, err)
 }
 
-// Fence changes a node, so that a Close that is still on its way fails. Open removes what it writes.
-func (c *Cluster) Fence(ctx context.Context, name, instanceID string) error {
+// VoidLateClose changes a node, so that a Close that is still on its way fails. Open removes what it writes.
+func (c *Cluster) VoidLateClose(ctx context.Context, name, instanceID string) error {
 	return problem("uncordon "+name, c.edit(ctx, name, instanceID, false, func(node *corev1.Node, patch *nodePatch) (bool, error) {
 		patch.Metadata.Annotations[markAnnotation] = new("")
 		patch.Spec.Unschedulable, patch.Spec.Taints = node.Spec.Unschedulable, node.Spec.Taints

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -44,8 +43,8 @@ func counted(t *testing.T) (*Cluster, *atomic.Int32) {
 
 func TestAGuardHoldsBackWritesAndNoReads(t *testing.T) {
 	cluster, requests := counted(t)
-	ctx := fence.With(t.Context(), func(context.Context) error { return errors.New("the attempt is over") })
-	require.ErrorContains(t, cluster.Close(ctx, "node", model.NodeMark{InstanceID: drained}), "the attempt is over")
+	ctx := fence.With(t.Context(), func(context.Context) error { return model.Pendingf(model.WorkerLost, "the attempt is over").Err() })
+	require.EqualError(t, cluster.Close(ctx, "node", model.NodeMark{InstanceID: drained}), "the attempt is over")
 	assert.Zero(t, requests.Load())
 	require.Error(t, cluster.probe(ctx))
 	assert.EqualValues(t, 1, requests.Load())

@@ -111,10 +111,15 @@ func (c *Cluster) probe(ctx context.Context) error {
 
 // problem sorts a call's error into its class, in words that stay the same for as long as the cause does.
 func problem(doing string, err error) error {
-	var network *net.OpError
+	var (
+		network  *net.OpError
+		heldBack *model.Problem
+	)
 	switch {
 	case err == nil:
 		return nil
+	case errors.As(err, &heldBack):
+		return heldBack
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 		return model.Blockedf(model.AccessDenied, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).
 			WithRemedy("Mend the worker's Kubernetes credentials, or grant it that verb.").Err()

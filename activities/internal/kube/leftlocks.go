@@ -33,8 +33,8 @@ func (c *Cluster) Locks() map[model.LockRef]string {
 	return owners
 }
 
-// Wanted reports whether a StatefulSet wants the ordinal that a lock has.
-func (c *Cluster) Wanted(ctx context.Context, ref model.LockRef) (bool, error) {
+// HoldsUpScaleUp reports whether a StatefulSet wants the ordinal that a lock has.
+func (c *Cluster) HoldsUpScaleUp(ctx context.Context, ref model.LockRef) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	set, err := got(c.client.AppsV1().StatefulSets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}))

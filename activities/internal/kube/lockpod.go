@@ -44,9 +44,9 @@ func lockMarkOf(pod *corev1.Pod) (mark *lockMark) {
 	return mark
 }
 
-// lockPod has the ordinal's name, so that the StatefulSet cannot start a pod there, and not its
+// newLockPod has the ordinal's name, so that the StatefulSet cannot start a pod there, and not its
 // labels, so that the StatefulSet does not adopt it.
-func (s *Set) lockPod(ordinal int, ticket model.Ticket, timeout time.Duration) (*corev1.Pod, error) {
+func (s *Set) newLockPod(ordinal int, ticket model.Ticket, timeout time.Duration) (*corev1.Pod, error) {
 	template := s.recipe.Drain.DeepCopy()
 	if ticket.Role == model.RoleVerify {
 		template = s.recipe.Verify.DeepCopy()

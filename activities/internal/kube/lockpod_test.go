@@ -24,7 +24,7 @@ func lockPodOf(t *testing.T, setSpec, template string) (*corev1.Pod, error) {
 	t.Helper()
 	set := &Set{object: &appsv1.StatefulSet{Spec: *fromYAML[appsv1.StatefulSetSpec](t, setSpec)}, recipe: recipe{Drain: fromYAML[corev1.Pod](t, template)}}
 	set.Name = "broker"
-	return set.lockPod(2, model.Ticket{Role: model.RoleDrain}, time.Minute)
+	return set.newLockPod(2, model.Ticket{Role: model.RoleDrain}, time.Minute)
 }
 
 func TestALockPodRunsWhereTheRealOneRan(t *testing.T) {

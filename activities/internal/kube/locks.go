@@ -34,7 +34,7 @@ func (s *Set) Rehearse(ctx context.Context, ordinal int, timeout time.Duration) 
 func (s *Set) createLock(ctx context.Context, ordinal int, ticket model.Ticket, timeout time.Duration, dryRun []string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	pod, err := s.lockPod(ordinal, ticket, timeout)
+	pod, err := s.newLockPod(ordinal, ticket, timeout)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (c *Cluster) Release(ctx context.Context, ref model.LockRef) error {
 	ctx, cancel := context.WithTimeout(ctx, 4*callTimeout)
 	defer cancel()
 	return writeProblem("release the lock pod "+ref.Pod(ref.Ordinal), retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		pod, err := c.lockPod(ctx, ref)
+		pod, err := c.getLockPod(ctx, ref)
 		if pod == nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (c *Cluster) Release(ctx context.Context, ref model.LockRef) error {
 			return ignoreNotFound(err)
 		}
 		// No finalizer can be added from here on, so this read misses no pin.
-		if pod, err = c.lockPod(ctx, ref); pod == nil || !slices.Contains(pod.Finalizers, pinFinalizer) {
+		if pod, err = c.getLockPod(ctx, ref); pod == nil || !slices.Contains(pod.Finalizers, pinFinalizer) {
 			return err
 		}
 		return ignoreNotFound(c.setFinalizers(ctx, pod, slices.DeleteFunc(pod.Finalizers, func(name string) bool { return name == pinFinalizer })))
@@ -111,7 +111,7 @@ func (c *Cluster) releaseClaim(ctx context.Context, ref model.LockRef, name stri
 	if err != nil || claim.Annotations[releasedAnnotation] == ref.UID {
 		return ignoreNotFound(err)
 	}
-	if pod, err := c.lockPod(ctx, ref); pod == nil {
+	if pod, err := c.getLockPod(ctx, ref); pod == nil {
 		return err
 	}
 	patch := metadataPatch{ResourceVersion: claim.ResourceVersion, Annotations: map[string]string{releasedAnnotation: ref.UID}}
@@ -119,8 +119,8 @@ func (c *Cluster) releaseClaim(ctx context.Context, ref model.LockRef, name stri
 	return ignoreNotFound(err)
 }
 
-// lockPod returns nil if that very pod is gone.
-func (c *Cluster) lockPod(ctx context.Context, ref model.LockRef) (*corev1.Pod, error) {
+// getLockPod returns nil if that very pod is gone.
+func (c *Cluster) getLockPod(ctx context.Context, ref model.LockRef) (*corev1.Pod, error) {
 	pod, err := got(c.client.CoreV1().Pods(ref.Namespace).Get(ctx, ref.Pod(ref.Ordinal), metav1.GetOptions{}))
 	if err != nil || string(pod.UID) != ref.UID || lockMarkOf(pod) == nil {
 		return nil, ignoreNotFound(err)
@@ -158,7 +158,7 @@ func (c *Cluster) LogTail(ctx context.Context, ref model.LockRef) string {
 	const lines, readAtMost, keepAtMost = 10, 256 << 10, 1000
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	pod, err := c.lockPod(ctx, ref)
+	pod, err := c.getLockPod(ctx, ref)
 	var log []byte
 	if pod != nil {
 		options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(lines)), LimitBytes: new(int64(readAtMost))}

@@ -76,13 +76,13 @@ func slim(object any) (any, error) {
 // Await returns once the view has been filled. It says why if it cannot be.
 func (c *Cluster) Await(ctx context.Context) error {
 	const patience = 5 * time.Second
-	if c.Viewable() {
+	if c.viewable() {
 		return nil
 	}
 	if err := c.probe(ctx); err != nil {
 		return err
 	}
-	for began := time.Now(); !c.Viewable(); {
+	for began := time.Now(); !c.viewable(); {
 		if time.Since(began) > patience {
 			return problem("watch the cluster", errors.New("its nodes and pods have not all arrived"))
 		}
@@ -93,8 +93,8 @@ func (c *Cluster) Await(ctx context.Context) error {
 	return nil
 }
 
-// Viewable reports whether the view has been filled. Until then, it says nothing.
-func (c *Cluster) Viewable() bool {
+// viewable reports whether the view has been filled. Until then, it says nothing.
+func (c *Cluster) viewable() bool {
 	return !slices.ContainsFunc(c.view.informers(), func(informer cache.SharedIndexInformer) bool { return !informer.HasSynced() })
 }
 

@@ -123,15 +123,17 @@ func (r *Runbook) follow(o *op.Op, host *Host, report model.DrainReport, wished 
 		return decide.TakenBack(id, report, o.Now())
 	case !wished && (len(known) == 0 || known[0].Outcome != ""):
 		return model.Metf("")
+	// A shard forgets a drain some time after its end, which is no reason to ask again.
+	case host.Foiled || len(known) > 0 && known[0].Outcome != "":
+		host.Foiled = true
+		return model.Blockedf(model.InService, "the drain of %s has ended, and the host is still there: %s", id, cmp.Or(report.Verdict.Message, "it was taken back")).
+			WithRemedy("A retry drains it again.")
 	// A shard that was terminated has forgotten the request, and is told again.
 	case len(known) == 0:
 		r.order(model.DrainOrder{Action: model.DrainSubmit, Notices: []model.Notice{{InstanceID: id, Cause: host.Request}}})
-	case known[0].Outcome != "":
-		host.Foiled = true
-		return model.Blockedf(model.InService, "the drain of %s has ended, and the host is still there: %s", id, report.Verdict.Message).WithRemedy("A retry drains it again.")
 	case !wished:
 		host.Withdrawn = true
-		r.order(model.DrainOrder{Action: model.DrainAbort, InstanceIDs: []string{id}})
+		r.order(model.DrainOrder{Action: model.DrainAbort, InstanceIDs: []string{id}, Request: host.Request.Key})
 	// That the tasks of a lost host do not stop is for the ladder to deal with.
 	case report.Phase == model.Halted && (host.Request.Terminate || report.Verdict.Reason != model.TasksRemain):
 		return report.Verdict

@@ -27,6 +27,8 @@ func (s *shard) obey(ctx workflow.Context, order model.DrainOrder) {
 			continue
 		case order.Action == model.DrainResume && named:
 			decide.Resume(d, order.Waiver, s.tick(ctx))
+		case order.Action == model.DrainAbort && named && order.Request != "":
+			decide.Withdraw(d, "its operation took it back", s.tick(ctx), model.Cause{Kind: model.CauseRequest, Key: order.Request}.Same)
 		case order.Action == model.DrainAbort && named:
 			decide.Abort(d, s.tick(ctx))
 		case d.Causes.Any(ofFleet) && (order.Action == model.DrainAbort || order.Action == model.DrainRecall && named && !d.Begun()):

@@ -47,7 +47,7 @@ func (r *Runbook) Pass(o *op.Op) error {
 		r.order(model.DrainOrder{Action: model.DrainSubmit, Notices: []model.Notice{{InstanceID: r.spec.InstanceID, Cause: *r.Request}}})
 		return op.ErrAgain
 	}
-	phase, verdict := decide.Outcome(*r.spec, report)
+	phase, verdict := decide.Outcome(*r.spec, r.Request, report)
 	if phase == model.Waiting || phase == model.Halted {
 		// The drain's stages have their own deadlines.
 		return o.Expect(drainStep, verdict, 0)

@@ -65,7 +65,7 @@ func (r *Runbook) Apply(o *op.Op, spec *config.Fleet, changed bool) {
 	}
 	switch {
 	case before == nil:
-		r.Drain.Since(o.Now())
+		r.Drain.SkipBefore(o.Now())
 	case !bytes.Equal(Request(before).JSON(), Request(spec).JSON()):
 		r.Pins = nil
 	case r.Pins != nil:

@@ -87,7 +87,7 @@ func (r *Runbook) incumbent(survey model.FleetSurvey) int {
 
 // dismiss moves a member that has ended to the record's former fleets.
 func (r *Runbook) dismiss(o *op.Op, member model.Member, seen model.Sighting) {
-	r.Record.Former = append(r.Record.Former[max(len(r.Record.Former)+1-keptFormer, 0):], model.Former{Member: member, Ended: seen.Standing})
+	r.Record.Former = model.LastOf(append(r.Record.Former, model.Former{Member: member, Ended: seen.Standing}), keptFormer)
 
 	how := fmt.Sprintf("%s is %s", member.ID, seen.State)
 	switch {

@@ -52,7 +52,7 @@ func (e *engine[S]) answer(m message) {
 	}
 	e.journal(model.Event{Type: model.EventControl, Message: said})
 	if request.ID != "" {
-		status.Requests = lastOf(append(status.Requests, receipt), keptReceipts)
+		status.Requests = model.LastOf(append(status.Requests, receipt), keptReceipts)
 	}
 }
 
@@ -174,7 +174,7 @@ func (e *engine[S]) resume(control model.Control, waiver *model.Waiver) error {
 		e.state.Waivers = with(e.state.Waivers, halt.Step, append(e.state.Waivers[halt.Step], *waiver))
 	}
 	delete(e.state.Deadlines, halt.Step)
-	e.state.Halt, e.state.Failing = nil, failures{}
+	e.state.Halt, e.state.Failing = nil, nil
 	e.runbook.Resume(*halt, waiver)
 	return nil
 }
@@ -207,5 +207,3 @@ func with[V any](m map[string]V, key string, value V) map[string]V {
 	m[key] = value
 	return m
 }
-
-func lastOf[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

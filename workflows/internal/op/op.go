@@ -84,10 +84,10 @@ type State struct {
 	Halts int `json:"halts"`
 	// Halt is the latest halt that nobody has answered. It keeps its id if it comes back.
 	Halt *Halt `json:"halt,omitempty"`
-	// Deadlines and Waivers are by step.
+	// Deadlines, Waivers and Failing are by step.
 	Deadlines map[string]time.Time      `json:"deadlines,omitempty"`
 	Waivers   map[string][]model.Waiver `json:"waivers,omitempty"`
-	Failing   failures                  `json:"failing,omitzero"`
+	Failing   map[string]failures       `json:"failures,omitempty"`
 	// Begun is set once anything may have been changed.
 	Begun bool `json:"begun,omitempty"`
 	// AbortedBy is set once an abort has been accepted.
@@ -150,5 +150,5 @@ func (o *Op) NewGeneration() {
 
 // forgetTrouble gives every step a fresh start.
 func (o *Op) forgetTrouble() {
-	o.state.Halt, o.state.Deadlines, o.state.Waivers, o.state.Failing = nil, nil, nil, failures{}
+	o.state.Halt, o.state.Deadlines, o.state.Waivers, o.state.Failing = nil, nil, nil, nil
 }

@@ -38,11 +38,11 @@ func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, host Host, input jso
 	e := &engine[S]{Op: o, runbook: runbook}
 	spec, err := e.start(input, carried == nil)
 	if err != nil {
-		reason := model.InvalidSpec
 		if forbidden, is := errors.AsType[*model.Problem](err); is {
-			reason = forbidden.Reason
+			o.Refuse(forbidden.Verdict)
+		} else {
+			o.Settle(model.Failed, model.InvalidSpec, err.Error())
 		}
-		o.Settle(model.Failed, reason, err.Error())
 		return o.close()
 	}
 
@@ -110,7 +110,7 @@ func (e *engine[S]) stayHalted() {
 		return
 	}
 	// A step that fails meanwhile is tried again, and does not hide what the halt is about.
-	failed := err != nil && e.state.Failing.Count > 0 && stallOf(err).step == e.state.Failing.Step
+	failed := err != nil && stallOf(err).failures > 0
 	if _, halts := Halts(err); halts && !failed {
 		halted = stallOf(err)
 	}
@@ -119,7 +119,7 @@ func (e *engine[S]) stayHalted() {
 	case errors.Is(err, ErrAgain):
 		e.seen = model.Fingerprint{}
 	case failed:
-		e.pace(stallOf(err), e.Now().Add(Backoff(e.state.Failing.Count)))
+		e.pace(stallOf(err), e.Now().Add(Backoff(stallOf(err).failures)))
 	}
 }
 

@@ -23,6 +23,8 @@ type stall struct {
 	verdict model.Verdict
 	// deadline is when a wait becomes a halt, and wake when there is more to do. Both may be zero.
 	deadline, wake time.Time
+	// failures counts the attempts in a row that have failed, if this one did.
+	failures int
 	// unsure is set if the step failed and may have taken effect all the same.
 	unsure bool
 	// delayed is set if it waits only for the time, and so need not look often.
@@ -81,21 +83,23 @@ func MayHaveActed(err error) bool {
 
 // failures is a run of failed attempts at one step.
 type failures struct {
-	Step  string    `json:"step"`
 	Since time.Time `json:"since"`
+	Last  time.Time `json:"last"`
 	Count int       `json:"count"`
 }
 
 // failed turns an activity's failure into a verb's error.
 func (o *Op) failed(step string, err error) *stall {
-	run, now := &o.state.Failing, o.Now()
-	if run.Step != step {
-		*run = failures{Step: step, Since: now}
+	run, now := o.state.Failing[step], o.Now()
+	// A step that was not tried again for so long was no longer needed, and this is other trouble.
+	if now.Sub(run.Last) > stepTimeout+waitingRest {
+		run = failures{Since: now}
 	}
-	run.Count++
+	run.Count, run.Last = run.Count+1, now
+	o.state.Failing = with(o.state.Failing, step, run)
 
 	verdict := VerdictOf(err)
-	stopped := &stall{step: step, verdict: verdict, unsure: verdict.Unsure()}
+	stopped := &stall{step: step, verdict: verdict, failures: run.Count, unsure: verdict.Unsure()}
 	if verdict.State == model.Blocked {
 		return stopped
 	}
@@ -108,8 +112,4 @@ func (o *Op) failed(step string, err error) *stall {
 	return stopped
 }
 
-func (o *Op) succeeded(step string) {
-	if o.state.Failing.Step == step {
-		o.state.Failing = failures{}
-	}
-}
+func (o *Op) succeeded(step string) { delete(o.state.Failing, step) }

@@ -64,6 +64,9 @@ func (o *Op) showWaiting(stopped *stall) {
 
 func (o *Op) showHalt(stopped *stall) {
 	verdict, halt := stopped.verdict, o.state.Halt
+	if o.state.AbortedBy != "" {
+		verdict.Waivable = nil // An abort takes no override.
+	}
 	// An override names a halt, so anything that changes what it would waive makes a new one.
 	if halt == nil || halt.Step != stopped.step || halt.Verdict.Reason != verdict.Reason || !slices.Equal(halt.Verdict.Subjects, verdict.Subjects) {
 		o.state.Halts++
@@ -91,7 +94,9 @@ func (o *Op) waysOut(verdict model.Verdict) string {
 	for _, proof := range verdict.Waivable {
 		ways = append(ways, fmt.Sprintf("To go on without the proof: `interlock override %s --proof %s --reason WHY`.", id, proof))
 	}
-	ways = append(ways, "To stop, and "+cmp.Or(o.AbortDoes, "leave everything as it is")+": `interlock abort "+id+"`.")
+	if o.state.AbortedBy == "" {
+		ways = append(ways, "To stop, and "+cmp.Or(o.AbortDoes, "leave everything as it is")+": `interlock abort "+id+"`.")
+	}
 	return strings.TrimSpace(strings.Join(ways, "\n"))
 }
 
@@ -111,7 +116,7 @@ func (o *Op) show(phase model.Phase, step string, reason model.Reason, message, 
 		if last := len(status.Steps) - 1; last >= 0 && status.Steps[last].Name == step {
 			status.Steps[last].Phase = phase
 		} else {
-			status.Steps = lastOf(append(status.Steps, model.Step{Name: step, Phase: phase, Since: o.Now()}), keptSteps)
+			status.Steps = model.LastOf(append(status.Steps, model.Step{Name: step, Phase: phase, Since: o.Now()}), keptSteps)
 		}
 	}
 	return news

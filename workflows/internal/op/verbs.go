@@ -41,7 +41,7 @@ func Destroy[In any](o *Op, step string, activity Activity[In, model.Act], in In
 	return err
 }
 
-// Watch is the look with which a standing runbook begins. If the last pass left
+// Watch is the look with which a pass begins. If the last pass left
 // nothing to do, it waits for a change.
 func Watch[Q any, R model.Sighted](o *Op, step string, activity Activity[model.Wait[Q], R], question Q) (R, error) {
 	wait := model.Wait[Q]{For: question}
@@ -112,7 +112,7 @@ func look[Q, R any](o *Op, step string, activity Activity[model.Wait[Q], R], wai
 	if failure := future.Get(o.ctx, &result); failure != nil {
 		stopped := o.failed(step, failure)
 		// Workers are restarted all the time, and one lost look is no news.
-		if stopped.verdict.Reason == model.WorkerLost && o.state.Failing.Count == 1 {
+		if stopped.verdict.Reason == model.WorkerLost && stopped.failures == 1 {
 			return result, ErrAgain
 		}
 		return result, stopped

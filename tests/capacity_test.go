@@ -56,11 +56,6 @@ func TestScaleInCountsWeightsAndMarkets(t *testing.T) {
 	}
 }
 
-func (r *rig) protect(id string) {
-	r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
-	r.cloud.EditInstance(id, func(i *sandbox.Instance) { i.Tags[model.TagProtect] = "true" })
-}
-
 func TestScaleInSparesProtectedInstances(t *testing.T) {
 	r := newRig(t)
 	r.serving(r.spot(oldImage, 3))

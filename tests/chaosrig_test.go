@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/common/v1"
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -156,26 +151,17 @@ func (c *chaos) withDrains() {
 			c.try("", "abort", "drain/"+c.region+"/"+id, "--wait")
 		}
 		c.awaitEmptyQueue()
+		c.awaitKept(!c.unmanaged)
 		for _, id := range warned {
-			c.eventually(id+" to be emptied", func() bool { return c.emptied(id) || slices.Contains(c.terms.Forgotten, id) })
 			c.cloud.Interrupt(id)
 		}
 	})
 }
 
-// emptied asks the cloud, and never Interlock.
-func (c *chaos) emptied(id string) bool {
-	instance := c.cloud.Instance(id)
-	commanded := slices.ContainsFunc(c.cloud.Commands(), func(command sandbox.Command) bool { return command.InstanceID == id })
-	return !instance.Up() || (commanded || instance.FleetID == "" || c.unmanaged) &&
-		!slices.ContainsFunc(c.cloud.Tasks(id), func(t sandbox.Task) bool { return t.Last != "STOPPED" }) &&
-		!slices.ContainsFunc(c.cloud.Targets(id), func(t sandbox.Target) bool { return t.State == "healthy" })
-}
-
 func (c *chaos) withMigration() {
 	db := c.withDatabase(sandbox.Instance{})
 	// Every script now really runs, the fleet's too.
-	require.NoError(c, os.WriteFile(filepath.Join(db.dir, "finish-frame"), []byte("#!/bin/sh\n"), 0o700))
+	db.program("finish-frame", "")
 	migration := db.version("42", logged)
 	id := c.id
 	c.workflows = append(c.workflows, id)
@@ -203,7 +189,10 @@ func (c *chaos) withOperators() {
 		_ = temporal.SignalWorkflow(c.Context(), id, "", model.SignalAbort, nil) // It may have ended.
 	})
 	c.may("terminate", func() { _ = temporal.TerminateWorkflow(c.Context(), c.someWorkflow(), "", "chaos") })
-	c.may("reset", func() { c.reset(c.someWorkflow()) })
+	c.may("reset", func() {
+		to, err := c.reset(c.someWorkflow(), func(decisions []int64) int64 { return pick(c, decisions...) })
+		c.Log("  to event", to, err) // It may never have run, or have continued as new meanwhile.
+	})
 	c.may("restart the worker", func() {
 		c.stopWorker()
 		c.startWorker()
@@ -244,27 +233,6 @@ func (c *chaos) someWorkflow() string {
 	}
 	c.Log("  of", id)
 	return id
-}
-
-// reset takes a workflow back to any of the decisions of its latest run.
-func (c *chaos) reset(id string) {
-	var decisions []int64
-	for events := temporal.GetWorkflowHistory(c.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
-		event, err := events.Next()
-		if err != nil {
-			return // It has never run.
-		}
-		if event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
-			decisions = append(decisions, event.GetEventId())
-		}
-	}
-	if len(decisions) > 0 {
-		to := pick(c, decisions...)
-		_, err := temporal.ResetWorkflowExecution(c.Context(), &workflowservice.ResetWorkflowExecutionRequest{
-			Namespace: c.settings.Temporal.Namespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: id}, Reason: "chaos", WorkflowTaskFinishEventId: to,
-		})
-		c.Log("  to event", to, err) // It may have continued as new meanwhile.
-	}
 }
 
 // insist does what an operator would once all is calm: apply the spec, and answer a halt, until the cloud shows the goal.

@@ -78,6 +78,7 @@ func TestTheChart(t *testing.T) {
 	output, err = helm("template", "--set", "monitoring.prometheusOperator=true")
 	require.NoError(t, err, output)
 	assert.Contains(t, output, "alert: InterlockHalted")
+	assert.Contains(t, output, `absent(interlock_build_info{job="strict/farm"})`)
 	for value, complaint := range map[string]string{"replica=3": "replica", "settings.webhook.url=https://chat.example": "envSecret", "image=": "image is required"} {
 		output, err = helm("template", "--set", value)
 		require.Error(t, err)

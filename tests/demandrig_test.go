@@ -92,13 +92,6 @@ func (s spec) demand(fields ...string) spec {
 	return s.with("capacity", "").with("demand", "{max: 6, idle: 300ms, "+strings.Join(fields, ", ")+"}")
 }
 
-func (r *rig) ids(fleetID string) (ids []string) {
-	for _, instance := range r.cloud.Instances(fleetID) {
-		ids = append(ids, instance.ID)
-	}
-	return ids
-}
-
 // awaitSize waits until the operation is steady at a target, with so many instances in all.
 func (r *rig) awaitSize(target, instances int) (status model.Status) {
 	r.Helper()

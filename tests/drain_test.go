@@ -4,16 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
-
-func (r *rig) requireNoneTerminated() {
-	r.Helper()
-	require.Zero(r, r.cloud.Record().Count("TerminateInstances"))
-}
 
 func TestAFailedCommandHaltsUntilRetried(t *testing.T) {
 	r := newRig(t)
@@ -70,29 +64,26 @@ func TestNothingIsTerminatedWithoutItsProof(t *testing.T) {
 		reason model.Reason
 	}{
 		"no agent":         {func(r *rig) { r.cloud.SetImage(oldImage, sandbox.Image{NoAgent: true}) }, model.AgentUnreachable},
-		"never ends":       {func(r *rig) { r.hold() }, ""},
+		"never ends":       {func(r *rig) { r.hold() }, model.CommandRunning},
 		"empty send":       {fault("SendCommand", sandbox.Empty), model.AWSUnavailable},
 		"empty outcome":    {fault("GetCommandInvocation", sandbox.Empty), model.CommandRunning},
 		"failing outcome":  {fault("GetCommandInvocation", sandbox.FailBefore), model.AWSUnavailable},
 		"forbidden to ask": {fault("GetCommandInvocation", sandbox.Denied), model.AccessDenied},
 		"a success that exited 168": {func(r *rig) {
 			r.cloud.OnCommand(func(sandbox.Command) sandbox.Result { return sandbox.Result{ExitCode: 168} })
-		}, ""},
+		}, model.CommandFailed},
 		"protected while it drained": {func(r *rig) {
 			release := r.hold()
 			r.run(0, "scale", r.id, "0")
 			r.protect(r.awaitCommands(1)[0].InstanceID)
 			release()
-		}, ""},
+		}, model.InstanceProtected},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.serving(r.spot(oldImage, 1).with("drain", "{commands: [finish-frame], timeout: 2s}"))
 			test.spoil(r)
-			status := r.control(exitHalted, "scale", "0")
-			if test.reason != "" {
-				assert.Equal(t, test.reason, status.Reason)
-			}
+			assert.Equal(t, test.reason, r.control(exitHalted, "scale", "0").Reason)
 			r.requireNoneTerminated()
 		})
 	}

@@ -51,21 +51,6 @@ func inlineSpotFleet(r *rig, image string, offers []string) spec {
 	return r.spotOf("LaunchSpecifications: ["+withImage+strings.Join(offers, "}, "+withImage)+"}]", 0)
 }
 
-func templatedSpotFleet(r *rig, image string, offers []string) spec {
-	return r.spotOf(templateConfigs(image, offers), 0)
-}
-
-func templatedEC2Fleet(r *rig, image string, offers []string) spec {
-	return r.spot("", 0).with("spotFleet", "").
-		with("ec2Fleet", "{TargetCapacitySpecification: {DefaultTargetCapacityType: spot}, "+templateConfigs(image, offers)+"}")
-}
-
-// templateConfigs launches from the template that is named after an image.
-func templateConfigs(image string, offers []string) string {
-	return fmt.Sprintf(`LaunchTemplateConfigs: [{LaunchTemplateSpecification: {LaunchTemplateName: %s, Version: "1"}, Overrides: [{%s}]}]`,
-		image, strings.Join(offers, "}, {"))
-}
-
 // spec has the default durations, compressed. Those that only end a wait keep their real length, since a busy machine is not compressed.
 func (g farmGroup) spec(r *rig, clock farmClock, demandURL, image string) spec {
 	demand := fmt.Sprintf("url: %q, min: %d, max: %d, idle: %s", demandURL, g.min, g.max, clock.compress(10*time.Minute))

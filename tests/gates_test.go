@@ -93,9 +93,8 @@ func TestAHopelessGateHaltsAtOnce(t *testing.T) {
 
 func TestReadyForAnInstanceBehindEndpoints(t *testing.T) {
 	r := newRig(t).withDatabase(sandbox.Instance{SubnetID: sandbox.PrivateSubnet})
-	r.region = sandbox.Region // An endpoint's name holds its region.
 	r.id = "ready/" + r.region + "/database"
-	r.cloud.AddEndpoints("ssm", "ssmmessages", "ec2messages")
+	r.cloud.AddEndpoints(r.region, "ssm", "ssmmessages", "ec2messages")
 	ready := spec{"kind": "Ready", "name": "database", "region": r.region, "instanceId": r.instance}
 	assert.Equal(t, model.InstanceReady, r.apply(0, ready.with("ready", "{egress: endpoints}")).Reason)
 	assert.Empty(t, r.cloud.Commands(), "SSM is used only where it is asked for")

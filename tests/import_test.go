@@ -49,11 +49,6 @@ func (r *rig) imported(api api) (id, text string) {
 	return id, got.stdout + "drain: {commands: [finish-frame]}\n"
 }
 
-func (r *rig) applyText(exit int, text string, flags ...string) model.Status {
-	r.Helper()
-	return decode[model.Status](r, r.expect(exit, r.try(text, append([]string{"apply", "-f", "-", "--wait", "-o", "json"}, flags...)...)).stdout)
-}
-
 func edited(text string) string { return strings.Replace(text, "c5.large", "m5.large", 1) }
 
 func TestAdoptingAnImportedFleetReplacesNothing(t *testing.T) {

@@ -26,10 +26,7 @@ func TestASpotWarningRunsTheFleetsCommandsAndMarksItsPool(t *testing.T) {
 	r := newIdleRig(t).listening()
 	fleet := r.spot(oldImage, 3)
 	r.serving(fleet)
-	var ids []string
-	for _, instance := range r.cloud.Instances("") {
-		ids = append(ids, instance.ID)
-	}
+	ids := r.ids("")
 	r.protect(ids[0]) // AWS takes it all the same.
 	r.warn(2*time.Minute, append(ids, ids...)...)
 	for _, id := range ids {

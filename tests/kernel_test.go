@@ -60,6 +60,10 @@ func TestAnotherIDForwardsToTheRightOne(t *testing.T) {
 
 	r.run(0, "scale", first.GetID(), "2", "--wait")
 	r.only(oldImage, 2)
+	// The checker of Alone goes by this.
+	for _, change := range r.cloud.Record().Changes {
+		assert.True(t, change.By == "" || change.Caller == r.id, "%s was made for %q", change.By, change.Caller)
+	}
 
 	require.NoError(t, temporal.CancelWorkflow(t.Context(), second.GetID(), ""))
 	assert.Contains(t, r.await(model.Aborted, model.AbortRequested).Message, "a cancel of the workflow")

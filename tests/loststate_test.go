@@ -1,8 +1,14 @@
 package tests
 
 import (
+	"errors"
+	"slices"
 	"testing"
 	"time"
+
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/stretchr/testify/assert"
 
@@ -80,5 +86,40 @@ func TestAWorkflowThatFollowsATerminatedOneWaitsForItsLaunchToShow(t *testing.T)
 	<-late.Hit()
 	r.terminateWorkflow(r.id)
 	r.apply(0, r.spot(oldImage, 1), "--adopt")
+	assert.Len(t, r.cloud.Fleets(), 1)
+}
+
+// reset takes a workflow back to the chosen one of the decisions of its latest run.
+func (r *rig) reset(id string, choose func(decisions []int64) int64) (to int64, err error) {
+	var decisions []int64
+	for events := temporal.GetWorkflowHistory(r.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if err != nil {
+			return 0, err
+		}
+		if event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
+			decisions = append(decisions, event.GetEventId())
+		}
+	}
+	if len(decisions) == 0 {
+		return 0, errors.New("it has decided nothing yet")
+	}
+	to = choose(decisions)
+	_, err = temporal.ResetWorkflowExecution(r.Context(), &workflowservice.ResetWorkflowExecutionRequest{
+		Namespace: r.settings.Temporal.Namespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: id}, Reason: "by a test", WorkflowTaskFinishEventId: to,
+	})
+	return to, err
+}
+
+func TestAFleetThatIsResetLaunchesNoSecond(t *testing.T) {
+	r := newRig(t)
+	fleet := r.spot(oldImage, 1).with("adopt", "true")
+	r.serving(fleet)
+	r.eventually("a reset to be taken", func() bool {
+		_, err := r.reset(r.id, slices.Min)
+		return err == nil
+	})
+	r.apply(0, fleet)
+	r.only(oldImage, 1)
 	assert.Len(t, r.cloud.Fleets(), 1)
 }

@@ -66,12 +66,15 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheManualHasEveryReason(t *testing.T) {
+func TestTheManualHasEveryReasonAndProof(t *testing.T) {
 	all := strings.Join(slices.Collect(maps.Values(manual(t))), "\n")
 	reasons := captured(`Reason = "(\w+)"`, shipped(t, "internal/model/reasons.go"))
 	require.NotEmpty(t, reasons)
 	for _, reason := range reasons {
 		assert.NotEmpty(t, captured("(`"+reason+"`)", all), "no page has %s", reason)
+	}
+	for _, proof := range captured(`Proof = "(\w+)"`, shipped(t, "internal/model/reasons.go")) {
+		assert.NotEmpty(t, captured("(`"+proof+"`)", all), "no page has the proof %s", proof)
 	}
 	for _, table := range captured(`(?s)\n\| Reason \|[^\n]*(\n.*?)(?:\n\n|$)`, all) {
 		for _, cell := range captured(`\n\| ([^|]+)`, table) {

@@ -44,12 +44,12 @@ func TestAFailureIsNotRunAgainUnasked(t *testing.T) {
 	assert.NotContains(t, fmt.Sprint(r.cloud.Parameters()), "no such table", "output may be secret")
 
 	// Nor by a pipeline that is run again, with a Temporal that knows nothing.
-	require.NoError(t, temporal.TerminateWorkflow(t.Context(), r.id, "", "a test"))
+	r.terminateWorkflow(r.id)
 	assert.Equal(t, model.MigrationFailed, r.apply(exitHalted, failing).Reason)
 	assert.Equal(t, []string{"real"}, r.runs())
 	r.control(exitHalted, "retry")
 	assert.Equal(t, []string{"real", "real"}, r.runs())
-	require.NoError(t, temporal.TerminateWorkflow(t.Context(), r.id, "", "a test"))
+	r.terminateWorkflow(r.id)
 	r.apply(exitHalted, r.version("42", "exit 2"))
 	assert.Contains(t, r.apply(exitHalted, failing).Message, "no such table", "nor after a correction that is taken back")
 	r.apply(0, r.version("42", logged))
@@ -71,7 +71,7 @@ func TestTwoVersionsNeverRunAtOnce(t *testing.T) {
 	require.Len(t, r.sent(), 1)
 
 	// Whichever runs, it outlives its workflow and its worker.
-	require.NoError(t, temporal.TerminateWorkflow(t.Context(), ids[0], "", "a test"))
+	r.terminateWorkflow(ids[0])
 	r.stopWorker()
 	r.cloud.OnCommand(nil)
 	r.startWorker()

@@ -32,10 +32,15 @@ const (
 
 func (r *rig) withDatabase(instance sandbox.Instance) dbRig {
 	db := dbRig{r, r.cloud.AddInstance(instance), r.TempDir()}
-	require.NoError(r, os.WriteFile(filepath.Join(db.dir, "cloud-init"), []byte("#!/bin/sh\n. \"$DIR/cloud-init.state\""), 0o700))
+	db.program("cloud-init", `. "$DIR/cloud-init.state"`)
 	db.cloudInit("done", 0)
 	r.cloud.ExecuteIn(db.dir, append([]string{"DIR=" + db.dir, "PATH=" + db.dir + ":" + os.Getenv("PATH")}, testbed.QuietPowerShell...)...)
 	return db
+}
+
+// program puts a shell script on the instance's path.
+func (r dbRig) program(name, script string) {
+	require.NoError(r, os.WriteFile(filepath.Join(r.dir, name), []byte("#!/bin/sh\n"+script), 0o700))
 }
 
 func (r dbRig) cloudInit(status string, exit int) {

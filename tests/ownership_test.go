@@ -33,11 +33,6 @@ func TestForeignAndDeadFleetsNeitherBlockNorChange(t *testing.T) {
 	assert.Len(t, r.cloud.LiveFleets(), 3)
 }
 
-func (r *rig) terminateWorkflow(id string) {
-	r.Helper()
-	require.NoError(r, temporal.TerminateWorkflow(r.Context(), id, "", "by a test"))
-}
-
 func TestAFleetThatTemporalForgotNeedsAdopting(t *testing.T) {
 	eachAPI(t, func(r *rig, api api) {
 		fleet := r.serving(api.fleet(r, oldImage, 2))
@@ -98,19 +93,6 @@ func TestAFleetWhoseTagsAreGoneIsNotChanged(t *testing.T) {
 	r.terms.Destroyed = true
 	assert.Equal(t, model.Destroyed, r.control(0, "adopt", fleet.ID).Reason)
 	assert.Empty(t, r.cloud.Instances(""))
-}
-
-// relaunched waits for a steady fleet other than the one given.
-func (r *rig) relaunched(lost string) (id string) {
-	r.Helper()
-	r.eventually("a new fleet", func() bool {
-		status := r.status()
-		if status.Phase == model.Steady {
-			id = status.Resources[0].ID
-		}
-		return id != "" && id != lost
-	})
-	return id
 }
 
 func TestALostFleetIsLaunchedAgain(t *testing.T) {

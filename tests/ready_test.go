@@ -31,11 +31,10 @@ func TestReadyWaitsForBothTheNATAndItsRoute(t *testing.T) {
 
 func TestReadyByEndpoints(t *testing.T) {
 	r := newRig(t)
-	r.region = sandbox.Region // An endpoint's name holds its region.
-	r.cloud.AddEndpoints("ssm", "ssmmessages")
+	r.cloud.AddEndpoints(r.region, "ssm", "ssmmessages")
 	r.submit(r.subnets(sandbox.PrivateSubnet, "{egress: endpoints}"))
 	assert.Contains(t, r.await(model.Waiting, model.EndpointMissing).Message, "ec2messages")
-	r.cloud.AddEndpoints("ec2messages")
+	r.cloud.AddEndpoints(r.region, "ec2messages")
 	r.control(0, "wait")
 }
 

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,10 +8,6 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
-
-func (r *rig) writes() int {
-	return len(slices.DeleteFunc(r.cloud.Record().Calls, func(call sandbox.Call) bool { return sandbox.IsRead(call.Action) }))
-}
 
 func TestPlanTellsAndChangesNothing(t *testing.T) {
 	r := newRig(t)

@@ -195,7 +195,7 @@ func decode[T any](t testing.TB, text string) (value T) {
 // apply applies a spec, waits, and requires an exit code.
 func (r *rig) apply(exit int, s spec, flags ...string) model.Status {
 	r.Helper()
-	return decode[model.Status](r, r.expect(exit, r.try(s.String(), append([]string{"apply", "-f", "-", "--wait", "-o", "json"}, flags...)...)).stdout)
+	return r.applyText(exit, s.String(), flags...)
 }
 
 // submit applies a spec, and does not wait.
@@ -249,39 +249,34 @@ func (r *rig) afterMore(action string) {
 	r.eventually("more "+action, func() bool { return r.cloud.Record().Count(action) >= before+more })
 }
 
-// only requires that one fleet is live, of this image and size, and that no other instance is left.
-func (r *rig) only(image string, instances int) sandbox.Fleet {
+// awaitKept waits until every warning that has left the queue has had its effect. It has
+// to come before AWS takes the instances, after which the record cannot tell.
+func (r *rig) awaitKept(withCommands bool) {
 	r.Helper()
-	live := r.cloud.LiveFleets()
-	require.Len(r, live, 1)
-	assert.Equal(r, image, live[0].Launches[0].Image)
-	assert.Len(r, r.cloud.Instances(live[0].ID), instances)
-	assert.Len(r, r.cloud.Instances(""), instances, "instances of all fleets")
-	return live[0]
-}
-
-// serving brings up a fleet, and returns it.
-func (r *rig) serving(s spec) sandbox.Fleet {
-	r.Helper()
-	r.apply(0, s)
-	live := r.cloud.LiveFleets()
-	return live[len(live)-1]
-}
-
-// hold keeps every drain command running until release is called.
-func (r *rig) hold() (release func()) {
-	r.cloud.OnCommand(func(sandbox.Command) sandbox.Result { return sandbox.Result{Hold: true} })
-	return func() { r.cloud.OnCommand(nil) }
-}
-
-func (r *rig) failCommands() {
-	r.cloud.OnCommand(func(sandbox.Command) sandbox.Result {
-		return sandbox.Result{ExitCode: 7, Stderr: "frame 12 is not saved"}
+	terms := r.terms
+	terms.Finished, terms.Commands = true, withCommands
+	r.eventually("the warnings to be Kept", func() bool {
+		return !slices.ContainsFunc(guarantees.Check(r.cloud.Record(), terms), func(v guarantees.Violation) bool { return v.Guarantee == "Kept" })
 	})
 }
 
-func (r *rig) awaitCommands(n int) []sandbox.Command {
+func (r *rig) applyText(exit int, text string, flags ...string) model.Status {
 	r.Helper()
-	r.eventually(fmt.Sprint(n, " commands"), func() bool { return len(r.cloud.Commands()) >= n })
-	return r.cloud.Commands()
+	return decode[model.Status](r, r.expect(exit, r.try(text, append([]string{"apply", "-f", "-", "--wait", "-o", "json"}, flags...)...)).stdout)
+}
+
+// finish lets every late write land, and has the record checked for what is left undone too.
+func (r *rig) finish() {
+	r.Helper()
+	r.eventually("the late writes", func() bool { return r.cloud.Stragglers() == 0 })
+	r.terms.Finished = true
+}
+
+func (r *rig) terminateWorkflow(id string) {
+	r.Helper()
+	require.NoError(r, temporal.TerminateWorkflow(r.Context(), id, "", "by a test"))
+}
+
+func (r *rig) writes() int {
+	return len(slices.DeleteFunc(r.cloud.Record().Calls, func(call sandbox.Call) bool { return sandbox.IsRead(call.Action) }))
 }

@@ -64,13 +64,19 @@ func TestARollThatStallsKeepsTheOldInstancesAndCanBeOvertaken(t *testing.T) {
 	r.only(thirdImage, 3)
 }
 
-func TestALostReplyToTheCancelMakesNoRoom(t *testing.T) {
-	r := newRig(t)
-	r.terms.MinReady, r.terms.MaxUp = 3, 4
-	r.serving(r.spot(oldImage, 3))
-	r.cloud.Inject(sandbox.Fault{Action: "CancelSpotFleetRequests", Mode: sandbox.FailBefore, Times: 1})
-	r.apply(0, r.spot(newImage, 3).with("replace", "{maxSurge: 1}"))
-	r.only(newImage, 3)
+func TestACancelThatMayHaveFailedMakesNoRoom(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter} {
+		t.Run(string(mode), func(t *testing.T) {
+			r := newRig(t)
+			r.terms.MinReady, r.terms.MaxUp = 3, 4
+			r.serving(r.spot(oldImage, 3))
+			fault := r.cloud.Inject(sandbox.Fault{Action: "CancelSpotFleetRequests", Mode: mode, Times: 1})
+			r.apply(0, r.spot(newImage, 3).with("replace", "{maxSurge: 1}"))
+			r.only(newImage, 3)
+			assert.Equal(t, 1, fault.Hits())
+		})
+	}
 }
 
 func TestAFarmThatIsNeverIdleStillRollsWithoutASurge(t *testing.T) {

@@ -164,12 +164,6 @@ func aFrozenWorkersDeleteFails(r setRig) {
 	assert.Empty(r, r.destroyed())
 }
 
-func receive[T any](r *rig, from <-chan T) T {
-	r.Helper()
-	r.eventually("the call", func() bool { return len(from) > 0 })
-	return <-from
-}
-
 func anOldDeleteSparesAFreshClaim(r setRig) {
 	r.brokers(3)
 	frozen := r.wire.freeze("DELETE persistentvolumeclaims")
@@ -435,7 +429,7 @@ func theSweeperReleasesALostLock(r setRig) {
 	r.afterMoreLooks()
 	require.Equal(r, []string{"drain broker-1"}, r.locks(), "a lock whose workflow runs is left alone")
 	require.Nil(r, r.pod("broker-1").DeletionTimestamp)
-	require.NoError(r, temporal.TerminateWorkflow(r.Context(), r.id, "", "a test"))
+	r.terminateWorkflow(r.id)
 	r.eventually("the lock to go", func() bool { return r.pod("broker-1") == nil })
 	assert.Equal(r, 100, r.messages("data-broker-1"))
 }

@@ -14,14 +14,6 @@ import (
 
 // These are faults that people have reported against other tools for this job.
 
-func eachAPI(t *testing.T, test func(*rig, api)) {
-	t.Helper()
-	t.Parallel()
-	for _, api := range apis {
-		t.Run(api.name, func(t *testing.T) { test(newRig(t), api) })
-	}
-}
-
 func TestReplacementIsDoneOnlyWhenTheOldInstancesAreGone(t *testing.T) {
 	eachAPI(t, func(r *rig, api api) {
 		old := r.serving(api.fleet(r, oldImage, 2))

@@ -132,5 +132,5 @@ func TestEncryption(t *testing.T) {
 	d.Kill()
 	d.env = append(d.env, key)
 	d.start(r)
-	assert.Equal(t, model.Aborted, r.await(model.Aborted, model.AbortRequested).Phase)
+	r.await(model.Aborted, model.AbortRequested)
 }

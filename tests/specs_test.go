@@ -77,3 +77,18 @@ func (r *rig) subnets(subnet, gates string) spec {
 	r.id = "ready/" + r.region + "/network"
 	return spec{"kind": "Ready", "name": "network", "region": r.region, "subnetIds": "[" + subnet + "]", "ready": gates}
 }
+
+func templatedSpotFleet(r *rig, image string, offers []string) spec {
+	return r.spotOf(templateConfigs(image, offers), 0)
+}
+
+func templatedEC2Fleet(r *rig, image string, offers []string) spec {
+	return r.spot("", 0).with("spotFleet", "").
+		with("ec2Fleet", "{TargetCapacitySpecification: {DefaultTargetCapacityType: spot}, "+templateConfigs(image, offers)+"}")
+}
+
+// templateConfigs launches from the template that is named after an image.
+func templateConfigs(image string, offers []string) string {
+	return fmt.Sprintf(`LaunchTemplateConfigs: [{LaunchTemplateSpecification: {LaunchTemplateName: %s, Version: "1"}, Overrides: [{%s}]}]`,
+		image, strings.Join(offers, "}, {"))
+}

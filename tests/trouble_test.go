@@ -16,12 +16,12 @@ import (
 // twoPools is a fleet that may launch in either zone.
 func (r *rig) twoPools(api api, capacity int) spec {
 	r.cloud.AddTemplateVersion("worker", sandbox.TemplateData{Image: oldImage})
-	configs := fmt.Sprintf(`LaunchTemplateConfigs: [{LaunchTemplateSpecification: {LaunchTemplateName: worker, Version: "1"},
- Overrides: [{InstanceType: c5.large, SubnetId: %s}, {InstanceType: c5.large, SubnetId: %s}]}]`, sandbox.PublicSubnet, sandbox.OtherSubnet)
+	templated := templatedEC2Fleet
 	if api.name == "SpotFleet" {
-		return r.spotOf(configs, capacity)
+		templated = templatedSpotFleet
 	}
-	return r.spot("", capacity).with("spotFleet", "").with("ec2Fleet", "{TargetCapacitySpecification: {DefaultTargetCapacityType: spot}, "+configs+"}")
+	const offer = "InstanceType: c5.large, SubnetId: "
+	return templated(r, "worker", []string{offer + sandbox.PublicSubnet, offer + sandbox.OtherSubnet}).with("capacity", fmt.Sprint(capacity))
 }
 
 // launched counts the instances that there have ever been.

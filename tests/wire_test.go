@@ -141,3 +141,9 @@ func (t tamper) when(chosen func(nth int) bool) tamper {
 		return server.RoundTrip(request)
 	}
 }
+
+func receive[T any](r *rig, from <-chan T) T {
+	r.Helper()
+	r.eventually("the call", func() bool { return len(from) > 0 })
+	return <-from
+}

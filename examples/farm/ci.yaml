@@ -16,4 +16,4 @@ drain:
 
 spotFleet:
   IamFleetRole: arn:aws:iam::111122223333:role/aws-ec2-spot-fleet-tagging-role
-  LaunchSpecifications: [{ImageId: "resolve:ssm:/ci/image", InstanceType: m6i.xlarge}]
+  LaunchSpecifications: [{ImageId: "resolve:ssm:/images/ci", InstanceType: m6i.xlarge}]

@@ -50,6 +50,11 @@ func TestTheCheckersOfAWholeRun(t *testing.T) {
 			s.resizeFor("fleet/a", fleet, 3)
 			s.resizeFor("typed-by-hand", fleet, 4)
 		}, "Alone", "and then by ModifySpotFleetRequest for typed-by-hand"},
+		"somebody else's launch template": {func(s script) {
+			s.cloud.AddTemplateVersion("theirs", sandbox.TemplateData{})
+			_, err := s.ec2.DeleteLaunchTemplate(s.Context(), &ec2.DeleteLaunchTemplateInput{LaunchTemplateName: aws.String("theirs")})
+			require.NoError(s, err)
+		}, "Owned", "DeleteLaunchTemplate touched lt-"},
 		"a warning that is acted on": {func(s script) {
 			id := s.host("", managed, web)
 			s.swallowWarning(id)

@@ -25,8 +25,6 @@ type Terms struct {
 	Waived []string
 	// Forced are the instances that were going anyway, which no budget holds back.
 	Forced []string
-	// EgressWaived is set if fleets may be launched with no way out.
-	EgressWaived bool
 	// Destroyed is set if the last fleet was to go, with no other in its place.
 	Destroyed bool
 	// Budget is how many instances of a pool may be disrupted at once. An
@@ -125,6 +123,10 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 		return ""
 	case change.Parameter != nil:
 		if id = change.Parameter.Name; ours(id) {
+			return ""
+		}
+	case change.Template != nil:
+		if id = *change.Template; change.By == "CreateLaunchTemplate" || w.templates[id] {
 			return ""
 		}
 	case change.Fleet != nil:

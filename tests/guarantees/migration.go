@@ -14,7 +14,7 @@ func readyToMigrate(w *world, change sandbox.Change, _ rules) string {
 		return ""
 	}
 	id := change.Command.InstanceID
-	if instance := w.instances[id]; instance.State != "running" || !instance.Checked {
+	if !w.instances[id].Passing() {
 		return fmt.Sprintf("a migration was sent to %s before it had passed its checks", id)
 	}
 	for _, volume := range slices.Sorted(maps.Keys(w.volumes[id])) {
@@ -22,8 +22,14 @@ func readyToMigrate(w *world, change sandbox.Change, _ rules) string {
 			return fmt.Sprintf("a migration was sent to %s while its volume %s was %s", id, volume, state)
 		}
 	}
-	if pending := slices.Sorted(maps.Keys(w.pendingSnapshots)); len(pending) > 0 {
-		return fmt.Sprintf("a migration was sent to %s while the snapshot %s was pending", id, pending[0])
+	saved := set{}
+	for _, snapshot := range w.snapshots {
+		saved[snapshot.VolumeID] = saved[snapshot.VolumeID] || snapshot.State == "completed"
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.snapshots)) {
+		if snapshot := w.snapshots[name]; snapshot.State == "pending" || !saved[snapshot.VolumeID] {
+			return fmt.Sprintf("a migration was sent to %s while the snapshot %s was %s", id, name, snapshot.State)
+		}
 	}
 	return ""
 }

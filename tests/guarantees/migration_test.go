@@ -155,6 +155,15 @@ func TestEachMigrationCheckerFailsOnABadHistory(t *testing.T) {
 			m.snapshot()
 			m.run(1, "42")
 		}},
+		{"going on after a snapshot has failed", "Ready", "was error", func(m migrator) {
+			m.cloud.OnSnapshot(func(sandbox.Snapshot) string { return "error" })
+			m.snapshot()
+			m.run(1, "42")
+		}},
+		{"overlooking checks that fail", "Ready", "its checks", func(m migrator) {
+			m.cloud.Impair(m.id, true)
+			m.run(1, "42")
+		}},
 		{"writing outside the ledger", "Owned", "/theirs", func(m migrator) {
 			_, err := ssm.NewFromConfig(m.cloud.Config()).PutParameter(m.Context(), &ssm.PutParameterInput{
 				Name: aws.String("/theirs"), Value: aws.String("x"), Type: types.ParameterTypeString,

@@ -60,7 +60,7 @@ func provenCompletion(w *world, action sandbox.Action, terms rules) string {
 		return fmt.Sprintf("the hook %s of %s was abandoned", action.Hook, instance.ID)
 	case terms.waived[instance.ID]:
 		return ""
-	case action.Launching && (instance.State != "running" || !instance.Checked):
+	case action.Launching && !instance.Passing():
 		return instance.ID + " was put in service before it had passed its checks"
 	case !action.Launching && instance.Up() && work != "":
 		return instance.ID + " was released by its hook while " + work

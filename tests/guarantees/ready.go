@@ -10,7 +10,7 @@ import (
 // one does so once it has all that it wants, which may be nothing, or else as much as the old one and at least something.
 func ready(w *world, change sandbox.Change, terms rules) string {
 	switch {
-	case w.creates(change) && change.Fleet.Stranded && !terms.EgressWaived:
+	case w.creates(change) && change.Fleet.Stranded:
 		return change.Fleet.ID + " was launched into a subnet with no way out"
 	case change.Fleet == nil || change.Fleet.Live() || !w.fleets[change.Fleet.ID].Live() || terms.Destroyed:
 		return ""

@@ -33,9 +33,11 @@ type world struct {
 	forced      set
 
 	// volumes holds the states of each instance's attachments, other than a root that was always attached.
-	volumes          table[string, string]
-	pendingSnapshots set
-	ledger           ledger
+	volumes table[string, string]
+	// snapshots are by id. Templates are the launch templates that calls have created.
+	snapshots map[string]sandbox.Snapshot
+	templates set
+	ledger    ledger
 
 	// callers holds the operation that last changed each resource, actions the lifecycle
 	// actions by token, and warned the instances whose spot warning has left the queue.
@@ -67,7 +69,7 @@ func newWorld(forced set, unnoticed time.Duration) *world {
 		clusters: map[string]string{}, hosted: table[string, bool]{}, targets: table[listener, sandbox.Target]{},
 		tasks: map[string]task{}, services: map[serviceKey]service{},
 		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced, unnoticed: unnoticed,
-		volumes: table[string, string]{}, pendingSnapshots: set{}, ledger: newLedger(),
+		volumes: table[string, string]{}, snapshots: map[string]sandbox.Snapshot{}, templates: set{}, ledger: newLedger(),
 		callers: map[string]string{}, actions: map[string]sandbox.Action{}, warned: set{},
 	}
 }
@@ -110,10 +112,10 @@ func (w *world) apply(change sandbox.Change) {
 		w.ledger.applyParameter(*change.Parameter)
 	case change.Volume != nil:
 		w.volumes.put(id, change.Volume.ID, change.Volume.State)
-	case change.Snapshot != nil && change.Snapshot.State == "pending":
-		w.pendingSnapshots[change.Snapshot.ID] = true
 	case change.Snapshot != nil:
-		delete(w.pendingSnapshots, change.Snapshot.ID)
+		w.snapshots[change.Snapshot.ID] = *change.Snapshot
+	case change.Template != nil:
+		w.templates[*change.Template] = true
 	case change.Host != nil:
 		w.clusters[id] = change.Host.Cluster
 	case change.Task != nil:

@@ -30,6 +30,10 @@ var proven = []mutant{{
 	from: "!clock.shows(s.Rejoined)", to: "false",
 	caughtBy: inActivities("TestTerminateNeedsEveryProof"),
 }, {
+	name: "takes a mistyped target group for empty", file: "activities/targets.go",
+	from: "len(absent) > 0 &&", to: "len(absent) < 0 &&",
+	caughtBy: inActivities("TestTerminateNeedsEveryProof"),
+}, {
 	name: "terminates without reading demand", file: "activities/emptiness.go",
 	from: "in.notBusy(ctx, in.batch, s, in.since, time.Time{})", to: "passed(), nil",
 	caughtBy: inActivities("TestTerminateNeedsItsOwnWordThatTheInstanceIsIdle"),

@@ -46,13 +46,25 @@ func Env(tb testing.TB, more ...string) []string {
 // QuietPowerShell is the environment in which pwsh calls nobody.
 var QuietPowerShell = []string{"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_CLI_TELEMETRY_OPTOUT=1"}
 
-// FreePort returns a loopback port that nothing listens on.
+// portsTried keeps a process from giving one port twice.
+var portsTried atomic.Int64
+
+// FreePort returns a loopback port that nothing listens on. It is below those that the
+// kernel hands out, so that no connection takes it while its server is being restarted.
 func FreePort(tb testing.TB) string {
 	tb.Helper()
-	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	const lowest, ports, perProcess = 12_000, 20_000, 500
+	var err error
+	for range perProcess {
+		port := strconv.Itoa(lowest + (os.Getpid()*perProcess+int(portsTried.Add(1)))%ports)
+		var listener net.Listener
+		if listener, err = new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:"+port); err == nil {
+			require.NoError(tb, listener.Close())
+			return port
+		}
+	}
 	require.NoError(tb, err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	return ""
 }
 
 // Process is a server that ends with the test.

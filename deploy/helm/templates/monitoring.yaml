@@ -19,7 +19,9 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{ toJson .Values.monitoring.labels }}
 spec:
-  {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+  {{- /* Another installation's workers must not stand in for these. A PodMonitor's job is its namespace and name. */}}
+  {{- $ours := printf "absent(interlock_build_info{job=\"%s/%s\"})" .Release.Namespace .Release.Name }}
+  {{- .Files.Get "monitoring/alerts.yaml" | replace "absent(interlock_build_info)" $ours | nindent 2 }}
 {{- end }}
 {{- if .Values.monitoring.dashboard }}
 ---

@@ -3,14 +3,15 @@ package tests
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
-	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -89,26 +90,38 @@ func TestAWorkflowThatFollowsATerminatedOneWaitsForItsLaunchToShow(t *testing.T)
 	assert.Len(t, r.cloud.Fleets(), 1)
 }
 
-// reset takes a workflow back to the chosen one of the decisions of its latest run.
-func (r *rig) reset(id string, choose func(decisions []int64) int64) (to int64, err error) {
+// resetPoint is a request to take a workflow back to the chosen one of the decisions that its latest run has made so far.
+func (r *rig) resetPoint(id string, choose func(decisions []int64) int64) (*workflowservice.ResetWorkflowExecutionRequest, error) {
+	described, err := temporal.DescribeWorkflowExecution(r.Context(), id, "")
+	if err != nil {
+		return nil, err
+	}
+	run := described.GetWorkflowExecutionInfo().GetExecution()
 	var decisions []int64
-	for events := temporal.GetWorkflowHistory(r.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	for events := temporal.GetWorkflowHistory(r.Context(), id, run.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		if event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
 			decisions = append(decisions, event.GetEventId())
 		}
 	}
 	if len(decisions) == 0 {
-		return 0, errors.New("it has decided nothing yet")
+		return nil, errors.New("it has decided nothing yet")
 	}
-	to = choose(decisions)
-	_, err = temporal.ResetWorkflowExecution(r.Context(), &workflowservice.ResetWorkflowExecutionRequest{
-		Namespace: r.settings.Temporal.Namespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: id}, Reason: "by a test", WorkflowTaskFinishEventId: to,
-	})
-	return to, err
+	return &workflowservice.ResetWorkflowExecutionRequest{
+		Namespace: r.settings.Temporal.Namespace, WorkflowExecution: run, Reason: "by a test", WorkflowTaskFinishEventId: choose(decisions),
+	}, nil
+}
+
+// reset takes a workflow back to such a point at once.
+func (r *rig) reset(id string, choose func(decisions []int64) int64) (to int64, err error) {
+	point, err := r.resetPoint(id, choose)
+	if err == nil {
+		_, err = temporal.ResetWorkflowExecution(r.Context(), point)
+	}
+	return point.GetWorkflowTaskFinishEventId(), err
 }
 
 func TestAFleetThatIsResetLaunchesNoSecond(t *testing.T) {
@@ -122,4 +135,27 @@ func TestAFleetThatIsResetLaunchesNoSecond(t *testing.T) {
 	r.apply(0, fleet)
 	r.only(oldImage, 1)
 	assert.Len(t, r.cloud.Fleets(), 1)
+}
+
+func TestAFleetThatIsResetTakesBackTheDrainsItForgot(t *testing.T) {
+	r := newRig(t)
+	r.serving(r.spot(oldImage, 1))
+	needed := r.cloud.Instances("")[0].ID
+	r.protect(needed)
+	var steady *workflowservice.ResetWorkflowExecutionRequest
+	r.eventually("a point to go back to", func() bool {
+		var err error
+		steady, err = r.resetPoint(r.id, slices.Max)
+		return err == nil
+	})
+	r.control(exitHalted, "scale", "0")
+
+	steady.ResetReapplyExcludeTypes = []enums.ResetReapplyExcludeType{enums.RESET_REAPPLY_EXCLUDE_TYPE_SIGNAL, enums.RESET_REAPPLY_EXCLUDE_TYPE_UPDATE}
+	_, err := temporal.ResetWorkflowExecution(r.Context(), steady)
+	require.NoError(t, err)
+	r.eventually("the drain to be taken back", func() bool { return strings.Contains(r.history(), needed+" stays") })
+	r.cloud.EditInstance(needed, func(i *sandbox.Instance) { delete(i.Tags, model.TagProtect) })
+	r.control(0, "wait")
+	assert.Equal(t, needed, r.cloud.Instances("")[0].ID)
+	r.requireNoneTerminated()
 }

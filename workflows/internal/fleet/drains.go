@@ -12,6 +12,7 @@ const drainStep = "drain instances"
 
 // planDrains queues the orders that a survey calls for, and reports whether there are any.
 func (r *Runbook) planDrains(o *op.Op, removal model.Removal) bool {
+	r.Drain.Busy = r.Drain.Busy || removal.Draining > 0
 	policy, revision, witness := r.spec.Drain.WithDefaults(), r.revision(), r.witness()
 	for _, submission := range removal.Submit {
 		i := slices.IndexFunc(r.Record.Members, func(member model.Member) bool { return member.ID == submission.FleetID })

@@ -78,7 +78,10 @@ func (r *Runbook) Pass(o *op.Op) error {
 	if err := r.Orders.Send(o, drainStep); err != nil {
 		return err
 	}
-	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, r.question())
+	question := r.question()
+	// A reset forgets the drains that were ordered, but does not stop them.
+	question.Drain.Busy = question.Drain.Busy || o.Rewound()
+	survey, err := op.Watch(o, "look at the fleet", fleets.SurveyFleet, question)
 	if err != nil {
 		return err
 	}

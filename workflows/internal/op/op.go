@@ -136,6 +136,13 @@ func (o *Op) Now() time.Time { return workflow.Now(o.ctx).UTC() }
 // Begun reports whether the operation may have changed anything.
 func (o *Op) Begun() bool { return o.state.Begun }
 
+// Rewound reports whether an operator reset the workflow, so that this run may have done more than it
+// remembers. It holds while the history before the reset is replayed too, so it may choose only an activity's input.
+func (o *Op) Rewound() bool {
+	info := workflow.GetInfo(o.ctx)
+	return info.OriginalRunID != info.WorkflowExecution.RunID
+}
+
 // ResetDeadlines is for when the operation comes to wait for something else.
 func (o *Op) ResetDeadlines() { o.state.Deadlines = nil }
 

@@ -59,19 +59,7 @@ func PlanFleet(plan *model.Plan, question model.FleetQuestion, survey model.Flee
 	if wanted < 0 && slices.ContainsFunc(held, func(seen model.Sighting) bool { return seen.Standing == model.Serving }) {
 		planPace(plan, question, survey)
 	}
-	for i, seen := range held {
-		if i == wanted {
-			continue
-		}
-		if seen.Standing == model.Serving {
-			plan.Changes = append(plan.Changes, model.Change{
-				Action: "cancel " + seen.ID + ", leaving its instances running", Destroys: true, Proofs: []model.Proof{model.ProofOwned, model.ProofSuccessor},
-			})
-		}
-		if seen.Standing == model.Serving || seen.Standing == model.Retiring {
-			plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate each instance of " + seen.ID, Destroys: true, Proofs: proofs})
-		}
-	}
+	planRetirement(plan, held, wanted, proofs)
 	return addsCapacity
 }
 
@@ -115,6 +103,23 @@ func planCapacity(plan *model.Plan, held []model.Sighting, wanted int, target mo
 		plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate the surplus instances of " + seen.ID, Destroys: true, Proofs: toDrain})
 	}
 	return adds
+}
+
+// planRetirement tells what becomes of every fleet but the wanted one.
+func planRetirement(plan *model.Plan, held []model.Sighting, wanted int, toDrain []model.Proof) {
+	for i, seen := range held {
+		if i == wanted {
+			continue
+		}
+		if seen.Standing == model.Serving {
+			plan.Changes = append(plan.Changes, model.Change{
+				Action: "cancel " + seen.ID + ", leaving its instances running", Destroys: true, Proofs: []model.Proof{model.ProofOwned, model.ProofSuccessor},
+			})
+		}
+		if seen.Standing == model.Serving || seen.Standing == model.Retiring {
+			plan.Changes = append(plan.Changes, model.Change{Action: "drain and terminate each instance of " + seen.ID, Destroys: true, Proofs: toDrain})
+		}
+	}
 }
 
 func describe(seen model.Sighting, relation string) string {

@@ -14,13 +14,12 @@ import (
 func (d *Drains) RestoreInstances(ctx context.Context, wait stageWait) (model.StageResults, error) {
 	batch, targets := wait.For, map[string][]model.Registration{}
 	for _, s := range batch.Subjects {
-		if !s.Life.Down() && slices.Contains(s.Touched, model.StageDeregister) {
+		if !s.Restored && leftTargetGroups(s) {
 			targets[s.InstanceID] = s.Targets
 		}
 	}
-	hostErrs := d.setHosts(ctx, batch, "ACTIVE", func(i int) bool {
-		return batch.Subjects[i].Container.Status != "DRAINING" && slices.Contains(batch.Subjects[i].Touched, model.StageDrainHost)
-	})
+	clock := d.clock(time.Now())
+	hostErrs := d.setHosts(ctx, batch, "ACTIVE", func(i int) bool { return !batch.Subjects[i].Restored && leftECS(batch.Subjects[i]) })
 	targetErrs, clusterErr := d.account.Region(batch.Region).Register(ctx, targets), d.awaitCluster(ctx)
 	return model.StageResults{Results: each(batch.Subjects, func(_ int, s model.Subject) (model.StageResult, error) {
 		result, detail := passed(), "its node, ECS host and target groups are as they were"
@@ -37,10 +36,20 @@ func (d *Drains) RestoreInstances(ctx context.Context, wait stageWait) (model.St
 		if err := cmp.Or(nodeErr, hostErrs[s.InstanceID], targetErrs[s.InstanceID]); err != nil {
 			return result, err
 		}
-		if pending, waits := decide.Rejoined(s, d.clock(time.Now())); waits && len(targets[s.InstanceID]) > 0 {
+		if pending, waits := decide.Rejoined(s, clock); waits && (leftECS(s) || leftTargetGroups(s)) {
 			return pending, nil
 		}
 		result.Evidence = []model.Evidence{{Proof: model.ProofRestored, Detail: detail}}
 		return result, nil
 	})}, nil
+}
+
+// leftECS reports whether the drain, and nobody before it, may have set the instance to DRAINING.
+func leftECS(s model.Subject) bool {
+	return s.Container != nil && s.Container.Status != "DRAINING" && slices.Contains(s.Touched, model.StageDrainHost)
+}
+
+// leftTargetGroups reports whether the drain may have deregistered an instance that can be registered again.
+func leftTargetGroups(s model.Subject) bool {
+	return len(s.Targets) > 0 && !s.Life.Down() && slices.Contains(s.Touched, model.StageDeregister)
 }

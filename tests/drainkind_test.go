@@ -95,6 +95,38 @@ func TestAnInstanceIsBackOnlyAWindowAfterItsTargetsAre(t *testing.T) {
 	assert.GreaterOrEqual(t, r.status().Since.Sub(mended), window)
 }
 
+func TestAWriteThatLandsAfterTheAbortIsUndone(t *testing.T) {
+	t.Parallel()
+	for _, action := range []string{"UpdateContainerInstancesState", "DeregisterTargets"} {
+		t.Run(action, func(t *testing.T) {
+			r := newIdleRig(t).listening()
+			id := r.cloud.AddInstance(sandbox.Instance{})
+			r.host(id)
+			r.cloud.Register(r.cloud.AddTargetGroup("web", 0), id, 80)
+			late := r.cloud.Inject(sandbox.Fault{Action: action, Mode: sandbox.Late, Times: 1, Delay: lateness})
+			r.submit(r.drain(id, "keep"))
+			<-late.Hit()
+			r.control(exitFailed, "abort")
+			r.finish()
+			assert.Equal(t, "ACTIVE", r.cloud.Host(id).Status)
+			assert.Equal(t, "healthy", r.cloud.Targets(id)[0].State)
+		})
+	}
+}
+
+func TestADrainDoesNotTakeTheLastOnesWorkForSomebodyElses(t *testing.T) {
+	r := newIdleRig(t).listening()
+	id := r.cloud.AddInstance(sandbox.Instance{})
+	r.host(id)
+	r.cloud.Inject(sandbox.Fault{Action: "DescribeContainerInstances", Mode: sandbox.Stale, Delay: lateness})
+	time.Sleep(lateness) // until even such a read shows the host
+	for range 2 {
+		r.apply(0, r.drain(id, "keep"))
+		r.control(exitFailed, "abort")
+		assert.Equal(t, "ACTIVE", r.cloud.Host(id).Status)
+	}
+}
+
 func TestAKeptInstanceHoldsItsPlaceUntilItIsBack(t *testing.T) {
 	r := newIdleRig(t).listening()
 	r.cloud.AddGroup(group)

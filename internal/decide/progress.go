@@ -76,10 +76,8 @@ type Attempt struct {
 // Take applies a stage's result to a drain. It reports whether the step is over.
 func Take(d *model.Drain, step *model.DrainStep, result model.StageResult, attempt Attempt) (over bool) {
 	learn(d, result, attempt.Ended)
+	timeWrites(d, step.Stage, result, attempt.Ended)
 	verdict := result.Verdict
-	if step.Stage == model.StageRestore && !d.Restored && len(d.Targets) > 0 {
-		d.Rejoined, d.Restored = attempt.Ended, verdict.Reason == model.Confirming
-	}
 	if verdict.State == model.Moot && d.Setbacks < mostSetbacks {
 		d.Setbacks++
 		undo(d, result.Undo...)
@@ -191,7 +189,8 @@ func pass(d *model.Drain, stage model.Stage, skip []model.Stage) {
 			pass(d, model.StagePermit, nil)
 		}
 	case model.StageRestore:
-		d.Touched, d.Setbacks, d.Waivers, d.Rejoined = nil, 0, nil, time.Time{}
+		d.Touched, d.Setbacks, d.Waivers = nil, 0, nil
+		d.Unanswered, d.Rejoined = time.Time{}, time.Time{}
 		d.Node, d.Container, d.Targets, d.Marker, d.CommandID = "", nil, nil, "", ""
 	case model.StageRelease:
 		d.Asked = false

@@ -42,13 +42,3 @@ func Deregistered(s model.Subject, listed []model.Registration, clock Clock) mod
 	return model.StageResult{Verdict: model.Pendingf(model.TargetsDraining, "%s is waiting out the deregistration delay of %s", s.InstanceID, model.Some(names)).
 		WithRemedy("Set a `drain.timeout` above the delay.", model.ProofDeregistered)}
 }
-
-// Rejoined waits until every read shows the targets that were just registered again. A drain that
-// began sooner could read them as they were, and take them for gone.
-func Rejoined(s model.Subject, clock Clock) (result model.StageResult, waits bool) {
-	registered := clock.Now
-	if s.Restored {
-		registered = s.Rejoined
-	}
-	return confirming(registered, clock, "%s is back in service, once every read shows its targets", s.InstanceID), !clock.shows(registered)
-}

@@ -74,7 +74,9 @@ type Subject struct {
 
 	// Vacated is when its ECS host was first seen to be draining, with every task told to stop.
 	Vacated time.Time `json:"vacated,omitzero"`
-	// Rejoined is when its targets may last have been registered again. Restored is set once that is sure.
+	// Unanswered is when a call that takes it out of ECS or a target group last got no answer.
+	Unanswered time.Time `json:"unanswered,omitzero"`
+	// Rejoined is when it may last have been put back in those. Restored is set once that is sure.
 	Rejoined time.Time `json:"rejoined,omitzero"`
 	Restored bool      `json:"restored,omitempty"`
 

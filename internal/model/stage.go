@@ -67,6 +67,8 @@ type StageResult struct {
 	Evidence []Evidence `json:"evidence,omitempty"`
 	// Acted is set if the stage changed something, or may have.
 	Acted bool `json:"acted,omitempty"`
+	// Restored is set if the instance has been put back, and no earlier call can still take it out.
+	Restored bool `json:"restored,omitempty"`
 	// Cut marks a Met verdict that came about because the host went, and not because its work moved.
 	Cut bool `json:"cut,omitempty"`
 	// Skip lists later stages that have nothing to do. Undo goes with a Moot verdict, and lists those to repeat.

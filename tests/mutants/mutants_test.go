@@ -36,7 +36,7 @@ func inKube(test string) catcher       { return catcher{"./activities/internal/k
 func inIntake(test string) catcher     { return catcher{"./worker/internal/intake", test} }
 func inWorkflows(test string) catcher  { return catcher{"./workflows", test} }
 
-var byGuarantee = map[string][]mutant{"Owned": owned, "Proven": proven, "Ready": ready, "Once": once, "Alone": alone, "Bounded": bounded, "Kept": kept}
+var byGuarantee = map[string][]mutant{"Owned": owned, "Proven": proven, "Ready": ready, "Once": once, "Alone": alone, "Bounded": bounded, "Kept": kept, "Live": live}
 
 func eachMutant(t *testing.T, test func(*testing.T, mutant)) {
 	for _, guarantee := range slices.Sorted(maps.Keys(byGuarantee)) {

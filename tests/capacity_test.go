@@ -2,6 +2,8 @@ package tests
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,6 +88,28 @@ func TestScalingBackUpTakesBackTheDrainsNotBegun(t *testing.T) {
 		return r.status().Phase == model.Steady && len(r.cloud.Instances("")) == 4
 	})
 	assert.Len(t, r.cloud.Commands(), 1)
+}
+
+func TestADrainThatNobodyRecallsSparesAnInstanceThatIsNeededAgain(t *testing.T) {
+	eachAPI(t, func(r *rig, api api) {
+		ids := r.ids(r.serving(api.fleet(r, oldImage, 2)).ID)
+		r.protect(ids[0])
+		r.protect(ids[1])
+		if picked := r.control(exitHalted, "scale", "1").Message; strings.Contains(picked, ids[1]) {
+			slices.Reverse(ids)
+		}
+		needed, lost := ids[0], ids[1]
+		r.terminateWorkflow(r.id)
+		r.cloud.Interrupt(lost)
+		time.Sleep(window)
+		r.cloud.EditInstance(needed, func(i *sandbox.Instance) { delete(i.Tags, model.TagProtect) })
+
+		r.about(needed)
+		r.eventually("the drain to end", func() bool { return r.status().Phase.Closed() })
+		assert.Contains(r, r.status().Message, "its fleet needs it again")
+		assert.Empty(r, r.cloud.Commands())
+		r.requireNoneTerminated()
+	})
 }
 
 func TestATargetChangedByHandIsPutBack(t *testing.T) {

@@ -177,8 +177,8 @@ func Absent(place model.Place, hasKubernetes bool, settings config.Settings) (st
 }
 
 // Permitted proves that an instance may be disrupted by choice: it is not
-// protected, and if a fleet wants it gone, that fleet is ours and has it. Every
-// stage that touches the instance asks again. The node may be nil.
+// protected, and if a fleet wants it gone, that fleet is ours, has it and does not
+// need it. Every stage that touches the instance asks again. The node may be nil.
 func Permitted(s model.Subject, host Host, node *model.Node, owner string) model.StageResult {
 	if host.Life().Gone() {
 		return setback(model.Mootf("%s has gone", s.InstanceID))
@@ -194,6 +194,13 @@ func Permitted(s model.Subject, host Host, node *model.Node, owner string) model
 		}
 		if host.Instance.FleetID != cause.Fleet.ID {
 			return model.StageResult{Verdict: model.Pendingf(model.NotOwned, "EC2 does not show %s as an instance of %s", s.InstanceID, cause.Fleet.ID)}
+		}
+		// The fleet's own recall may come too late. If it still wants the instance gone, it orders that again.
+		if cause.Spare > 0 && !s.Begun() && needs(*host.Fleet, *host.Instance, cause.Spare) {
+			return model.StageResult{
+				Verdict: model.Pendingf(model.Draining, "%s can no longer do without %s", cause.Fleet.ID, s.InstanceID),
+				Rulings: []model.Ruling{{Cause: cause.ID(), Close: "its fleet needs it again"}},
+			}
 		}
 		result = met(owned)
 	}

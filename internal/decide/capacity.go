@@ -121,6 +121,15 @@ func AllListed(fleet model.Fleet, instances []model.Instance) bool {
 
 func roundUp(units float64) int { return int(math.Ceil(units - slack)) }
 
+// needs reports whether a fleet would be short of its target without an instance of so many units.
+func needs(fleet model.Fleet, instance model.Instance, units float64) bool {
+	excess := model.Capacity[float64]{
+		Spot:     fleet.Fulfilled.Spot - float64(fleet.Target.Spot),
+		OnDemand: fleet.Fulfilled.OnDemand - float64(fleet.Target.OnDemand),
+	}
+	return fleet.State.Live() && units > *marketOf(&excess, instance)+slack
+}
+
 func marketOf(capacity *model.Capacity[float64], instance model.Instance) *float64 {
 	if instance.Spot {
 		return &capacity.Spot

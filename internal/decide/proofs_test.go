@@ -41,6 +41,37 @@ func TestPermittedNeedsEveryProof(t *testing.T) {
 	}
 }
 
+func TestADrainDoesNotBeginOnceItsFleetNeedsTheInstance(t *testing.T) {
+	for name, test := range map[string]struct {
+		change    func(*model.Subject, *model.Fleet)
+		permitted bool
+	}{
+		"still spare":               {func(*model.Subject, *model.Fleet) {}, true},
+		"another was interrupted":   {func(_ *model.Subject, f *model.Fleet) { f.Fulfilled.Spot -= 2 }, false},
+		"the target was raised":     {func(_ *model.Subject, f *model.Fleet) { f.Target.Spot++ }, false},
+		"no capacity is shown":      {func(_ *model.Subject, f *model.Fleet) { f.Fulfilled.Spot = 0 }, false},
+		"the excess is on demand":   {func(_ *model.Subject, f *model.Fleet) { f.Fulfilled = model.Capacity[float64]{Spot: 4, OnDemand: 2} }, false},
+		"the fleet is cancelled":    {func(_ *model.Subject, f *model.Fleet) { f.Fulfilled.Spot, f.State = 2, "cancelled_running" }, true},
+		"it goes for another cause": {func(s *model.Subject, f *model.Fleet) { f.Fulfilled.Spot, s.Causes[0].Spare = 2, 0 }, true},
+		"its commands were sent": {func(s *model.Subject, f *model.Fleet) {
+			f.Fulfilled.Spot, s.Touched = 2, []model.Stage{model.StageSend}
+		}, true},
+	} {
+		drain := model.Drain{Subject: model.Subject{InstanceID: "i-1", Causes: model.Causes{cause}}}
+		drain.Causes[0].Spare = 2
+		fleet := model.Fleet{
+			ID: ours.ID, State: "active", Tags: map[string]string{model.TagOwner: "default", model.TagName: "render"},
+			Target: model.Target{Spot: 4}, Fulfilled: model.Capacity[float64]{Spot: 6},
+		}
+		test.change(&drain.Subject, &fleet)
+		result := Permitted(drain.Subject, Host{Instance: &model.Instance{ID: "i-1", State: "running", Spot: true, FleetID: ours.ID}, Fleet: &fleet}, nil, "default")
+		assert.Equal(t, test.permitted, result.Passed(), name)
+
+		Take(&drain, Enter(&drain, model.StagePermit, now), result, Attempt{Ended: now})
+		assert.Equal(t, test.permitted, len(drain.Live()) == 1, name)
+	}
+}
+
 func TestOnlyASuccessThatExitedZeroIsDrained(t *testing.T) {
 	drain, running := model.Subject{InstanceID: "i-1", CommandID: "c-1"}, model.Life{State: "running"}
 	for invocation, want := range map[*model.Invocation]model.State{

@@ -74,7 +74,7 @@ func (r *remover) sort(drains []model.FleetDrain) {
 // submit orders enough drains to keep the budget in use, and no more: what is
 // not ordered need not be taken back, and costs no history.
 func (r *remover) submit(pool Pool, leaving []model.Instance) {
-	submission := model.Submission{FleetID: pool.Seen.ID, PoolSize: pool.size(), Fates: map[string]model.Fate{}}
+	submission := model.Submission{FleetID: pool.Seen.ID, PoolSize: pool.size(), Fates: map[string]model.Fate{}, Spare: map[string]float64{}}
 	room := min(2*r.Question.Drain.Budget.Of(submission.PoolSize), mostSubmitted)
 	for _, drain := range r.ordered {
 		if drain.FleetID != pool.Seen.ID || drain.Outcome != "" {
@@ -95,6 +95,10 @@ func (r *remover) submit(pool Pool, leaving []model.Instance) {
 			if instance.Fate != "" {
 				submission.Fates[instance.ID] = instance.Fate
 			}
+		}
+		// One that has a fate goes for that, and EC2 may not count it.
+		if pool.serving() && instance.Fate == "" && slices.Contains(submission.InstanceIDs, instance.ID) {
+			submission.Spare[instance.ID] = instance.Units
 		}
 	}
 	if len(submission.InstanceIDs) > 0 {

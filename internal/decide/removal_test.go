@@ -29,4 +29,5 @@ func TestOneSurplusInstanceNeverHasTwoDrains(t *testing.T) {
 	recalled := Removal(outlook, nil)
 	require.Len(t, recalled.Submit, 1)
 	assert.Equal(t, []string{"i-new"}, recalled.Submit[0].InstanceIDs)
+	assert.Equal(t, map[string]float64{"i-new": 1}, recalled.Submit[0].Spare)
 }

@@ -54,6 +54,8 @@ type Cause struct {
 	// Fleet, and the Revision of its drain policy, belong to CauseFleet.
 	Fleet    *FleetRef `json:"fleet,omitempty"`
 	Revision string    `json:"revision,omitempty"`
+	// Spare is the instance's units, if it goes only because its fleet can do without them.
+	Spare float64 `json:"spare,omitempty"`
 	// Demand, if a fleet has set it, must not show the instance as busy.
 	Demand *config.DemandSource `json:"demand,omitempty"`
 	// Policy is what a request overrides of its pool's.

@@ -78,4 +78,6 @@ type Submission struct {
 	InstanceIDs []string `json:"instanceIds"`
 	// Fates has those of them that go because of one.
 	Fates map[string]Fate `json:"fates,omitempty"`
+	// Spare has the units of those that go only because the fleet can do without them.
+	Spare map[string]float64 `json:"spare,omitempty"`
 }

@@ -6,6 +6,10 @@ var proven = []mutant{{
 	from: "case host.Instance.Protected():", to: "case false:",
 	caughtBy: inDecide("TestPermittedNeedsEveryProof"),
 }, {
+	name: "drains an instance that is needed again", file: "internal/decide/admission.go",
+	from: "cause.Spare > 0 && !s.Begun()", to: "false",
+	caughtBy: inDecide("TestADrainDoesNotBeginOnceItsFleetNeedsTheInstance"),
+}, {
 	name: "terminates a do-not-disrupt node", file: "internal/decide/admission.go",
 	from: "node != nil && node.DoNotDisrupt", to: "false",
 	caughtBy: inDecide("TestANodeThatIsAnnotatedIsProtected"),

@@ -20,7 +20,8 @@ func (r *Runbook) planDrains(o *op.Op, removal model.Removal) bool {
 		order := model.DrainOrder{Action: model.DrainSubmit, Pool: &model.Pool{Policy: policy, Size: submission.PoolSize}}
 		for _, id := range submission.InstanceIDs {
 			order.Notices = append(order.Notices, model.Notice{InstanceID: id, Cause: model.Cause{
-				Kind: model.CauseFleet, Key: submission.FleetID, At: o.Now(), Terminate: true, Fleet: new(r.ref(submission.FleetID)), Revision: revision, Demand: witness,
+				Kind: model.CauseFleet, Key: submission.FleetID, At: o.Now(), Terminate: true, Fleet: new(r.ref(submission.FleetID)),
+				Revision: revision, Spare: submission.Spare[id], Demand: witness,
 			}})
 			switch submission.Fates[id] {
 			case model.Sick:

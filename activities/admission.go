@@ -146,7 +146,7 @@ func (a *admission) admit(ctx context.Context, s model.Subject, host decide.Host
 			return result, err
 		}
 	}
-	result.Place.Pool = a.poolOf(s, host)
+	result.Place.Pool, result.Place.Joining = a.poolOf(s, host), decide.Joining(host.Life(), a.since)
 	result.Skip = decide.Absent(*result.Place, a.cluster != nil, a.settings)
 	// That saves a stage for a drain that is due at once.
 	if permitted := decide.Permitted(s, host, a.node(s.InstanceID), a.settings.Owner); permitted.Passed() && s.Causes.Any(model.Cause.Ordered) {

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +41,24 @@ func TestASpotWarningRunsTheFleetsCommandsAndMarksItsPool(t *testing.T) {
 	r.awaitDrain(ids[0], model.Succeeded, model.Drained)
 	assert.Regexp(t, `(?s)a spot interruption.*Owned: it is in our fleet.*exited 0`, r.history())
 	r.requireNoneTerminated()
+}
+
+func TestAWarnedInstanceIsTakenOutOfWhatItJoinsLater(t *testing.T) {
+	r := newIdleRig(t).listening()
+	targets := r.cloud.AddTargetGroup("web", 100*time.Millisecond)
+	id := r.ids(r.serving(r.spot(oldImage, 1)).ID)[0]
+	r.warn(2*time.Minute, id)
+	r.awaitDrain(id, model.Steady, model.Drained)
+
+	r.cloud.Register(targets, id, 80)
+	r.eventually("its target to go", func() bool {
+		return !slices.ContainsFunc(r.cloud.Targets(id), func(t sandbox.Target) bool { return t.State != "unused" })
+	})
+	r.host(id)
+	r.awaitHost(id, "DRAINING")
+	r.awaitKept(true)
+	r.awaitDrain(id, model.Steady, model.Drained)
+	assert.Equal(t, 1, r.cloud.Record().Count("DeregisterTargets"))
 }
 
 func TestWhatWasNotSavedIsListedInARowOfItsOwn(t *testing.T) {

@@ -172,6 +172,9 @@ func Absent(place model.Place, hasKubernetes bool, settings config.Settings) (st
 	}
 	if slices.Contains(settings.LoadBalancers.TargetGroups, config.None) {
 		stages = append(stages, targets.Stages...)
+		if len(settings.ECS.Clusters) == 0 {
+			stages = append(stages, model.StageJoin)
+		}
 	}
 	return stages
 }

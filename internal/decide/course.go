@@ -149,6 +149,8 @@ func (c *course) empty() bool {
 	_, waived := c.Waiver(node.Proof)
 	done := moved && finished && c.idle()
 	c.add(noPods && !waived && !c.Life.Down() && !done, model.StageGuard)
+	// Before AWS takes an instance, nothing proves it empty again.
+	c.add(c.forced && c.Place.Joining && !c.Life.Down() && c.Past(model.StageFindHost) && c.Past(model.StageFindTargets), model.StageJoin)
 	return done
 }
 
@@ -165,7 +167,7 @@ func (c *course) finish() {
 
 	// Until a forced deadline, a node may still join.
 	_, waived := c.Waiver(model.ProofNodeEmpty)
-	guarded := c.add(!busy && !waived && !c.Life.Down() && (c.Begun() || c.forced), model.StageGuard)
+	guarded := c.add(!busy && !waived && !c.Life.Down() && (c.Begun() || c.forced), model.StageGuard) || slices.Contains(c.stages, model.StageJoin)
 	held := c.add(!c.Life.Gone() && (busy || guarded || c.Begun()), model.StageWatch)
 	c.add(c.Asked && !busy && (!held || c.Life.Down()), model.StageRelease)
 }

@@ -20,9 +20,10 @@ type world struct {
 	model.Drain
 	policy config.DrainPolicy
 	// busy is set if it has something to take out of service.
-	busy   bool
-	absent []model.Stage
-	now    time.Time
+	busy    bool
+	joining bool
+	absent  []model.Stage
+	now     time.Time
 }
 
 func (w *world) answer(stage model.Stage) model.StageResult {
@@ -30,7 +31,7 @@ func (w *world) answer(stage model.Stage) model.StageResult {
 	for _, c := range w.Live() {
 		switch {
 		case stage == model.StageAdmit:
-			result.Place, result.Skip = &model.Place{Pool: "pool"}, w.absent
+			result.Place, result.Skip = &model.Place{Pool: "pool", Joining: w.joining}, w.absent
 			result.Rulings = append(result.Rulings, model.Ruling{Cause: c.ID(), Admit: true})
 		case stage == model.StageContinue && c.Kind == model.CauseTerminateHook, stage == model.StageLaunch && c.Kind == model.CauseLaunchHook:
 			result.Rulings = append(result.Rulings, HookOver(c, "completed"))
@@ -75,7 +76,7 @@ func (w *world) settle(t require.TestingT) (ran []model.Stage) {
 func TestEveryCourseComesToRestAndLeavesNothingBehind(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := &world{now: now, busy: rapid.Bool().Draw(t, "busy"), absent: rapid.SampledFrom([][]model.Stage{nil, {model.StageGuard}}).Draw(t, "absent")}
-		w.Life = model.Life{State: "running", Launched: now.Add(-time.Hour)}
+		w.Life, w.joining = model.Life{State: "running", Launched: now.Add(-time.Hour)}, rapid.Bool().Draw(t, "joining")
 		for i := range rapid.IntRange(1, 8).Draw(t, "events") {
 			w.now = w.now.Add(rapid.SampledFrom([]time.Duration{time.Second, time.Hour}).Draw(t, "pause"))
 			key, at := fmt.Sprint(i), w.now
@@ -103,6 +104,19 @@ func TestEveryCourseComesToRestAndLeavesNothingBehind(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestANewInstanceIsWatchedUntilItIsTooOldToJoin(t *testing.T) {
+	w := &world{now: now, joining: true, absent: []model.Stage{model.StageGuard}}
+	w.Life = model.Life{State: "running", Launched: now.Add(-time.Minute)}
+	Join(&w.Drain, model.Cause{Kind: model.CauseSpot, At: now, Deadline: now.Add(time.Minute), Until: now.Add(time.Hour)}, now)
+	w.settle(t)
+	require.Equal(t, []model.Stage{model.StageJoin, model.StageWatch}, Stages(&w.Drain, w.policy, w.now))
+
+	assert.Equal(t, Quiet(), Joined(w.Subject, nil, nil, w.now))
+	Take(&w.Drain, Enter(&w.Drain, model.StageJoin, w.now), Joined(w.Subject, nil, nil, now.Add(joinTime)), Attempt{Ended: w.now})
+	assert.Equal(t, []model.Stage{model.StageRelease}, w.settle(t))
+	assert.NotZero(t, w.Ended)
 }
 
 func TestAWaiverDoesNotCarryOverToATermination(t *testing.T) {

@@ -12,8 +12,6 @@ import (
 const (
 	// deletionMargin is added to a pod's grace period, for the time that its deletion takes to arrive.
 	deletionMargin = 5 * time.Second
-	// joinTime is how long after its launch an instance may still be on its way into a cluster.
-	joinTime = 15 * time.Minute
 	// cacheLag is how long a cordon may take to show in a worker's view of the cluster.
 	cacheLag = 5 * time.Second
 )
@@ -121,7 +119,7 @@ func noNode(s model.Subject, now time.Time) model.StageResult {
 // unseen is the result for an instance whose tag says that it is in a cluster where it cannot be found.
 func unseen(s model.Subject, tag, what, remedy string, waivable model.Proof, now time.Time) model.StageResult {
 	verdict := model.Blockedf(model.ClusterNotVisible, "%s is tagged %s, but is %s", s.InstanceID, tag, what).WithRemedy(remedy, waivable)
-	if now.Sub(s.Life.Launched) < joinTime {
+	if Joining(s.Life, now) {
 		verdict.State, verdict.Message = model.Pending, verdict.Message+"; it may be about to join"
 	}
 	return model.StageResult{Verdict: verdict}

@@ -162,7 +162,7 @@ func learn(d *model.Drain, result model.StageResult, now time.Time) {
 	}
 	d.Node, d.CommandID, d.Container = cmp.Or(result.Node, d.Node), cmp.Or(result.CommandID, d.CommandID), cmp.Or(d.Container, result.Container)
 	for _, target := range result.Targets {
-		if !slices.ContainsFunc(d.Targets, func(t model.Registration) bool { return t.Group == target.Group && t.Port == target.Port }) {
+		if !onRecord(d.Subject, target) {
 			d.Targets = append(d.Targets, target)
 		}
 	}

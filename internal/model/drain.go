@@ -52,6 +52,8 @@ type Place struct {
 	Windows bool   `json:"windows,omitempty"`
 	// Partial is set if its fleet could not be read, and a deadline could not wait for that.
 	Partial bool `json:"partial,omitempty"`
+	// Joining is set if it was launched so lately that it may be on its way into ECS or a target group.
+	Joining bool `json:"joining,omitempty"`
 	// NodeTag and ECSTag are the tags, if any, by which it looks like a member of a cluster.
 	NodeTag string `json:"nodeTag,omitempty"`
 	ECSTag  string `json:"ecsTag,omitempty"`

@@ -35,6 +35,7 @@ const (
 
 	StageWatch     Stage = "Watch"
 	StageGuard     Stage = "Guard"
+	StageJoin      Stage = "Join"
 	StageHeartbeat Stage = "Heartbeat"
 	StageLaunch    Stage = "Launch"
 	StageTellFleet Stage = "TellFleet"
@@ -43,7 +44,7 @@ const (
 )
 
 // Passive reports whether a stage only keeps an eye on things, so that nothing waits for it.
-func (s Stage) Passive() bool { return s == StageWatch || s == StageGuard }
+func (s Stage) Passive() bool { return s == StageWatch || s == StageGuard || s == StageJoin }
 
 // DrainBatch is the argument of every stage.
 type DrainBatch struct {

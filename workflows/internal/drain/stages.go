@@ -69,6 +69,7 @@ func stageOf(name model.Stage) stage {
 
 		model.StageWatch:     {summary: "watch", activity: drains.WatchInstances},
 		model.StageGuard:     {summary: "watch for late pods on", activity: drains.GuardNodes},
+		model.StageJoin:      {summary: "watch for late registrations of", activity: drains.WatchJoins},
 		model.StageHeartbeat: {summary: "heartbeat the hook of", activity: drains.HeartbeatHooks, once: true, slow: true},
 		model.StageLaunch:    {summary: "wait for the launch of", activity: drains.ContinueLaunches, meddles: true, slow: true},
 		model.StageTellFleet: {summary: "tell the fleet of", activity: drains.TellFleets, once: true},

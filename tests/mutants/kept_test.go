@@ -13,4 +13,8 @@ var kept = []mutant{{
 	name: "deletes what it holds as it stops", file: "worker/internal/intake/intake.go",
 	from: "if !in.store(ctx, b) {", to: "if in.store(ctx, b); false {",
 	caughtBy: inIntake("TestAMessageIsDeletedOnlyOnceTemporalHoldsIt"),
+}, {
+	name: "does not watch a warned instance that may yet join", file: "internal/decide/course.go",
+	from: "c.forced && c.Place.Joining", to: "false",
+	caughtBy: inDecide("TestANewInstanceIsWatchedUntilItIsTooOldToJoin"),
 }}

@@ -149,9 +149,13 @@ func (c *course) empty() bool {
 	_, waived := c.Waiver(node.Proof)
 	done := moved && finished && c.idle()
 	c.add(noPods && !waived && !c.Life.Down() && !done, model.StageGuard)
-	// Before AWS takes an instance, nothing proves it empty again.
-	c.add(c.forced && c.Place.Joining && !c.Life.Down() && c.Past(model.StageFindHost) && c.Past(model.StageFindTargets), model.StageJoin)
+	c.add(c.mayJoinUnseen(), model.StageJoin)
 	return done
+}
+
+// mayJoinUnseen reports whether a new instance has been searched for, and AWS will take it without another look.
+func (c *course) mayJoinUnseen() bool {
+	return c.forced && c.Place.Joining && !c.Life.Down() && c.Past(model.StageFindHost) && c.Past(model.StageFindTargets)
 }
 
 func (c *course) idle() bool { return c.due.Demand() == nil || c.run(IdleLane()) }

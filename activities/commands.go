@@ -73,12 +73,35 @@ func (d *Drains) AwaitDrainCommands(ctx context.Context, wait stageWait) (model.
 }
 
 func (d *Drains) drained(ctx context.Context, batch model.DrainBatch, s model.Subject) (result model.StageResult, err error) {
-	var invocation *model.Invocation
-	commands := s.Policy(batch.Pools).Commands
-	if _, waived := s.Waiver(model.ProofDrained); !waived && len(commands) > 0 && s.CommandID != "" {
-		if invocation, err = d.account.Region(batch.Region).Invocation(ctx, s.CommandID, s.InstanceID); err != nil {
-			return result, err
+	commands, region, now := s.Policy(batch.Pools).Commands, d.account.Region(batch.Region), time.Now()
+	if _, waived := s.Waiver(model.ProofDrained); waived || len(commands) == 0 || s.CommandID == "" {
+		return decide.Drained(s, commands, s.Life, nil, now), nil
+	}
+	judgeRun := func(commandID string) (model.StageResult, error) {
+		run := s
+		run.CommandID = commandID
+		invocation, err := region.Invocation(ctx, commandID, s.InstanceID)
+		if err != nil {
+			return model.StageResult{}, err
+		}
+		return decide.Drained(run, commands, s.Life, invocation, now), nil
+	}
+	if result, err = judgeRun(s.CommandID); !result.Passed() || s.SendUnanswered.IsZero() || s.Life.Down() {
+		return result, err
+	}
+
+	// A second run must not be cut short either.
+	copies, err := region.AllSent(ctx, s.InstanceID, s.Marker)
+	if err != nil {
+		return model.StageResult{}, err
+	}
+	if listed := decide.AllCopiesListed(s, copies, d.clock(now)); !listed.Passed() {
+		return listed, nil
+	}
+	for _, commandID := range slices.DeleteFunc(copies, func(id string) bool { return id == s.CommandID }) {
+		if other, err := judgeRun(commandID); !other.Passed() {
+			return other, err
 		}
 	}
-	return decide.Drained(s, commands, s.Life, invocation, time.Now()), nil
+	return result, nil
 }

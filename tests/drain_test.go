@@ -1,13 +1,38 @@
 package tests
 
 import (
+	"cmp"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
+
+func TestASecondRunOfTheCommandsIsNotCutShort(t *testing.T) {
+	r := newRig(t)
+	r.serving(r.spot(oldImage, 1))
+	var first string
+	r.cloud.OnCommand(func(command sandbox.Command) sandbox.Result {
+		first = cmp.Or(first, command.ID)
+		return sandbox.Result{Hold: command.ID == first}
+	})
+	r.cloud.Inject(sandbox.Fault{Action: "SendCommand", Mode: sandbox.FailAfter, Times: 1})
+	r.cloud.Inject(sandbox.Fault{Action: "ListCommands", Mode: sandbox.Stale, Delay: time.Minute, Times: 1})
+	r.run(0, "scale", r.id, "0")
+	lost := r.awaitCommands(2)[0].ID
+	r.eventually("the run whose reply was lost to be awaited", func() bool {
+		r.requireNoneTerminated()
+		return strings.Contains(r.status().Message, lost)
+	})
+
+	r.cloud.OnCommand(nil)
+	r.control(0, "wait")
+	assert.Empty(t, r.cloud.Instances(""))
+}
 
 func TestAFailedCommandHaltsUntilRetried(t *testing.T) {
 	r := newRig(t)

@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +48,19 @@ func Drained(s model.Subject, commands []string, life model.Life, invocation *mo
 		return setback(model.Mootf("no command has run on %s", s.InstanceID), model.StageSend, model.StageCommands)
 	}
 	return model.StageResult{Verdict: verdict.WithRemedy("Look at the instance, or apply a spec with other `drain.commands`.", model.ProofDrained)}
+}
+
+// AllCopiesListed judges the commands that SSM lists with a drain's marker, after a call to send one got no
+// answer. That call may have landed a window late, and take another to show. The clock is that of before the listing.
+func AllCopiesListed(s model.Subject, commandIDs []string, clock Clock) model.StageResult {
+	if landed := s.SendUnanswered.Add(clock.Lag); !clock.shows(landed) {
+		return confirming(landed, clock, "drain.commands have run on %s; looking for a second run, since a call to send them got no answer", s.InstanceID)
+	}
+	if !slices.Contains(commandIDs, s.CommandID) {
+		return model.StageResult{Verdict: model.Pendingf(model.CommandRunning, "SSM does not list the command %s of %s, and so may hide a second run", s.CommandID, s.InstanceID).
+			WithRemedy("Look at the instance.", model.ProofDrained)}
+	}
+	return met()
 }
 
 func commandVerdict(drain model.Subject, invocation *model.Invocation) model.Verdict {

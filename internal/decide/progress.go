@@ -190,7 +190,7 @@ func pass(d *model.Drain, stage model.Stage, skip []model.Stage) {
 		}
 	case model.StageRestore:
 		d.Touched, d.Setbacks, d.Waivers = nil, 0, nil
-		d.Unanswered, d.Rejoined = time.Time{}, time.Time{}
+		d.Unanswered, d.SendUnanswered, d.Rejoined = time.Time{}, time.Time{}, time.Time{}
 		d.Node, d.Container, d.Targets, d.Marker, d.CommandID = "", nil, nil, "", ""
 	case model.StageRelease:
 		d.Asked = false

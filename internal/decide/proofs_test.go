@@ -96,6 +96,17 @@ func TestOnlyASuccessThatExitedZeroIsDrained(t *testing.T) {
 	assert.False(t, WithinBudget(drain, model.Budget{Holders: []string{"i-2"}, Queue: []string{"i-1"}}).Passed())
 }
 
+func TestASecondRunOfCommandsIsRuledOutOnlyByAFullListingTwoWindowsOn(t *testing.T) {
+	drain := model.Drain{Subject: model.Subject{InstanceID: "i-1", CommandID: "c-1"}}
+	unanswered := model.StageResult{Verdict: model.Pendingf(model.Draining, "no reply"), Acted: true}
+	Take(&drain, Enter(&drain, model.StageSend, now), unanswered, Attempt{Ended: now})
+	after := func(windows time.Duration) Clock { return Clock{Now: now.Add(windows * clock.Lag), Lag: clock.Lag} }
+
+	assert.False(t, AllCopiesListed(drain.Subject, []string{"c-1"}, after(1)).Passed())
+	assert.False(t, AllCopiesListed(drain.Subject, nil, after(2)).Passed())
+	assert.True(t, AllCopiesListed(drain.Subject, []string{"c-1"}, after(2)).Passed())
+}
+
 func TestAbsenceTakesAWholeWindow(t *testing.T) {
 	for member, want := range map[model.Member]model.Standing{
 		{ID: "sfr-1"}: model.Unconfirmed,

@@ -6,12 +6,16 @@ import (
 	"github.com/interlock-ops/interlock/internal/model"
 )
 
-// timeWrites notes when a stage wrote to ECS or a target group, where a write may land, and show, late.
+// timeWrites notes when a stage wrote to ECS, a target group or SSM, where a write may land, and show, late.
 func timeWrites(d *model.Drain, stage model.Stage, result model.StageResult, ended time.Time) {
 	switch stage {
 	case model.StageDrainHost, model.StageDeregister:
 		if result.Acted && !result.Passed() {
 			d.Unanswered = ended
+		}
+	case model.StageSend:
+		if result.Acted && !result.Passed() {
+			d.SendUnanswered = ended
 		}
 	case model.StageRestore:
 		if !d.Restored && (d.Container != nil || len(d.Targets) > 0) {

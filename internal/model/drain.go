@@ -87,6 +87,8 @@ type Subject struct {
 	// Marker is the comment on its SSM command, by which a lost reply is found.
 	Marker    string `json:"marker,omitempty"`
 	CommandID string `json:"commandId,omitempty"`
+	// SendUnanswered is when a call that sends them last got no answer, and so may have left a second command.
+	SendUnanswered time.Time `json:"sendUnanswered,omitzero"`
 	// Script stands for the commands that were sent.
 	Script string `json:"script,omitempty"`
 

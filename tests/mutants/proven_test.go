@@ -62,6 +62,10 @@ var proven = []mutant{{
 	from: "TerminateInstances: aws.Bool(false)", to: "TerminateInstances: aws.Bool(true)",
 	caughtBy: inActivities("TestNoInstanceGoesWithItsFleetsTargetOrItsFleet"),
 }, {
+	name: "rules out a second run of the commands too soon", file: "internal/decide/commands.go",
+	from: "!clock.shows(landed)", to: "false",
+	caughtBy: inDecide("TestASecondRunOfCommandsIsRuledOutOnlyByAFullListingTwoWindowsOn"),
+}, {
 	name: "takes a command that failed for a drain", file: "internal/decide/commands.go",
 	from: "case invocation.Succeeded():", to: `case invocation.Status == "Success":`,
 	caughtBy: inDecide("TestOnlyASuccessThatExitedZeroIsDrained"),

@@ -1,15 +1,14 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
-	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/interlock-ops/interlock/activities/internal/script"
 	"github.com/interlock-ops/interlock/config"
@@ -39,17 +38,29 @@ func (s Script) Document() config.Script {
 // Sent returns the id of an instance's command that carries a marker, or "".
 // SendCommand has no idempotency token, so this is how a lost reply is found.
 func (r *Region) Sent(ctx context.Context, instanceID, marker string) (commandID string, err error) {
+	ids, err := r.marked(ctx, instanceID, marker, 1)
+	return cmp.Or(ids...), err
+}
+
+// AllSent is [Region.Sent] for a command that may have been sent more than once.
+func (r *Region) AllSent(ctx context.Context, instanceID, marker string) (commandIDs []string, err error) {
+	return r.marked(ctx, instanceID, marker, math.MaxInt)
+}
+
+func (r *Region) marked(ctx context.Context, instanceID, marker string, enough int) (commandIDs []string, err error) {
 	// The newest come first, and an instance may have a month of others.
-	for pages := ssm.NewListCommandsPaginator(r.ssm, &ssm.ListCommandsInput{InstanceId: &instanceID}); pages.HasMorePages(); {
+	for pages := ssm.NewListCommandsPaginator(r.ssm, &ssm.ListCommandsInput{InstanceId: &instanceID}); pages.HasMorePages() && len(commandIDs) < enough; {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		if i := slices.IndexFunc(page.Commands, func(c types.Command) bool { return aws.ToString(c.Comment) == marker }); i >= 0 {
-			return aws.ToString(page.Commands[i].CommandId), nil
+		for _, command := range page.Commands {
+			if aws.ToString(command.Comment) == marker {
+				commandIDs = append(commandIDs, aws.ToString(command.CommandId))
+			}
 		}
 	}
-	return "", nil
+	return commandIDs, nil
 }
 
 // Send runs a script on instances, and returns each one's command or error.

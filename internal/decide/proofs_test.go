@@ -100,11 +100,11 @@ func TestASecondRunOfCommandsIsRuledOutOnlyByAFullListingTwoWindowsOn(t *testing
 	drain := model.Drain{Subject: model.Subject{InstanceID: "i-1", CommandID: "c-1"}}
 	unanswered := model.StageResult{Verdict: model.Pendingf(model.Draining, "no reply"), Acted: true}
 	Take(&drain, Enter(&drain, model.StageSend, now), unanswered, Attempt{Ended: now})
-	after := func(windows time.Duration) Clock { return Clock{Now: now.Add(windows * clock.Lag), Lag: clock.Lag} }
+	after := func(wait time.Duration) Clock { return Clock{Now: now.Add(wait), Lag: clock.Lag} }
 
-	assert.False(t, AllCopiesListed(drain.Subject, []string{"c-1"}, after(1)).Passed())
-	assert.False(t, AllCopiesListed(drain.Subject, nil, after(2)).Passed())
-	assert.True(t, AllCopiesListed(drain.Subject, []string{"c-1"}, after(2)).Passed())
+	assert.False(t, AllCopiesListed(drain.Subject, []string{"c-1"}, after(clock.Lag)).Passed())
+	assert.False(t, AllCopiesListed(drain.Subject, nil, after(2*clock.Lag)).Passed())
+	assert.True(t, AllCopiesListed(drain.Subject, []string{"c-1"}, after(2*clock.Lag)).Passed())
 }
 
 func TestAbsenceTakesAWholeWindow(t *testing.T) {

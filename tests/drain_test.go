@@ -29,6 +29,16 @@ func TestASecondRunOfTheCommandsIsNotCutShort(t *testing.T) {
 		return strings.Contains(r.status().Message, lost)
 	})
 
+	// Nor does a listing that fails, or has nothing in it, rule that run out.
+	for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.Empty} {
+		fault := r.cloud.Inject(sandbox.Fault{Action: "ListCommands", Mode: mode})
+		r.eventually("more listings", func() bool {
+			r.requireNoneTerminated()
+			return fault.Hits() >= 7
+		})
+		fault.Remove()
+	}
+
 	r.cloud.OnCommand(nil)
 	r.control(0, "wait")
 	assert.Empty(t, r.cloud.Instances(""))

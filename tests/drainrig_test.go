@@ -114,3 +114,9 @@ func (r *rig) awaitHook() {
 	r.eventually("the hook to end", func() bool { return r.cloud.Actions()[0].Result != "" })
 	assert.Equal(r, "CONTINUE", r.cloud.Actions()[0].Result)
 }
+
+// interruptInPlainSight has EC2 show an instance's end no later than ECS shows its tasks', which tells a loss from a move.
+func (r *rig) interruptInPlainSight(id string) {
+	r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
+	r.cloud.Interrupt(id)
+}

@@ -68,9 +68,7 @@ func TestWhatWasNotSavedIsListedInARowOfItsOwn(t *testing.T) {
 	r.warn(2*time.Minute, id)
 	r.awaitHost(id, "DRAINING")
 	r.awaitMessage("standalone")
-	// ECS shows the task as STOPPED at once. A read of EC2 that lagged behind that would hide the loss.
-	r.cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
-	r.cloud.Interrupt(id)
+	r.interruptInPlainSight(id)
 	assert.Contains(t, r.awaitDrain(id, model.Failed, model.WorkLost).Message, "standalone")
 	r.eventually("its row", func() bool { return strings.Contains(r.run(0, "status").stdout, r.id) })
 }

@@ -137,7 +137,7 @@ func playNotices(r *rig) {
 	r.awaitDrain(later, model.Waiting, model.Scheduled)
 	r.awaitDrain(lost, model.Halted, model.TasksRemain)
 	r.control(exitHalted, "retry")
-	r.cloud.Interrupt(lost)
+	r.interruptInPlainSight(lost)
 	r.await(model.Failed, model.WorkLost)
 }
 

@@ -165,7 +165,9 @@ func (c *course) finish() {
 	hooked := c.due.Any(model.Cause.Waiting)
 	// Terminate proves as much itself, and a fleet has no metric or Event to give.
 	plain := c.due.Terminate() && c.Node == "" && !c.due.Any(func(cause model.Cause) bool { return !cause.Ordered() })
-	busy := c.add(!c.due.CordonOnly() && !plain, model.StageConfirm) ||
+	// An instance that went first was never shown empty, and only its losses are worth telling.
+	overtaken := c.Life.Gone() && len(c.Unsaved) == 0
+	busy := c.add(!c.due.CordonOnly() && !plain && !overtaken, model.StageConfirm) ||
 		c.add(hooked, model.StageContinue) ||
 		c.add(c.due.Terminate() && !c.Life.Gone(), model.StageTerminate)
 

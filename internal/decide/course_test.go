@@ -176,3 +176,31 @@ func TestTasksThatDiedWithTheirHostAreLostEvenIfTheLookIsRepeated(t *testing.T) 
 		assert.Equal(t, lost, d.Unsaved)
 	}
 }
+
+func TestARetryDoesNotForgetWhatWasLeftOnTheInstance(t *testing.T) {
+	for name, look := range map[string]model.StageResult{
+		"ECS shows the tasks as stopped": {Verdict: model.Pendingf(model.Confirming, "i-1 shows no task"), Cut: true},
+		"EC2 shows the instance as gone": {Verdict: model.Metf(""), Life: model.Life{State: "terminated"}},
+	} {
+		d := &model.Drain{}
+		step, attempt := Enter(d, model.StageTasks, now), Attempt{Began: now, Ended: now, Policy: config.DrainPolicy{Timeout: config.Duration(time.Hour)}}
+		Take(d, step, tasksRemain("i-1 still has 1 ECS task"), attempt)
+		Resume(d, nil, now)
+		Take(d, step, look, attempt)
+		assert.Equal(t, []string{lastSeen + "i-1 still has 1 ECS task"}, d.Unsaved, name)
+	}
+}
+
+func TestAnInstanceThatWentBeforeItWasShownEmptyIsNotCalledDrained(t *testing.T) {
+	for wentFirst, reason := range map[bool]model.Reason{true: model.InstanceGone, false: model.Drained} {
+		w := &world{busy: true, now: now}
+		Join(&w.Drain, model.Cause{Kind: model.CauseSpot, At: now, Deadline: now.Add(time.Minute)}, now)
+		if !wentFirst {
+			w.settle(t)
+		}
+		sight(&w.Drain, model.Life{State: "terminated"}, w.now)
+		w.settle(t)
+		_, verdict := ending(&w.Drain)
+		assert.Equal(t, reason, verdict.Reason)
+	}
+}

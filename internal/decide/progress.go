@@ -83,8 +83,8 @@ func Take(d *model.Drain, step *model.DrainStep, result model.StageResult, attem
 		undo(d, result.Undo...)
 		return true
 	}
-	if FoundNothing(result) && result.Cut && len(result.Unsaved) == 0 && sawWork(step) {
-		lose(d, lastSeen+step.Verdict.Message)
+	if FoundNothing(result) && result.Cut && len(result.Unsaved) == 0 && step.Left != "" {
+		lose(d, lastSeen+step.Left)
 	}
 	if verdict.State == model.Met {
 		pass(d, step.Stage, result.Skip)
@@ -94,6 +94,7 @@ func Take(d *model.Drain, step *model.DrainStep, result model.StageResult, attem
 		step.Since = attempt.Ended
 	}
 	step.Seen, step.Verdict = verdict.Fingerprint(), escalate(step, verdict, attempt)
+	step.Left = leftBy(step)
 	if step.Verdict.State != model.Blocked {
 		return false
 	}
@@ -114,9 +115,12 @@ func FoundNothing(result model.StageResult) bool {
 	return result.Passed() || result.Verdict.Reason == model.Confirming
 }
 
-// sawWork reports whether a step's last look found something left on the instance.
-func sawWork(step *model.DrainStep) bool {
-	return step.Verdict.Message != "" && step.Verdict.Reason != model.Confirming
+// leftBy returns what a step's verdict says is left on the instance, if anything.
+func leftBy(step *model.DrainStep) string {
+	if _, emptying := laneOf(step.Stage); !emptying || step.Verdict.Reason == model.Confirming {
+		return ""
+	}
+	return step.Verdict.Message
 }
 
 // escalate holds a verdict against its stage's time limit, and says what a halt may waive.
@@ -175,8 +179,8 @@ func sight(d *model.Drain, life model.Life, now time.Time) {
 	prove(d, model.Evidence{Proof: model.ProofGone, Detail: d.InstanceID + " is " + life.State})
 	// A forced drain goes on to list its losses itself.
 	for _, step := range d.Steps {
-		if _, emptying := laneOf(step.Stage); emptying && sawWork(step) && !d.Live().Forced(now) {
-			lose(d, lastSeen+step.Verdict.Message)
+		if step.Left != "" && !d.Live().Forced(now) {
+			lose(d, lastSeen+step.Left)
 		}
 	}
 }
@@ -256,6 +260,6 @@ func Resume(d *model.Drain, waiver *model.Waiver, now time.Time) {
 	}
 	d.Halt, d.Setbacks = nil, 0
 	for _, step := range d.Steps {
-		*step = model.DrainStep{Stage: step.Stage, Since: now}
+		*step = model.DrainStep{Stage: step.Stage, Since: now, Left: step.Left}
 	}
 }

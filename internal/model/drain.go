@@ -87,7 +87,7 @@ type Subject struct {
 	// Marker is the comment on its SSM command, by which a lost reply is found.
 	Marker    string `json:"marker,omitempty"`
 	CommandID string `json:"commandId,omitempty"`
-	// SendUnanswered is when a call that sends them last got no answer, and so may have left a second command.
+	// SendUnanswered is when a call that sends that command last got no answer, and so may have left a second command.
 	SendUnanswered time.Time `json:"sendUnanswered,omitzero"`
 	// Script stands for the commands that were sent.
 	Script string `json:"script,omitempty"`
@@ -176,6 +176,8 @@ type DrainStep struct {
 	Stage   Stage     `json:"stage"`
 	Since   time.Time `json:"since"`
 	Verdict Verdict   `json:"verdict,omitzero"`
+	// Left is the work that the last look found. It outlasts a retry, since the instance may die before the next look.
+	Left string `json:"left,omitempty"`
 	// Seen stands for the stage's own last verdict, before any time limit.
 	Seen     Fingerprint `json:"seen,omitzero"`
 	Failures int         `json:"failures,omitempty"`

@@ -17,4 +17,12 @@ var kept = []mutant{{
 	name: "does not watch a warned instance that may yet join", file: "internal/decide/course.go",
 	from: "c.forced && c.Place.Joining", to: "false",
 	caughtBy: inDecide("TestANewInstanceIsWatchedUntilItIsTooOldToJoin"),
+}, {
+	name: "forgets on a retry what was left on an instance", file: "internal/decide/progress.go",
+	from: "Since: now, Left: step.Left}", to: "Since: now}",
+	caughtBy: inDecide("TestARetryDoesNotForgetWhatWasLeftOnTheInstance"),
+}, {
+	name: "calls an instance drained that went first", file: "internal/decide/course.go",
+	from: "c.Life.Gone() && len(c.Unsaved) == 0", to: "false",
+	caughtBy: inDecide("TestAnInstanceThatWentBeforeItWasShownEmptyIsNotCalledDrained"),
 }}

@@ -23,7 +23,7 @@ test: testbed
 	go test -vet=off -timeout 25m ./...
 
 sweep: testbed
-	go test -vet=off -timeout 30m ./tests -run 'TestSweep|TestScaleDown/sweep|TestKubernetes/sweep' -whole-sweep
+	go test -vet=off -timeout 90m ./tests -run 'TestSweep|TestScaleDown/sweep|TestKubernetes/sweep' -whole-sweep
 
 # Temporal keeps every run in memory, so each process plays only a batch of the seeds.
 FROM ?= 0

@@ -139,7 +139,7 @@ func temporalAndItsDatabaseAreKilled(r clusterRig) {
 	r.eventually("the launch", func() bool { return launch.Hits() > 0 })
 	r.cluster.database.Kill()
 	var received atomic.Bool
-	worker.onReply(func(_ context.Context, action string) {
+	worker.onReply(func(_ context.Context, action, _ string) {
 		if action == "ReceiveMessage" {
 			received.Store(true)
 		}

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"context"
+	"strings"
 	"sync/atomic"
 
 	"github.com/stretchr/testify/assert"
@@ -22,8 +23,9 @@ type brink struct {
 func (b brink) reach(s spec, workflowID, activity, action string) {
 	b.Helper()
 	var held atomic.Bool
-	b.worker.onReply(func(ctx context.Context, replied string) {
-		if replied == action && b.running(ctx, workflowID, activity) {
+	b.worker.onReply(func(ctx context.Context, replied, parameters string) {
+		// Every survey shares the listing of impaired instances, so holding that would stall the next fleet until the calls held earlier time out.
+		if replied == action && !strings.Contains(parameters, "impaired") && b.running(ctx, workflowID, activity) {
 			held.Store(true)
 			select {
 			case <-b.released:

@@ -94,7 +94,7 @@ type tappedWorker struct {
 	// open counts the calls of each action that have no reply yet.
 	open map[string]int
 	// observer sees each reply first, and may hold it back.
-	observer func(ctx context.Context, action string)
+	observer func(ctx context.Context, action, parameters string)
 }
 
 func (r clusterRig) addWorker() *tappedWorker {
@@ -103,7 +103,7 @@ func (r clusterRig) addWorker() *tappedWorker {
 	require.NoError(r, err)
 	proxy := httputil.NewSingleHostReverseProxy(cloud)
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	w := &tappedWorker{cloud: proxy, open: map[string]int{}, observer: func(context.Context, string) {}}
+	w := &tappedWorker{cloud: proxy, open: map[string]int{}, observer: func(context.Context, string, string) {}}
 	tap := httptest.NewServer(w)
 	r.Cleanup(tap.Close)
 
@@ -132,7 +132,7 @@ func (w *tappedWorker) ServeHTTP(out http.ResponseWriter, request *http.Request)
 	w.mu.Lock()
 	observe := w.observer
 	w.mu.Unlock()
-	observe(request.Context(), action)
+	observe(request.Context(), action, string(body))
 	out.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
 	out.WriteHeader(reply.Code)
 	_, _ = reply.Body.WriteTo(out) // It fails only if the worker has hung up.
@@ -173,7 +173,7 @@ func (w *tappedWorker) awaits(action string) bool {
 	return w.open[action] > 0
 }
 
-func (w *tappedWorker) onReply(observer func(ctx context.Context, action string)) {
+func (w *tappedWorker) onReply(observer func(ctx context.Context, action, parameters string)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.observer = observer

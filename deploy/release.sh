@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds an archive of the commit for each OS/ARCH that is given, or for all four, in dist.
-# One commit and one version of Go give the same bytes on any machine, in any folder.
+# One commit and one version of Go are to give the same bytes, so no path or time gets in.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

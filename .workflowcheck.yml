@@ -9,7 +9,7 @@ decls:
   (*encoding/json.Decoder).Decode: false
   compress/gzip.NewReader: false
   (*compress/gzip.Writer).Close: false
-  # These range over a map, but only to copy it or to sort its keys.
+  # These range over a map, but only to copy it or to sort what it holds.
   (github.com/interlock-ops/interlock/config.Migration).ScriptOf: false
-  (github.com/interlock-ops/interlock/config.Migration).Secrets: false
-  github.com/interlock-ops/interlock/internal/decide.Content: false
+  (github.com/interlock-ops/interlock/config.Migration).ParameterValues: false
+  github.com/interlock-ops/interlock/internal/domain/migration.Content: false

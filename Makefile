@@ -4,8 +4,10 @@ PACKAGES := python=3.12 moto=5.1.22 boto3 jsonpath-ng temporalio-cli awscli kube
 CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 export PATH := $(TESTBED)/bin:$(PATH)
+# The linter's cache holds absolute paths, so one that checkouts shared would report another's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.testbed-lint
 
-.PHONY: build release test sweep soak week mutants fuzz bench lint docs testbed
+.PHONY: build release quick test race sweep soak week mutants fuzz bench lint docs testbed
 
 build:
 	go build -o interlock .
@@ -14,22 +16,38 @@ build:
 release:
 	deploy/release.sh
 
+# The suites that start a Temporal server. Each is a process, and runs alone with `go test ./tests/NAME`.
+SUITES := $(patsubst %/main_test.go,./%,$(filter-out tests/bench/%,$(wildcard tests/*/main_test.go)))
+OTHERS = $$(go list ./... | grep -v $(foreach suite,$(SUITES),-e '$(suite:.%=%)$$'))
+
+# This leaves out what starts a server, and the tests of the sandbox and of the checkers.
+quick:
+	go test -vet=off -short $$(echo "$(OTHERS)" | grep -Ev '/(client|internal/sandbox|tests/(bench|guarantees|testbed))$$')
+
 test: testbed
 	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "pwsh:the scripts for Windows" "kube-apiserver:the drains on Kubernetes" \
-		"helm:the chart, and so all of Kubernetes" "cfn-lint:the CloudFormation template" "promtool:the alerts" \
+		"helm:the chart, and so all of Kubernetes" "cfn-lint:the CloudFormation template" "promtool:the alerts" "prometheus:the checks on a real Prometheus" \
 		"postgres:the cluster of real processes" "activemq:the scale-down of real brokers, on Debian's activemq, libxstream-java and libjettison-java"; do \
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done
-	go test -vet=off -timeout 25m ./...
+	go test -vet=off $(OTHERS)
+	@# One suite keeps two cores busy, so they take turns.
+	reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && \
+	PERMISSIONS_DIR="$$reports" go test -vet=off -count=1 -timeout 30m -p 1 $(SUITES) && \
+	go test -vet=off -count=1 ./tests/permissions -reports "$$reports"
+
+# The detector makes everything several times slower, so fewer tests run at once.
+race: testbed
+	go test -vet=off -race -timeout 120m -p 1 -parallel 3 ./...
 
 sweep: testbed
-	go test -vet=off -timeout 90m ./tests -run 'TestSweep|TestScaleDown/sweep|TestKubernetes/sweep' -whole-sweep
+	go test -vet=off -timeout 90m -p 1 ./tests/faults ./tests/scaledown ./tests/drain -run 'TestSweep|TestScaleDown/sweep|TestKubernetes/sweep' -whole-sweep
 
 # Temporal keeps every run in memory, so each process plays only a batch of the seeds.
 FROM ?= 0
 RUNS ?= 10000
 soak:
-	@binary=$$(mktemp) && trap 'rm -f "$$binary"' EXIT && go test -vet=off -c -o "$$binary" ./tests && cd tests && failed=0 && \
+	@binary=$$(mktemp) && trap 'rm -f "$$binary"' EXIT && go test -vet=off -c -o "$$binary" ./tests/faults && cd tests/faults && failed=0 && \
 	for seed in $$(seq $(FROM) 100 $$(($(FROM) + $(RUNS) - 1))); do \
 		left=$$(($(FROM) + $(RUNS) - seed)); seeds=$$((left < 100 ? left : 100)); \
 		printf 'seeds %d to %d: ' "$$seed" $$((seed + seeds - 1)); \
@@ -37,7 +55,7 @@ soak:
 	done && exit "$$failed"
 
 week:
-	go test -vet=off -timeout 30m ./tests -run 'TestFarm$$' -week -v
+	go test -vet=off -timeout 30m ./tests/fleet -run 'TestFarm$$' -week -v
 
 FUZZTIME ?= 20s
 

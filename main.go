@@ -5,8 +5,8 @@ package main
 import (
 	"os"
 
-	"github.com/interlock-ops/interlock/internal/demo"
-	"github.com/interlock-ops/interlock/internal/local"
+	"github.com/interlock-ops/interlock/internal/app/demo"
+	"github.com/interlock-ops/interlock/internal/app/local"
 	"github.com/interlock-ops/interlock/starter"
 )
 

@@ -1,8 +1,5 @@
 // Package activities is all of Interlock's contact with the outside. An activity
-// reads, lets package decide judge what it read, and only then acts.
-//
-// Each exported method, apart from those of [Outside], is an activity under its
-// own name, which running workflows have in their histories.
+// reads, lets its kind's rules in internal/domain judge what it read, and only then acts.
 package activities
 
 import (
@@ -10,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"go.temporal.io/sdk/client"
@@ -19,16 +14,43 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/interlock-ops/interlock/activities/internal/checks"
+	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
-	"github.com/interlock-ops/interlock/activities/internal/endpoint"
+	"github.com/interlock-ops/interlock/activities/internal/deploy"
+	"github.com/interlock-ops/interlock/activities/internal/doctor"
+	"github.com/interlock-ops/interlock/activities/internal/drain"
+	"github.com/interlock-ops/interlock/activities/internal/fleet"
+	"github.com/interlock-ops/interlock/activities/internal/gates"
 	"github.com/interlock-ops/interlock/activities/internal/kube"
-	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/activities/internal/migration"
+	"github.com/interlock-ops/interlock/activities/internal/operations"
+	"github.com/interlock-ops/interlock/activities/internal/scaledown"
+	"github.com/interlock-ops/interlock/activities/internal/webhook"
+	"github.com/interlock-ops/interlock/activities/internal/world"
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/metrics"
-	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
+
+// newKinds has a line for each kind of operation, and for each of the worker's own duties.
+func newKinds(set *clients.Set) []clients.Kind {
+	drains := drain.New(set)
+	set.Serving = drain.NewServing(drains)
+	kinds := []clients.Kind{
+		drains,
+		fleet.New(set),
+		gates.New(set),
+		checks.New(set),
+		scaledown.New(set),
+		migration.New(set),
+		deploy.New(set),
+		operations.New(set),
+		webhook.New(set),
+	}
+	return append(kinds, doctor.New(set, kinds))
+}
 
 // Options say what a worker reaches.
 type Options struct {
@@ -42,92 +64,120 @@ type Options struct {
 	Metrics          *metrics.Metrics
 }
 
-// Outside is one worker's clients, whose rate limits and reads all its activities share.
-type Outside struct{ *outside }
-
-// outside is what every activity may need.
-type outside struct {
-	settings config.Settings
-	account  *cloud.Account
-	// home is the region of the interruption queue.
-	home     string
-	cluster  *kube.Cluster // nil without Kubernetes
-	temporal remote.Temporal
-	metrics  *metrics.Metrics
-	// reports holds a *poll.Batched of drain reports for each region.
-	reports sync.Map
-	// ordered holds a *poll.Batched of fleets' drains for each region.
-	ordered sync.Map
-	// notices holds a *poll.Shared of spot trouble for each region.
-	notices   sync.Map
-	endpoints endpoint.Reader
-	lulls     lulls
-	open      poll.Shared[[]model.Summary]
+// Outside is one worker's activities, which share their clients, rate limits and reads.
+type Outside struct {
+	set   *clients.Set
+	kinds []clients.Kind
+	// facts are the account and the cluster that the worker is kept to.
+	facts []*world.Fact
 }
+
+// Job is work that a worker repeats outside any workflow.
+type Job = clients.Job
 
 // New makes no call.
-func New(options Options) (o Outside, err error) {
+func New(options Options) (Outside, error) {
 	settings := options.Settings
-	o.outside = &outside{
-		settings: settings, metrics: options.Metrics,
-		account:  cloud.NewAccount(options.AWS, cloud.Options{RateShare: settings.AWS.RateShare, Limits: settings.Limits, Calls: options.Metrics.Calls}),
-		home:     cmp.Or(config.QueueRegion(settings.Interruptions.Queue), options.AWS.Region),
-		temporal: remote.Temporal{Client: fencedClient{options.Temporal}, TaskQueue: settings.Temporal.TaskQueue},
+	home, err := homeRegion(options)
+	if err != nil {
+		return Outside{}, err
 	}
-	o.open.Read = o.temporal.ListOpen
-	if settings.Interruptions.Queue != "" {
-		if o.home == "" {
-			return o, errors.New("interruptions.queue names no region, so set AWS_REGION")
-		}
-		if err := settings.Limits.Region(o.home); err != nil {
-			return o, fmt.Errorf("interruptions.queue: %w", err)
-		}
+
+	// A record of the world is the same whoever writes it, so it needs no fence.
+	unfenced := remote.Temporal{Client: options.Temporal, TaskQueue: settings.Temporal.TaskQueue}
+	accountOnRecord := world.Account(unfenced, settings.AWS.Account)
+	clusterOnRecord := world.Cluster(unfenced, settings.Kubernetes.ClusterUID)
+
+	cluster, err := connectCluster(options, clusterOnRecord)
+	if err != nil {
+		return Outside{}, err
 	}
-	switch {
-	case options.KubernetesClient != nil:
-		o.cluster, err = kube.New(options.KubernetesClient, settings.Poll.Active)
-	case options.Kubernetes != nil:
-		o.cluster, err = kube.Connect(options.Kubernetes, settings.Kubernetes.QPS, settings.Poll.Active, options.Metrics.Calls)
-	case len(settings.Kubernetes.WatchNamespaces) > 0:
-		err = errors.New("kubernetes.watchNamespaces is set, and the worker has no cluster")
+	account := cloud.NewAccount(options.AWS, cloud.Options{
+		RateShare: settings.AWS.RateShare,
+		Limits:    settings.Limits,
+		Calls:     options.Metrics.Calls,
+		Guard:     accountOnRecord.Check,
+	})
+	temporal := remote.Temporal{
+		Client:    fencedClient{options.Temporal},
+		Namespace: settings.Temporal.Namespace,
+		TaskQueue: settings.Temporal.TaskQueue,
 	}
-	return o, err
+	set := &clients.Set{Settings: settings, Account: account, Home: home, Cluster: cluster, Temporal: temporal, Metrics: options.Metrics}
+	set.Open.Read = temporal.ListOpen
+	return Outside{set: set, kinds: newKinds(set), facts: []*world.Fact{accountOnRecord, clusterOnRecord}}, nil
 }
 
-// Register gives the activities to workers.
-func (o Outside) Register(workers ...worker.ActivityRegistry) {
-	for _, w := range workers {
-		w.RegisterActivity(&Fleets{o.outside})
-		w.RegisterActivity(&Drains{o.outside})
-		w.RegisterActivity(&Budgets{o.outside})
-		w.RegisterActivity(&StatefulSets{o.outside})
-		w.RegisterActivity(&Migrations{o.outside})
-		w.RegisterActivity(&Services{o.outside})
-		w.RegisterActivity(&Gates{o.outside})
-		w.RegisterActivity(&Operations{o.outside})
-		w.RegisterActivity(&Doctor{o.outside})
-		w.RegisterActivity(&Webhook{o.outside})
+// homeRegion is the region of the interruption queue, or else that of the worker's AWS settings.
+func homeRegion(options Options) (string, error) {
+	queue := options.Settings.Interruptions.Queue
+	home := cmp.Or(config.QueueRegion(queue), options.AWS.Region)
+	if queue == "" {
+		return home, nil
 	}
+	if home == "" {
+		return "", errors.New("interruptions.queue names no region, so set AWS_REGION")
+	}
+	if err := options.Settings.Limits.Region(home); err != nil {
+		return "", fmt.Errorf("interruptions.queue: %w", err)
+	}
+	return home, nil
+}
+
+// connectCluster returns nil for a worker that has no Kubernetes.
+func connectCluster(options Options, onRecord *world.Fact) (*kube.Cluster, error) {
+	settings := options.Settings
+	switch {
+	case options.KubernetesClient != nil:
+		return kube.New(options.KubernetesClient, settings.Poll.Active)
+	case options.Kubernetes != nil:
+		return kube.Connect(options.Kubernetes, kube.Options{
+			QPS:           settings.Kubernetes.QPS,
+			RetryInterval: settings.Poll.Active,
+			Calls:         options.Metrics.Calls,
+			Guard:         onRecord.Check,
+		})
+	case len(settings.Kubernetes.WatchNamespaces) > 0:
+		return nil, errors.New("kubernetes.watchNamespaces is set, and the worker has no cluster")
+	}
+	return nil, nil
+}
+
+// Register gives the activities to a worker.
+func (o Outside) Register(registry worker.ActivityRegistry) {
+	for _, kind := range o.kinds {
+		kind.Register(registry)
+	}
+}
+
+// Jobs returns the periodic jobs of all kinds.
+func (o Outside) Jobs() []Job {
+	var jobs []Job
+	for _, kind := range o.kinds {
+		if periodic, ok := kind.(clients.Periodic); ok {
+			jobs = append(jobs, periodic.Jobs()...)
+		}
+	}
+	return jobs
 }
 
 // Watch keeps up the view of Kubernetes that the activities need, until the context ends.
 func (o Outside) Watch(ctx context.Context) {
-	if o.cluster != nil {
-		o.cluster.Run(ctx)
+	if o.set.Cluster != nil {
+		o.set.Cluster.Run(ctx)
 	}
 }
 
-func (o *outside) pace(idle bool) poll.Pace {
-	pace := poll.Pace{Interval: o.settings.Poll.Active, Transient: func(err error) bool { return judge(err).State == model.Pending }}
-	if idle {
-		pace.Interval = o.settings.Poll.Idle
-	}
-	return pace
+// OpenOperations returns a listing that is at most one idle poll old.
+func (o Outside) OpenOperations(ctx context.Context) ([]core.Summary, error) {
+	return o.set.OpenOperations(ctx)
 }
 
-// lately is the since of a read that proves nothing, and so may be one idle poll old.
-func (o *outside) lately() time.Time { return time.Now().Truncate(o.settings.Poll.Idle) }
-
-func (o *outside) clock(now time.Time) decide.Clock {
-	return decide.Clock{Now: now, Lag: o.settings.AWS.ConsistencyWindow}
+// WrongWorld says why the worker acts on nothing, if it has found that it has the wrong account or cluster.
+// It makes no call.
+func (o Outside) WrongWorld() (err error) {
+	for _, fact := range o.facts {
+		err = errors.Join(err, fact.Objection())
+	}
+	return err
 }

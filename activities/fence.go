@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/interlock-ops/interlock/activities/internal/fence"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // leaseTerm is half the shortest heartbeat timeout, which leaves a write the other half to arrive before another worker can begin.
@@ -20,7 +20,7 @@ func lease(ctx context.Context) fence.Guard {
 	temporal, token := activity.GetClient(ctx), activity.GetInfo(ctx).TaskToken
 	return fence.Lease(leaseTerm, func(ctx context.Context) error {
 		if temporal.RecordActivityHeartbeat(ctx, token) != nil {
-			return model.Pendingf(model.WorkerLost, "the worker held back a write, since Temporal did not confirm that the step is still its own").Err()
+			return core.Pendingf(core.WorkerLost, "the worker held back a write, since Temporal did not confirm that the step is still its own").Err()
 		}
 		return nil
 	})

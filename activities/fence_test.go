@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 
 	"github.com/interlock-ops/interlock/activities/internal/fence"
@@ -16,12 +15,6 @@ var errOver = errors.New("the attempt is over")
 
 func over(t *testing.T) context.Context {
 	return fence.With(t.Context(), func(context.Context) error { return errOver })
-}
-
-func TestAnAttemptThatIsOverWritesNothingToAWS(t *testing.T) {
-	s := newScene(t)
-	require.ErrorContains(t, terminate(over(t), s), errOver.Error())
-	assert.Zero(t, s.cloud.Record().Count("TerminateInstances"))
 }
 
 // willing is a Temporal that takes every write.

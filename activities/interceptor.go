@@ -2,45 +2,48 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/activities/internal/failure"
 	"github.com/interlock-ops/interlock/activities/internal/fence"
-	"github.com/interlock-ops/interlock/internal/model"
-	"github.com/interlock-ops/interlock/internal/remote"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // Interceptor must be given to every worker of these activities. It heartbeats
-// for them, fences their writes, and turns their errors into verdicts that a workflow can read.
+// for them, fences their writes, keeps Temporal's time, and turns their errors into verdicts that a workflow can read.
 //
-// A worker of waits should be impatient. Its activities then end as soon as it
+// A worker of waits should set endsOnStop. Its activities then end as soon as it
 // is told to stop, and another worker takes over without a heartbeat being missed.
-func Interceptor(impatient bool) interceptor.WorkerInterceptor {
-	return &supervisor{impatient: impatient}
+func (o Outside) Interceptor(endsOnStop bool) interceptor.WorkerInterceptor {
+	return &supervisor{clock: &o.set.TemporalClock, endsOnStop: endsOnStop}
 }
 
 type supervisor struct {
 	interceptor.WorkerInterceptorBase
-	impatient bool
+	clock      *clients.TemporalClock
+	endsOnStop bool
 }
 
 func (s *supervisor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &supervised{interceptor.ActivityInboundInterceptorBase{Next: next}, s.impatient}
+	return &supervised{interceptor.ActivityInboundInterceptorBase{Next: next}, s.clock, s.endsOnStop}
 }
 
 type supervised struct {
 	interceptor.ActivityInboundInterceptorBase
-	impatient bool
+	clock      *clients.TemporalClock
+	endsOnStop bool
 }
 
 func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
-	ctx, end := context.WithCancel(cloud.For(ctx, activity.GetInfo(ctx).WorkflowExecution.ID))
+	info := activity.GetInfo(ctx)
+	s.clock.Sample(info.StartedTime)
+	ctx, end := context.WithCancel(cloud.For(ctx, info.WorkflowExecution.ID))
 	defer end()
 	go s.heartbeat(ctx, end)
 
@@ -48,23 +51,23 @@ func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.Execut
 	if err == nil {
 		return result, nil
 	}
-	verdict := judge(err)
+	verdict := failure.Judge(err)
 	options := temporal.ApplicationErrorOptions{NonRetryable: true}
 	if ctx.Err() != nil {
-		verdict = model.Pendingf(model.WorkerLost, "the worker gave up in the middle of a step")
+		verdict = core.Pendingf(core.WorkerLost, "the worker gave up in the middle of a step")
 	}
-	if verdict.Reason != model.InternalError {
+	if verdict.Reason != core.InternalError {
 		// The operation's status tells of it, so it need not be logged as a fault of the worker.
 		options.Category = temporal.ApplicationErrorCategoryBenign
 	}
 	options.Details = []any{verdict}
-	return nil, temporal.NewApplicationErrorWithOptions(verdict.Message, model.ProblemType, options)
+	return nil, temporal.NewApplicationErrorWithOptions(verdict.Message, core.ProblemType, options)
 }
 
 // heartbeat also ends the activity's context once Temporal has given up on this attempt.
 func (s *supervised) heartbeat(ctx context.Context, end func()) {
 	var stopping <-chan struct{}
-	if s.impatient {
+	if s.endsOnStop {
 		stopping = activity.GetWorkerStopChannel(ctx)
 	}
 	for beats := time.Tick(activity.GetInfo(ctx).HeartbeatTimeout / 4); ; {
@@ -78,20 +81,4 @@ func (s *supervised) heartbeat(ctx context.Context, end func()) {
 			return
 		}
 	}
-}
-
-// judge sorts an error into its class.
-func judge(err error) model.Verdict {
-	if verdict, judged := cloud.Judge(err); judged {
-		return verdict
-	}
-	var fromTemporal serviceerror.ServiceError
-	switch {
-	case errors.As(err, &fromTemporal), errors.Is(err, remote.ErrNotFound):
-		return model.Pendingf(model.TemporalUnavailable, "Temporal: %s", model.OneLine(err.Error()))
-	// A shared read that is given up on does not say whose reply it lacked.
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return model.Pendingf(model.WorkerLost, "the worker stopped waiting for a reply")
-	}
-	return model.Blockedf(model.InternalError, "%s", model.OneLine(err.Error())).WithRemedy("See the worker's log.")
 }

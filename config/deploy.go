@@ -6,29 +6,25 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
-
-	"github.com/interlock-ops/interlock/config/internal/decode"
 )
 
 // KindDeploy is the kind of a [Deploy].
 const KindDeploy = "Deploy"
 
-// Rung is one way to clear a task that does not stop.
-type Rung string
+// EscalationStep is one way to clear a task that does not stop.
+type EscalationStep string
 
-// The rungs.
+// The escalation steps.
 const (
-	RungStopTask        Rung = "stopTask"
-	RungKillContainers  Rung = "killContainers"
-	RungRestartAgent    Rung = "restartAgent"
-	RungReplaceInstance Rung = "replaceInstance"
+	StepStopTask        EscalationStep = "stopTask"
+	StepKillContainers  EscalationStep = "killContainers"
+	StepRestartAgent    EscalationStep = "restartAgent"
+	StepReplaceInstance EscalationStep = "replaceInstance"
 )
 
-// Ladder lists the rungs, the gentlest first.
-func Ladder() []Rung {
-	return []Rung{RungStopTask, RungKillContainers, RungRestartAgent, RungReplaceInstance}
+// EscalationSteps lists the escalation steps, the gentlest first.
+func EscalationSteps() []EscalationStep {
+	return []EscalationStep{StepStopTask, StepKillContainers, StepRestartAgent, StepReplaceInstance}
 }
 
 // Deploy rolls an ECS service to a task definition, or with none looks after it as it is.
@@ -43,22 +39,24 @@ type Deploy struct {
 	Image     string `json:"image,omitempty"`
 	// Definition is what `aws ecs register-task-definition` takes.
 	Definition json.RawMessage `json:"definition,omitempty"`
-	Stuck      Stuck           `json:"stuck,omitzero"`
-	// Timeout is the deploy's deadline. The default is 30m.
+	// Force starts a deployment even if the service runs that task definition already, which pulls its images again.
+	Force bool  `json:"force,omitempty"`
+	Stuck Stuck `json:"stuck,omitzero"`
+	// Timeout is the deploy's deadline, apart from ECS's own bake times and lifecycle hooks. The default is 30m.
 	Timeout Duration `json:"timeout,omitempty"`
 	// Rollback returns a deploy that fails, or misses its deadline, to the revision that was serving.
 	Rollback bool `json:"rollback,omitempty"`
-	// Watch keeps the operation standing.
+	// Watch keeps the operation running.
 	Watch bool `json:"watch,omitempty"`
 }
 
 // Stuck says what may be done about tasks that do not stop.
 type Stuck struct {
-	// Allow is only RungStopTask by default. For an operation that watches, the default is the service's tag.
-	Allow []Rung `json:"allow,omitempty"`
-	// Margin is how long past its time a task is stuck, and how long each rung is given. The default is 2m.
+	// Allow is only stopTask by default. For an operation that watches, the default is the service's tag.
+	Allow []EscalationStep `json:"allow,omitempty"`
+	// Margin is how long past its time a task is stuck, and how long each escalation step is given. The default is 2m.
 	Margin Duration `json:"margin,omitempty"`
-	// AgentTimeout is how long an agent may be disconnected before its host is drained. The default is 5m.
+	// AgentTimeout is how long an agent may be disconnected before its host counts as lost. The default is 5m.
 	AgentTimeout Duration `json:"agentTimeout,omitempty"`
 }
 
@@ -70,8 +68,8 @@ func (d *Deploy) ID() string {
 	return strings.Join([]string{"deploy", d.Region, d.Cluster, d.Service}, "/")
 }
 
-// Standing reports whether it watches.
-func (d *Deploy) Standing() bool { return d.Watch }
+// LongRunning reports whether it watches.
+func (d *Deploy) LongRunning() bool { return d.Watch }
 
 // Rolls reports whether it asks for a task definition.
 func (d Deploy) Rolls() bool { return d.TaskDefinition != "" || d.Image != "" || d.Definition != nil }
@@ -102,13 +100,13 @@ func (d *Deploy) read(doc *specDocument) {
 			name.Faultf("%.80q must be a bare name, of letters, digits, dashes and underscores", name.Text())
 		}
 	}
-	var rungs []string
-	for _, rung := range Ladder() {
-		rungs = append(rungs, string(rung))
+	var steps []string
+	for _, step := range EscalationSteps() {
+		steps = append(steps, string(step))
 	}
 	allow := doc.Get("stuck", "allow")
 	for _, item := range allow.Items() {
-		item.OneOf(rungs...)
+		item.OneOf(steps...)
 	}
 	if allow.Present() && len(d.Stuck.Allow) == 0 {
 		allow.Faultf("must list at least stopTask, which only asks again for what ECS has asked already")
@@ -116,6 +114,9 @@ func (d *Deploy) read(doc *specDocument) {
 	d.readRevision(doc)
 	if d.Rollback && !d.Rolls() {
 		doc.Get("rollback").Faultf("applies only with a new task definition")
+	}
+	if d.Force && !d.Rolls() {
+		doc.Get("force").Faultf("applies only with a task definition or an image")
 	}
 }
 
@@ -151,17 +152,4 @@ func (d *Deploy) readRevision(doc *specDocument) {
 	}
 }
 
-// readTaskDefinition also takes what `aws ecs describe-task-definition` prints.
-func readTaskDefinition(v decode.Value) json.RawMessage {
-	if described := v.Get("taskDefinition"); described.Present() {
-		v = described
-	}
-	var input ecs.RegisterTaskDefinitionInput
-	canonical := v.WithLowerCamelCase().Decode(&input,
-		"taskDefinitionArn", "revision", "status", "requiresAttributes", "compatibilities", "registeredAt", "registeredBy", "deregisteredAt")
-	v.Get("family").Require()
-	if len(input.ContainerDefinitions) == 0 {
-		v.Get("containerDefinitions").Faultf("must list at least one container")
-	}
-	return canonical
-}
+func (d *Deploy) within(l Limits) error { return cmp.Or(l.Region(d.Region), l.Cluster(d.Cluster)) }

@@ -15,6 +15,7 @@ func TestDeployFaults(t *testing.T) {
 		{"a misspelt rung", deploy + "stuck: {allow: [killContainer]}", "stuck.allow[0]", "did you mean killContainers?"},
 		{"no rung", deploy + "stuck: {allow: []}", "stuck.allow", "at least stopTask"},
 		{"a rollback of nothing", deploy + "rollback: true", "rollback", "only with a new task definition"},
+		{"force with nothing to deploy", deploy + "force: true", "force", "only with a task definition or an image"},
 		{"a watch that deploys", deploy + "watch: true\ntaskDefinition: web", "taskDefinition", "does not apply with watch"},
 		{"a misspelt field of AWS's", deploy + "definition: {family: web, containerDefinitions: [{name: a, imag: b}]}", "definition.containerDefinitions[0].imag", "did you mean image?"},
 	})

@@ -24,7 +24,12 @@ type origin struct {
 	// payload marks a document that came through Temporal. It may carry a requestId, and must never
 	// make a worker open a file.
 	payload bool
+	// applied marks a file that is read only for the operations that it names.
+	applied bool
 }
+
+// isNew reports whether a document is about to be applied. Any other may be a running operation's, and has to be read as it always was.
+func (o origin) isNew() bool { return !o.payload && !o.applied }
 
 // specDocument is one document on its way to becoming a [Spec]. It has what every kind needs.
 type specDocument struct {

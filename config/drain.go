@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 
@@ -25,7 +26,7 @@ type Drain struct {
 	InstanceID string `json:"instanceId"`
 	// Then is ThenKeep by default.
 	Then Then `json:"then,omitempty"`
-	// Drain overrides the commands and the timeout of the instance's pool.
+	// Drain overrides the commands and the timeout of the instance's pool, and adds to what may be evicted.
 	Drain DrainPolicy `json:"drain,omitzero"`
 	// Follow asks for no drain. The operation shows one that something else began, and takes its controls.
 	Follow bool `json:"follow,omitempty"`
@@ -37,8 +38,8 @@ func (*Drain) Kind() string { return KindDrain }
 // ID returns drain/REGION/INSTANCE.
 func (d *Drain) ID() string { return "drain/" + d.Region + "/" + d.InstanceID }
 
-// Standing reports whether it follows a drain that nobody's pipeline is waiting for.
-func (d *Drain) Standing() bool { return d.Follow }
+// LongRunning reports whether it follows a drain that nobody's pipeline is waiting for.
+func (d *Drain) LongRunning() bool { return d.Follow }
 
 // MarshalJSON encodes the spec with its kind.
 func (d Drain) MarshalJSON() ([]byte, error) {
@@ -75,4 +76,8 @@ func (d *Drain) read(doc *specDocument) {
 	if d.Follow {
 		forbid(doc.Value, "does not apply with follow, which asks for no drain", "then", "drain")
 	}
+}
+
+func (d *Drain) within(l Limits) error {
+	return cmp.Or(l.Region(d.Region), l.Commands(d.Drain.Commands))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +20,28 @@ type DrainPolicy struct {
 	Timeout Duration `json:"timeout,omitempty"`
 	// Budget is 10% by default.
 	Budget Budget `json:"budget,omitempty"`
+	// Evict lists the work that a voluntary drain may give up, although it cannot move.
+	Evict []Evictable `json:"evict,omitempty"`
+}
+
+// Evictable is a kind of work that cannot move to another node.
+type Evictable string
+
+// The work that [DrainPolicy.Evict] can name.
+const (
+	EvictBarePods     Evictable = "barePods"
+	EvictJobs         Evictable = "jobs"
+	EvictLocalVolumes Evictable = "localVolumes"
+)
+
+// Evictables lists them all.
+func Evictables() []Evictable { return []Evictable{EvictBarePods, EvictJobs, EvictLocalVolumes} }
+
+func validateEvictable(text string) error {
+	if !slices.Contains(Evictables(), Evictable(text)) {
+		return fmt.Errorf("must be barePods, jobs or localVolumes, not %.60q", text)
+	}
+	return nil
 }
 
 // WithDefaults returns d with every unset field at its default.
@@ -35,6 +58,9 @@ func (d DrainPolicy) check(v decode.Value) {
 		if err := validateBudget(string(d.Budget)); err != nil {
 			budget.Faultf("%v", err)
 		}
+	}
+	for _, item := range v.Get("evict").Items() {
+		item.OneOf(string(EvictBarePods), string(EvictJobs), string(EvictLocalVolumes))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/interlock-ops/interlock/config/internal/decode"
 	"github.com/interlock-ops/interlock/config/internal/document"
 )
 
@@ -80,3 +81,6 @@ func faultsOf(found []document.Fault) Faults {
 	}
 	return faults
 }
+
+// Closest returns the choice that a word is most likely a slip for, if any is close.
+func Closest(word string, choices []string) (string, bool) { return decode.Closest(word, choices) }

@@ -32,6 +32,8 @@ type Fleet struct {
 	Drain    DrainPolicy     `json:"drain,omitzero"`
 	Relaunch Relaunch        `json:"relaunch,omitzero"`
 	Replace  Replace         `json:"replace,omitzero"`
+	// Checks must pass before a replacement begins, and whenever it takes old instances away.
+	Checks []Check `json:"checks,omitempty"`
 	// OnDemandFallback, if set, lets on-demand capacity stand in for spot that cannot be had.
 	OnDemandFallback *Fallback `json:"onDemandFallback,omitempty"`
 	Health           Health    `json:"health,omitzero"`
@@ -54,8 +56,8 @@ func (*Fleet) Kind() string { return KindFleet }
 // ID returns fleet/REGION/NAME.
 func (f *Fleet) ID() string { return "fleet/" + f.Region + "/" + f.Name }
 
-// Standing returns true: a fleet is looked after until it is destroyed.
-func (*Fleet) Standing() bool { return true }
+// LongRunning returns true: a fleet is looked after until it is destroyed.
+func (*Fleet) LongRunning() bool { return true }
 
 // MarshalJSON encodes the fleet with its kind.
 func (f Fleet) MarshalJSON() ([]byte, error) {
@@ -85,39 +87,61 @@ func (f *Fleet) Target(total int) (spot, onDemand int) {
 	return total - fixed, fixed
 }
 
+// MaxCapacity is the most that a fleet may be asked for, by the unit that its request counts in.
+// It is EC2's default quota for all of a region's fleets together, with a GiB of memory as one.
+func MaxCapacity(unit string) int {
+	const most, mibPerGiB = 100_000, 1024
+	if unit == "memory-mib" {
+		return most * mibPerGiB
+	}
+	return most
+}
+
+// MaxCapacity is that of the fleet's own unit.
+func (f *Fleet) MaxCapacity() int { return MaxCapacity(f.Unit()) }
+
+// Unit is what the request counts capacity in. It is empty for instances or weights.
+func (f *Fleet) Unit() string { return f.stated().unit }
+
 // statedCapacity is what a request of either API says about its size.
 type statedCapacity struct {
 	total             int
 	otherMarket       int
 	onDemandByDefault bool
+	unit              string
 }
 
 // stated reads the request's capacity. Load and Parse return only requests that decode, so one that
 // does not was built by hand, and states nothing.
 func (f *Fleet) stated() statedCapacity {
-	var spotFleet struct{ TargetCapacity, OnDemandTargetCapacity int }
+	var spotFleet struct {
+		TargetCapacity, OnDemandTargetCapacity int
+		TargetCapacityUnitType                 string
+	}
 	if json.Unmarshal(f.SpotFleet, &spotFleet) == nil {
-		return statedCapacity{total: spotFleet.TargetCapacity, otherMarket: spotFleet.OnDemandTargetCapacity}
+		return statedCapacity{total: spotFleet.TargetCapacity, otherMarket: spotFleet.OnDemandTargetCapacity, unit: spotFleet.TargetCapacityUnitType}
 	}
 	var ec2Fleet struct {
 		TargetCapacitySpecification struct {
 			TotalTargetCapacity, OnDemandTargetCapacity, SpotTargetCapacity int
-			DefaultTargetCapacityType                                       string
+			DefaultTargetCapacityType, TargetCapacityUnitType               string
 		}
 	}
 	if json.Unmarshal(f.EC2Fleet, &ec2Fleet) != nil {
 		return statedCapacity{}
 	}
 	target := ec2Fleet.TargetCapacitySpecification
+	stated := statedCapacity{total: target.TotalTargetCapacity, otherMarket: target.OnDemandTargetCapacity, unit: target.TargetCapacityUnitType}
 	if target.DefaultTargetCapacityType == "on-demand" {
-		return statedCapacity{total: target.TotalTargetCapacity, otherMarket: target.SpotTargetCapacity, onDemandByDefault: true}
+		stated.otherMarket, stated.onDemandByDefault = target.SpotTargetCapacity, true
 	}
-	return statedCapacity{total: target.TotalTargetCapacity, otherMarket: target.OnDemandTargetCapacity}
+	return stated
 }
 
 func (f *Fleet) read(doc *specDocument) {
-	doc.decode(f, "spotFleet", "spotFleetFile", "ec2Fleet", "ec2FleetFile")
+	doc.decode(f, "spotFleet", "spotFleetFile", "ec2Fleet", "ec2FleetFile", "checks")
 	checkName(doc.Get("name"))
+	f.Checks = readChecks(doc.Get("checks"))
 	f.Region = doc.region()
 	if f.Capacity != nil {
 		checkCount(doc.Get("capacity"), *f.Capacity, 0)
@@ -141,11 +165,27 @@ func (f *Fleet) read(doc *specDocument) {
 		name.OneOf(fleetrequest.Hazards()...)
 	}
 	f.readRequest(doc)
+	if doc.origin.isNew() {
+		f.checkLimit(doc)
+	}
+}
+
+func (f *Fleet) checkLimit(doc *specDocument) {
+	field, capacity := doc.Get("capacity"), f.DesiredCapacity()
+	if f.Demand != nil {
+		field, capacity = doc.Get("demand", "max"), f.Demand.Max
+	}
+	if capacity > f.MaxCapacity() {
+		field.Faultf("%d is above the limit of %d", capacity, f.MaxCapacity())
+	}
 }
 
 // readRequest reads the AWS request from whichever of its four fields is there.
 func (f *Fleet) readRequest(doc *specDocument) {
 	context := fleetrequest.Context{HasCapacity: f.Capacity != nil || f.Demand != nil, FallsBack: f.OnDemandFallback != nil, Acknowledged: f.Acknowledge}
+	if doc.origin.isNew() {
+		context.Now = time.Now()
+	}
 	found := ""
 	for _, key := range []string{"spotFleet", "spotFleetFile", "ec2Fleet", "ec2FleetFile"} {
 		request := doc.Get(key)
@@ -224,4 +264,12 @@ func (r Relaunch) check(v decode.Value) {
 	if limit := v.Get("limit"); limit.Present() && r.Limit < 1 {
 		limit.Faultf("must be at least 1")
 	}
+}
+
+func (f *Fleet) within(l Limits) error {
+	err := cmp.Or(l.Region(f.Region), l.Commands(f.Drain.Commands), l.Commands(f.Ready.Probes), l.checks(f.Checks))
+	if err == nil && f.Demand != nil {
+		err = cmp.Or(l.DemandURL(f.Demand.URL), l.Region(cmp.Or(QueueRegion(f.Demand.Queue), f.Region)))
+	}
+	return err
 }

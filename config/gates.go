@@ -9,7 +9,7 @@ import (
 	"github.com/interlock-ops/interlock/config/internal/decode"
 )
 
-// Egress is the way out that a subnet must have.
+// Egress is the outbound access that a subnet must have.
 type Egress string
 
 // The ways out of a subnet.
@@ -37,6 +37,9 @@ type Gates struct {
 	AllowDegraded bool `json:"allowDegraded,omitempty"`
 	// Probes are commands that must succeed on the instance. They run any number of times.
 	Probes []string `json:"probes,omitempty"`
+	// Serving asks that an instance work in its cluster and its load balancers, and a new fleet wherever the old one does.
+	// If it is nil, a Fleet and a Ready ask that, and a Migration does not.
+	Serving *bool `json:"serving,omitempty"`
 	// Timeout bounds the wait for the gates. A fleet has it once for egress, and once for its capacity.
 	// The default is 15m.
 	Timeout Duration `json:"timeout,omitempty"`
@@ -51,6 +54,9 @@ func (g Gates) WithDefaults() Gates {
 	g.Timeout = cmp.Or(g.Timeout, Duration(15*time.Minute))
 	return g
 }
+
+// ChecksServing reports whether Serving is not turned off.
+func (g Gates) ChecksServing() bool { return g.Serving == nil || *g.Serving }
 
 var (
 	servicePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,62}$`)

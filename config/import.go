@@ -80,8 +80,8 @@ func IsName(text string) bool { return namePattern.MatchString(text) }
 
 var unfitForName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
-// mendName returns the name that is nearest to some text, in at most so many bytes, or "" if none is.
-func mendName(text string, most int) string {
+// nearestName returns the name that is nearest to some text, in at most so many bytes, or "" if none is.
+func nearestName(text string, most int) string {
 	if IsName(text) && len(text) <= most {
 		return text
 	}

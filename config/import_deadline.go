@@ -108,13 +108,13 @@ func nameGroups(groups []deadlineGroup) {
 	const suffixSize = len("-0a1b2c3d")
 	uses := map[[2]string]int{}
 	for i, group := range groups {
-		groups[i].name = mendName(group.key, maxNameSize)
+		groups[i].name = nearestName(group.key, maxNameSize)
 		uses[[2]string{group.region, groups[i].name}]++
 	}
 	for i, group := range groups {
 		if group.name != group.key && (group.name == "" || uses[[2]string{group.region, group.name}] > 1) {
 			sum := sha256.Sum256([]byte(group.key))
-			groups[i].name = fmt.Sprintf("%s-%x", cmp.Or(mendName(group.key, maxNameSize-suffixSize), "group"), sum[:4])
+			groups[i].name = fmt.Sprintf("%s-%x", cmp.Or(nearestName(group.key, maxNameSize-suffixSize), "group"), sum[:4])
 		}
 	}
 }

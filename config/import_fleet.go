@@ -9,7 +9,7 @@ import (
 // ImportFleet completes a spec that has a live fleet's request, so that applying it changes nothing.
 // With no name, it takes the nearest to the fleet's Name tag. The error, if any, is [Faults].
 func ImportFleet(fleet Fleet, nameTag string) (imported Import, err error) {
-	if fleet.Name = cmp.Or(fleet.Name, mendName(nameTag, maxNameSize)); fleet.Name == "" {
+	if fleet.Name = cmp.Or(fleet.Name, nearestName(nameTag, maxNameSize)); fleet.Name == "" {
 		return imported, Faults{{Message: fleet.AdoptFleet + " has no tag to take a name from; give --name"}}
 	}
 	type maintenance struct {
@@ -17,9 +17,12 @@ func ImportFleet(fleet Fleet, nameTag string) (imported Import, err error) {
 	}
 	var request struct {
 		ReplaceUnhealthyInstances, TerminateInstancesWithExpiration bool
-		ValidUntil                                                  string
+		ValidUntil, InstanceInterruptionBehavior                    string
 		SpotMaintenanceStrategies                                   maintenance
-		SpotOptions                                                 struct{ MaintenanceStrategies maintenance }
+		SpotOptions                                                 struct {
+			MaintenanceStrategies        maintenance
+			InstanceInterruptionBehavior string
+		}
 	}
 	text := fleet.SpotFleet
 	if text == nil {
@@ -40,6 +43,8 @@ func ImportFleet(fleet Fleet, nameTag string) (imported Import, err error) {
 	acknowledge("TerminateInstancesWithExpiration", request.TerminateInstancesWithExpiration)
 	acknowledge("ReplaceUnhealthyInstances", request.ReplaceUnhealthyInstances)
 	acknowledge("ReplacementStrategy", rebalance.ReplacementStrategy == "launch-before-terminate")
+	behavior := cmp.Or(request.InstanceInterruptionBehavior, request.SpotOptions.InstanceInterruptionBehavior)
+	acknowledge("InstanceInterruptionBehavior", behavior == "stop" || behavior == "hibernate")
 	if request.ValidUntil != "" {
 		imported.notef("the fleet expires at %s, and cannot be launched again after that; removing ValidUntil from the spec replaces it", request.ValidUntil)
 	}

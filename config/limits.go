@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -13,7 +12,7 @@ import (
 // The zero value allows everything.
 type Limits struct {
 	Regions AllowList
-	// Namespaces are where a [ScaleDown] may run. A node's drain evicts pods from any.
+	// Namespaces are where a [ScaleDown], or the Job of a [Check], may run. A node's drain evicts pods from any.
 	Namespaces AllowList
 	// Clusters are those of ECS.
 	Clusters AllowList
@@ -21,6 +20,8 @@ type Limits struct {
 	Documents AllowList
 	// DemandHosts are the hosts whose URLs a fleet may take its demand from.
 	DemandHosts AllowList
+	// CheckHosts are the hosts that a [Check] may ask. If it is empty, DemandHosts applies to checks too.
+	CheckHosts AllowList
 	// NoInlineCommands forbids a spec's own shell text: a migration's commands, a drain's, and probes.
 	NoInlineCommands bool
 }
@@ -79,7 +80,7 @@ func (s Settings) checkLimits() (errs []error) {
 	if s.Limits.NoInlineCommands && len(s.Limits.Documents) == 0 {
 		errs = append(errs, errors.New("limits.inlineCommands is false, so limits.documents must be set too: some documents run whatever they are given"))
 	}
-	for _, cluster := range s.ECS.Clusters {
+	for _, cluster := range s.ECS.Named() {
 		if err := s.Limits.Cluster(cluster); err != nil {
 			errs = append(errs, fmt.Errorf("ecs.clusters: %w", err))
 		}
@@ -91,25 +92,3 @@ func (s Settings) checkLimits() (errs []error) {
 	}
 	return errs
 }
-
-func (f *Fleet) within(l Limits) error {
-	err := cmp.Or(l.Region(f.Region), l.Commands(f.Drain.Commands), l.Commands(f.Ready.Probes))
-	if err == nil && f.Demand != nil {
-		err = cmp.Or(l.DemandURL(f.Demand.URL), l.Region(cmp.Or(QueueRegion(f.Demand.Queue), f.Region)))
-	}
-	return err
-}
-
-func (m *Migration) within(l Limits) error {
-	return cmp.Or(l.Region(m.Region), l.Script(m.Script), l.Commands(m.Ready.Probes))
-}
-
-func (d *Deploy) within(l Limits) error { return cmp.Or(l.Region(d.Region), l.Cluster(d.Cluster)) }
-
-func (d *Drain) within(l Limits) error {
-	return cmp.Or(l.Region(d.Region), l.Commands(d.Drain.Commands))
-}
-
-func (r *Ready) within(l Limits) error { return cmp.Or(l.Region(r.Region), l.Commands(r.Ready.Probes)) }
-
-func (s *ScaleDown) within(l Limits) error { return l.Namespace(s.Namespace) }

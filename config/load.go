@@ -23,7 +23,17 @@ const (
 // hidden files or interlock.yaml. A file that a spec names in a ...File field is part of that spec,
 // and is not expected to be one itself.
 func Load(paths []string, stdin io.Reader, defaultRegion string) ([]Spec, error) {
-	l := loader{stdin: stdin, region: defaultRegion, opened: map[string]bool{}, included: map[string]bool{}, ids: map[string]document.Position{}}
+	return (&loader{stdin: stdin, region: defaultRegion}).load(paths)
+}
+
+// LoadApplied is [Load] for specs that name operations which may be running. It
+// leaves out the checks that only keep a spec from being applied, such as that of an expiry date.
+func LoadApplied(paths []string, stdin io.Reader, defaultRegion string) ([]Spec, error) {
+	return (&loader{stdin: stdin, region: defaultRegion, applied: true}).load(paths)
+}
+
+func (l *loader) load(paths []string) ([]Spec, error) {
+	l.opened, l.included, l.ids = map[string]bool{}, map[string]bool{}, map[string]document.Position{}
 	for _, path := range paths {
 		l.path(path)
 	}
@@ -46,8 +56,9 @@ func Load(paths []string, stdin io.Reader, defaultRegion string) ([]Spec, error)
 }
 
 type loader struct {
-	stdin  io.Reader
-	region string
+	stdin   io.Reader
+	region  string
+	applied bool
 
 	files    []loadedFile
 	opened   map[string]bool              // by identity
@@ -103,7 +114,7 @@ func (l *loader) file(path string) {
 		for len(unreadable) > 0 && unreadable[0].Line < node.Line {
 			file.faults, unreadable = append(file.faults, unreadable[0]), unreadable[1:]
 		}
-		doc := newSpecDocument(node, origin{region: l.region, dir: filepath.Dir(path)})
+		doc := newSpecDocument(node, origin{region: l.region, dir: filepath.Dir(path), applied: l.applied})
 		if spec := doc.spec(); spec != nil {
 			l.claim(spec.ID(), doc)
 			file.specs = append(file.specs, spec)

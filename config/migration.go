@@ -46,6 +46,8 @@ type Script struct {
 	Commands        []string `json:"commands,omitempty"`
 	// Parameters are the document's, or the commands' environment variables.
 	Parameters map[string][]string `json:"parameters,omitempty"`
+	// Secrets are more environment variables of the commands, whose values only the instance reads.
+	Secrets map[string]Secret `json:"secrets,omitempty"`
 }
 
 // DryRun is how a dry run differs from the real one.
@@ -62,8 +64,8 @@ func (m *Migration) ID() string {
 	return strings.Join([]string{"migration", m.Region, m.Scope, m.Name, m.Version}, "/")
 }
 
-// Standing returns false: the operation ends once the version is applied.
-func (*Migration) Standing() bool { return false }
+// LongRunning returns false: the operation ends once the version is applied.
+func (*Migration) LongRunning() bool { return false }
 
 // WithDefaults returns m with its timeout at the default, if it is unset.
 func (m Migration) WithDefaults() Migration {
@@ -90,8 +92,8 @@ func (m Migration) ScriptOf(dryRun bool) Script {
 	return script
 }
 
-// Secrets returns the values of all its parameters, any of which may be one.
-func (m Migration) Secrets() (values []string) {
+// ParameterValues returns the values of all its parameters, any of which may be a secret.
+func (m Migration) ParameterValues() (values []string) {
 	for _, parameters := range []map[string][]string{m.Parameters, m.ScriptOf(true).Parameters} {
 		values = append(values, slices.Concat(slices.Collect(maps.Values(parameters))...)...)
 	}
@@ -116,7 +118,7 @@ var (
 )
 
 func (m *Migration) read(doc *specDocument) {
-	doc.decode(m, "parameters", "dryRun")
+	doc.decode(m, "parameters", "dryRun", "secrets")
 	m.Region = doc.region()
 	for _, key := range []string{"scope", "name", "version"} {
 		checkName(doc.Get(key))
@@ -136,6 +138,7 @@ func (m *Migration) read(doc *specDocument) {
 	}
 	m.readScript(doc.Value)
 	m.readDryRun(doc.Get("dryRun"))
+	m.readSecrets(doc.Get("secrets"))
 	checkSet(doc.Get("snapshots"), snapshotsPattern, "a volume id such as vol-0a1b2c3d, nor all")
 	checkCommandTimeout(doc.Get("timeout"), m.Timeout)
 	m.Ready.check(doc.Get("ready"))
@@ -205,4 +208,8 @@ func (m *Migration) readParameters(v decode.Value) (parameters map[string][]stri
 		v.Faultf("is %d bytes in all, and the limit is 16 KiB", size)
 	}
 	return parameters
+}
+
+func (m *Migration) within(l Limits) error {
+	return cmp.Or(l.Region(m.Region), l.Script(m.Script), l.Commands(m.Ready.Probes))
 }

@@ -18,7 +18,7 @@ func TestParse(t *testing.T) {
 		{name: "its kind implied", data: `{` + fields + `}`, kind: "Ready"},
 		{name: "any kind", data: `{"kind": "Ready", ` + fields + `}`},
 		{name: "a request id", data: `{"requestId": "r-1", ` + fields + `}`, kind: "Ready"},
-		{name: "no kind at all", data: `{` + fields + `}`, fault: "1:1: kind: is required; the kinds are Deploy, Drain, Fleet, Migration, Ready, ScaleDown"},
+		{name: "no kind at all", data: `{` + fields + `}`, fault: "1:1: kind: is required; the kinds are " + strings.Join(config.Kinds(), ", ")},
 		{name: "another kind", data: `{"kind": "Fleet"}`, kind: "Ready", fault: `1:10: kind: must be Ready here, not "Fleet"`},
 		{name: "a request id that is not text", data: `{"requestId": [], ` + fields + `}`, kind: "Ready", fault: "1:2: requestId: must be text, not a list"},
 		{name: "nothing", kind: "Ready", fault: "a spec is required"},

@@ -21,6 +21,11 @@ func readPod(v decode.Value) json.RawMessage {
 	var pod corev1.PodSpec
 	// kubectl reads defaultMode: 0755 so.
 	canonical := v.WithOctal().Decode(&pod)
+	checkPod(v, pod)
+	return canonical
+}
+
+func checkPod(v decode.Value, pod corev1.PodSpec) {
 	if len(pod.Containers) == 0 {
 		v.Get("containers").Faultf("must list at least one container")
 	}
@@ -30,7 +35,6 @@ func readPod(v decode.Value) json.RawMessage {
 		checkText(container.Get("name"), validateLabelName)
 	}
 	if pod.RestartPolicy != "" && pod.RestartPolicy != corev1.RestartPolicyNever {
-		v.Get("restartPolicy").Faultf("must be Never, or left out; attempts says how often the pod runs")
+		v.Get("restartPolicy").Faultf("must be Never, or left out, since Interlock decides when to run the pod again")
 	}
-	return canonical
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 )
@@ -23,8 +24,8 @@ func (*Ready) Kind() string { return KindReady }
 // ID returns ready/REGION/NAME.
 func (r *Ready) ID() string { return "ready/" + r.Region + "/" + r.Name }
 
-// Standing returns false: the operation ends once the gates pass.
-func (*Ready) Standing() bool { return false }
+// LongRunning returns false: the operation ends once the gates pass.
+func (*Ready) LongRunning() bool { return false }
 
 // MarshalJSON encodes the spec with its kind.
 func (r Ready) MarshalJSON() ([]byte, error) {
@@ -51,10 +52,12 @@ func (r *Ready) read(doc *specDocument) {
 		forbid(doc.Value, "does not apply with instanceId; give one of the two", "subnetIds")
 		return
 	}
-	forbid(doc.Get("ready"), "applies only with instanceId", "volumeIds", "agent", "cloudInit", "allowDegraded", "probes")
+	forbid(doc.Get("ready"), "applies only with instanceId", "volumeIds", "agent", "cloudInit", "allowDegraded", "probes", "serving")
 	subnets := doc.Get("subnetIds")
 	if n := len(r.SubnetIDs); n == 0 || n > maxSubnets {
 		subnets.Faultf("must list from 1 to %d subnets, not %d", maxSubnets, n)
 	}
 	checkSet(subnets, subnetPattern, "a subnet id such as subnet-0a1b2c3d")
 }
+
+func (r *Ready) within(l Limits) error { return cmp.Or(l.Region(r.Region), l.Commands(r.Ready.Probes)) }

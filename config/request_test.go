@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -169,4 +170,52 @@ func TestHazardsNeedAcknowledging(t *testing.T) {
 			assert.Contains(t, string(fleet.SpotFleet)+string(fleet.EC2Fleet), tt.hazard)
 		})
 	}
+}
+
+func TestARequestIsReadOutOfCloudFormation(t *testing.T) {
+	for plain, wrapped := range map[string][]string{
+		"spotFleet: " + spotRequest: {
+			`spotFleet: {"SpotFleetRequestConfigData": ` + spotRequest + `}`,
+			`spotFleet: {"Type": "AWS::EC2::SpotFleet", "Properties": {"SpotFleetRequestConfigData": ` + spotRequest + `}}`,
+		},
+		"ec2Fleet: " + ec2Request: {`ec2Fleet: {"Type": "AWS::EC2::EC2Fleet", "Properties": ` + ec2Request + `}`},
+	} {
+		for _, text := range wrapped {
+			assert.Equal(t, loadFleet(t, fleetHead+plain), loadFleet(t, fleetHead+text))
+		}
+	}
+}
+
+func TestAFileThatIsNoRequestGetsOneLine(t *testing.T) {
+	const importIt = "interlock import fleet"
+	testRefusals(t, []refusal{
+		{"describe-spot-fleet-requests", fleetHead + `spotFleet: {"SpotFleetRequestConfigs": [{"SpotFleetRequestConfig": ` + spotRequest + `}]}`, "spotFleet", importIt},
+		{"one of its entries", fleetHead + `spotFleet: {"SpotFleetRequestId": "sfr-1", "SpotFleetRequestConfig": ` + spotRequest + `}`, "spotFleet", importIt},
+		{"describe-fleets", fleetHead + `ec2Fleet: {"Fleets": [` + ec2Request + `]}`, "ec2Fleet", importIt},
+		{"one of these", ec2Fleet(`"FleetId": "fleet-1", "FleetState": "active"`), "ec2Fleet", importIt},
+		{"a template", fleetHead + `ec2Fleet: {"Resources": {"Fleet": {"Properties": ` + ec2Request + `}}}`, "ec2Fleet", "only the fleet's resource"},
+		{"the other API's", fleetHead + "ec2Fleet: " + spotRequest, "ec2Fleet", "give it as spotFleet"},
+		{"a Ref", spotFleet(`"SpotPrice": {"Ref": "Price"}`), "spotFleet.SpotPrice", "write the value itself"},
+		{"a dynamic reference", spotFleet(`"SpotPrice": "{{resolve:ssm:/price}}"`), "spotFleet.SpotPrice", "write the value itself"},
+	})
+}
+
+// A running fleet's spec is read again in each run of its workflow, so these are for files alone.
+func TestWhatOnlyAFileIsRefusedFor(t *testing.T) {
+	tests := []refusal{
+		{"expired", spotFleet(`"ValidUntil": "2020-01-01"`), "spotFleet.ValidUntil", "has passed"},
+		{"an expired EC2 Fleet", ec2Fleet(`"ValidUntil": "2020-01-01"`), "ec2Fleet.ValidUntil", "has passed"},
+		{"stop", spotFleet(`"InstanceInterruptionBehavior": "stop"`), "spotFleet.InstanceInterruptionBehavior", "acknowledge"},
+		{"hibernate", ec2Fleet(`"SpotOptions": {"InstanceInterruptionBehavior": "hibernate"}`), "ec2Fleet.SpotOptions.InstanceInterruptionBehavior", "acknowledge"},
+		{"too many", fleetSpec + "capacity: 100001", "capacity", "above the limit of 100000"},
+		{"too many in demand", fleetSpec + "demand: {url: 'http://farm', max: 100001}", "demand.max", "above the limit of 100000"},
+	}
+	testRefusals(t, tests)
+	for _, test := range tests {
+		_, err := config.Parse([]byte(test.text), config.KindFleet, region)
+		require.NoError(t, err, test.name)
+		_, err = config.LoadApplied([]string{"-"}, strings.NewReader(test.text), region)
+		require.NoError(t, err, test.name)
+	}
+	assert.Equal(t, 1<<20, loadFleet(t, spotFleet(`"TargetCapacityUnitType": "memory-mib"`)+"capacity: 1048576").DesiredCapacity())
 }

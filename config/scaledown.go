@@ -32,11 +32,13 @@ type ScaleDown struct {
 	StatefulSet string `json:"statefulSet"`
 	// Replicas is nil for an operation that never writes the StatefulSet, and only drains orphaned claims.
 	Replicas *int32 `json:"replicas,omitempty"`
-	// Watch keeps the operation standing, to drain orphans as they appear.
+	// Watch keeps the operation running, to drain orphans as they appear.
 	Watch bool `json:"watch,omitempty"`
 	// FromAnnotations takes the [Recipe] from the StatefulSet.
 	FromAnnotations bool `json:"fromAnnotations,omitempty"`
 	Recipe
+	// Checks must pass before each replica is removed, and before its claims are deleted.
+	Checks []Check `json:"checks,omitempty"`
 	// Attempts is how often one ordinal is drained and verified before a halt. The default is 3.
 	Attempts int `json:"attempts,omitempty"`
 	// Timeout bounds each pod, and each wait. The default is 30m.
@@ -55,7 +57,12 @@ type Recipe struct {
 	Volumes Volumes `json:"volumes,omitempty"`
 	// SnapshotClass is the cluster's default one if empty.
 	SnapshotClass string `json:"snapshotClass,omitempty"`
+	// Hold is how long an operation that watches keeps drained claims before it deletes them. The default is [DefaultHold].
+	Hold Duration `json:"hold,omitempty"`
 }
+
+// DefaultHold outlasts the five minutes for which autoscalers usually wait before they scale down again.
+const DefaultHold = Duration(15 * time.Minute)
 
 // Receivers are where a drain sends the data.
 type Receivers struct {
@@ -75,8 +82,8 @@ func (*ScaleDown) Kind() string { return KindScaleDown }
 // ID returns scaledown/NAMESPACE/STATEFULSET.
 func (s *ScaleDown) ID() string { return "scaledown/" + s.Namespace + "/" + s.StatefulSet }
 
-// Standing reports whether it watches.
-func (s *ScaleDown) Standing() bool { return s.Watch }
+// LongRunning reports whether it watches.
+func (s *ScaleDown) LongRunning() bool { return s.Watch }
 
 // WithDefaults returns s with its limits at their defaults, where they are unset.
 func (s ScaleDown) WithDefaults() ScaleDown {
@@ -99,7 +106,8 @@ const (
 )
 
 func (s *ScaleDown) read(doc *specDocument) {
-	doc.decode(s, "drainPod", "verifyPod")
+	doc.decode(s, "drainPod", "verifyPod", "checks")
+	s.Checks = readChecks(doc.Get("checks"))
 	doc.Get("namespace").Require()
 	doc.Get("statefulSet").Require()
 	checkText(doc.Get("namespace"), validateLabelName)
@@ -119,10 +127,14 @@ func (s *ScaleDown) read(doc *specDocument) {
 	}
 	if !s.FromAnnotations {
 		s.Recipe.read(doc.Value)
+		deletes := s.Volumes == VolumesDelete || s.Volumes == VolumesSnapshot
+		if s.Hold != 0 && (!s.Watch || !deletes) {
+			doc.Get("hold").Faultf("applies only with watch, and volumes: delete or snapshot")
+		}
 		return
 	}
 	forbid(doc.Value, "does not apply with fromAnnotations, which reads it from the StatefulSet",
-		"receivers", "drainPod", "verifyPod", "podMetadata", "volumes", "snapshotClass")
+		"receivers", "drainPod", "verifyPod", "podMetadata", "volumes", "snapshotClass", "hold")
 }
 
 func (r *Recipe) read(v decode.Value) {
@@ -164,4 +176,8 @@ func validateObjectName(name string) error {
 		return errors.New("must be a bare name, with no kind or namespace before it")
 	}
 	return fmt.Errorf("%.70q must be lower-case letters, digits, dots and dashes, as Kubernetes names are", name)
+}
+
+func (s *ScaleDown) within(l Limits) error {
+	return cmp.Or(l.Namespace(s.Namespace), l.checks(s.Checks))
 }

@@ -52,6 +52,8 @@ func TestScaleDownFaults(t *testing.T) {
 		{"delete on the drain's word", scaleDownSpec + "volumes: delete", "volumes", "needs verifyPod"},
 		{"Kubernetes' spelling", scaleDownSpec + "volumes: Retain", "volumes", "did you mean retain?"},
 		{"a class for nothing", scaleDownSpec + "snapshotClass: ebs", "snapshotClass", "only with volumes: snapshot"},
+		{"a hold for nothing", scaleDownSpec + "watch: true\nhold: 1h", "hold", "only with watch, and volumes"},
+		{"a hold that nothing waits out", scaleDownSpec + "volumes: snapshot\nhold: 1h", "hold", "only with watch"},
 		{"no attempts", scaleDownSpec + "attempts: 0", "attempts", "from 1 to 100"},
 		{"two sources", scaleDownSpec + "fromAnnotations: true", "drainPod", "does not apply with fromAnnotations"},
 		{"a selector for a service", scaleDownSpec + "receivers: {service: 'a,b=c'}", "receivers.service", "lower-case"},

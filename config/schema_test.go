@@ -44,8 +44,10 @@ func special(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "object"}
 	case reflect.TypeFor[config.Then]():
 		return enum(config.ThenKeep, config.ThenTerminate)
-	case reflect.TypeFor[config.Rung]():
-		return enum(config.Ladder()...)
+	case reflect.TypeFor[config.Evictable]():
+		return enum(config.Evictables()...)
+	case reflect.TypeFor[config.EscalationStep]():
+		return enum(config.EscalationSteps()...)
 	case reflect.TypeFor[config.Volumes]():
 		return enum(config.VolumesRetain, config.VolumesDelete, config.VolumesSnapshot)
 	case reflect.TypeFor[config.Egress]():
@@ -70,9 +72,8 @@ func generate(t *testing.T) string {
 	}
 	root.Properties.Set("kind", enum(config.Kinds()...))
 	files := map[string][]string{config.KindFleet: {"spotFleetFile", "ec2FleetFile"}, config.KindDeploy: {"taskDefinitionFile"}}
-	specs := []config.Spec{&config.Deploy{}, &config.Drain{}, &config.Fleet{}, &config.Migration{}, &config.Ready{}, &config.ScaleDown{}}
-	require.Len(t, specs, len(config.Kinds()))
-	for _, spec := range specs {
+	for _, name := range config.Kinds() {
+		spec := config.EmptySpec(name)
 		reflected := reflector.Reflect(spec)
 		maps.Copy(root.Definitions, reflected.Definitions)
 		kind := root.Definitions[spec.Kind()]

@@ -2,6 +2,7 @@ package config
 
 import (
 	"log/slog"
+	"slices"
 	"time"
 )
 
@@ -12,12 +13,13 @@ type Settings struct {
 	Temporal TemporalSettings
 	AWS      AWSSettings
 	Poll     PollSettings
-	// Drain has the timeout and the budget of every pool that is not one of our fleets.
+	// Drain is the policy of every pool that is not one of our fleets. Its budget is also that of each cluster.
 	Drain         DrainPolicy
 	Kubernetes    KubernetesSettings
 	ECS           ECSSettings
 	LoadBalancers LoadBalancerSettings
 	Interruptions InterruptionSettings
+	Checks        CheckSettings
 	Metrics       MetricsSettings
 	Limits        Limits
 	Webhook       WebhookSettings
@@ -31,14 +33,25 @@ const None = "none"
 type KubernetesSettings struct {
 	// Context is the kubeconfig's current one if empty. It may be [None].
 	Context string
+	// ClusterUID, if set, is the UID of the kube-system namespace of the one cluster to work with.
+	// It replaces the one on record.
+	ClusterUID string
 	// QPS limits the worker's requests each second. It may burst to twice that.
 	QPS float64
-	// WatchNamespaces are where annotated StatefulSets have their orphaned claims drained unprompted.
+	// WatchNamespaces are where annotated Activities have their orphaned claims drained unprompted.
 	WatchNamespaces []string
 }
 
 // ECSSettings say where an instance may have tasks.
-type ECSSettings struct{ Clusters []string }
+type ECSSettings struct {
+	// Clusters are names, or only [None]. Without any, all of a region's are searched.
+	Clusters []string
+}
+
+// Named returns the clusters that the setting names.
+func (s ECSSettings) Named() []string {
+	return slices.DeleteFunc(slices.Clone(s.Clusters), func(name string) bool { return name == None })
+}
 
 // LoadBalancerSettings say where an instance may be a target.
 type LoadBalancerSettings struct {
@@ -62,7 +75,9 @@ type InterruptionSettings struct {
 	Queue string
 	// ManagedTags, each KEY or KEY=VALUE, mark instances outside our fleets as ours to drain.
 	ManagedTags []string
-	Rebalance   Rebalance
+	// Hooks names the lifecycle hooks that the sweeper may take for ours, besides those that notify the queue.
+	Hooks     []string
+	Rebalance Rebalance
 	// MaintenanceLead is how long before a maintenance window its drain begins.
 	MaintenanceLead time.Duration
 }
@@ -71,6 +86,12 @@ type InterruptionSettings struct {
 type MetricsSettings struct {
 	// Address is HOST:PORT. Without it nothing listens.
 	Address string
+}
+
+// CheckSettings are for the checks that specs have.
+type CheckSettings struct {
+	// CredentialsDir has the files that checks name as their credentials.
+	CredentialsDir string
 }
 
 // WebhookSettings say who is told of halts.
@@ -99,6 +120,8 @@ type TemporalSettings struct {
 
 // AWSSettings say how a worker treats AWS.
 type AWSSettings struct {
+	// Account, if set, is the id of the one account to work with. It replaces the one on record.
+	Account string
 	// RateShare is this worker's share of AWS's default request quotas. It may exceed 1 in an account
 	// whose quotas were raised.
 	RateShare float64
@@ -130,6 +153,7 @@ func DefaultSettings() Settings {
 		Kubernetes: KubernetesSettings{QPS: 500},
 		Interruptions: InterruptionSettings{
 			ManagedTags: []string{"interlock:managed", "aws-node-termination-handler/managed"},
+			Hooks:       []string{"interlock"},
 			Rebalance:   RebalanceIgnore, MaintenanceLead: 24 * time.Hour,
 		},
 	}

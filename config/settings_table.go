@@ -17,7 +17,7 @@ type setting struct {
 	key  string
 	flag string // empty if it has none
 	set  func(text string) error
-	// list marks one whose items are a list in the file, and parted by commas elsewhere.
+	// list marks one whose items are a list in the file, and separated by commas elsewhere.
 	list bool
 	// limit marks an [AllowList], which means the opposite of what an empty list seems to say.
 	limit bool
@@ -32,6 +32,7 @@ func (s *Settings) table() []setting {
 		{key: "temporal.taskQueue", flag: "task-queue", set: setText(&s.Temporal.TaskQueue, validateTaskQueue)},
 		{key: "temporal.ui", set: setText(&s.Temporal.UI, validateURL)},
 		{key: "temporal.encryptionKeyFile", set: setText(&s.Temporal.EncryptionKeyFile, validateTrimmed)},
+		{key: "aws.account", set: setText(&s.AWS.Account, validateAccount)},
 		{key: "aws.rateShare", set: setPositive(&s.AWS.RateShare, "0.5")},
 		{key: "aws.consistencyWindow", set: setDuration(&s.AWS.ConsistencyWindow)},
 		{key: "poll.active", set: setDuration(&s.Poll.Active)},
@@ -40,15 +41,19 @@ func (s *Settings) table() []setting {
 		{key: "poll.sweep", set: setDuration(&s.Poll.Sweep)},
 		{key: "drain.timeout", set: setDuration((*time.Duration)(&s.Drain.Timeout))},
 		{key: "drain.budget", set: setText((*string)(&s.Drain.Budget), validateBudget)},
+		{key: "drain.evict", list: true, set: setList(&s.Drain.Evict, validateEvictable)},
 		{key: "kubernetes.context", set: setText(&s.Kubernetes.Context, validateTrimmed)},
+		{key: "kubernetes.clusterUid", set: setText(&s.Kubernetes.ClusterUID, validateTrimmed)},
 		{key: "kubernetes.qps", set: setPositive(&s.Kubernetes.QPS, "500")},
 		{key: "kubernetes.watchNamespaces", list: true, set: setList(&s.Kubernetes.WatchNamespaces, validateLabelName)},
 		{key: "ecs.clusters", list: true, set: setList(&s.ECS.Clusters, validateCluster)},
 		{key: "loadBalancers.targetGroups", list: true, set: setList(&s.LoadBalancers.TargetGroups, validateTargetGroup)},
 		{key: "interruptions.queue", set: setText(&s.Interruptions.Queue, validateQueue)},
 		{key: "interruptions.managedTags", list: true, set: setList(&s.Interruptions.ManagedTags, validateTag)},
+		{key: "interruptions.hooks", list: true, set: setList(&s.Interruptions.Hooks, validateTrimmed)},
 		{key: "interruptions.rebalance", set: setChoice(&s.Interruptions.Rebalance, choices[Rebalance]{{"ignore", RebalanceIgnore}, {"cordon", RebalanceCordon}, {"drain", RebalanceDrain}})},
 		{key: "interruptions.maintenanceLead", set: setDuration(&s.Interruptions.MaintenanceLead)},
+		{key: "checks.credentialsDir", set: setText(&s.Checks.CredentialsDir, validateTrimmed)},
 		{key: "metrics.address", set: setText(&s.Metrics.Address, validateListener)},
 		{key: "webhook.url", set: setText(&s.Webhook.URL, validateURL)},
 		{key: "log.level", set: setChoice(&s.Log.Level, choices[slog.Level]{{"debug", slog.LevelDebug}, {"info", slog.LevelInfo}, {"warn", slog.LevelWarn}, {"error", slog.LevelError}})},
@@ -58,6 +63,7 @@ func (s *Settings) table() []setting {
 		limit("clusters", &s.Limits.Clusters, validateCluster),
 		limit("documents", &s.Limits.Documents, validateDocument),
 		limit("demandHosts", &s.Limits.DemandHosts, validateHost),
+		limit("checkHosts", &s.Limits.CheckHosts, validateHost),
 		{key: "limits.inlineCommands", set: setChoice(&s.Limits.NoInlineCommands, choices[bool]{{"true", false}, {"false", true}})},
 	}
 }
@@ -98,7 +104,7 @@ func setDuration(field *time.Duration) func(string) error {
 	return func(text string) error { return (*Duration)(field).UnmarshalText([]byte(text)) }
 }
 
-func setList(field *[]string, validate func(string) error) func(string) error {
+func setList[T ~string](field *[]T, validate func(string) error) func(string) error {
 	return func(text string) error {
 		*field = nil
 		for item := range strings.SplitSeq(text, ",") {
@@ -108,7 +114,7 @@ func setList(field *[]string, validate func(string) error) func(string) error {
 			if err := validate(item); err != nil {
 				return err
 			}
-			*field = append(*field, item)
+			*field = append(*field, T(item))
 		}
 		return nil
 	}

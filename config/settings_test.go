@@ -59,6 +59,7 @@ func TestDefaultSettings(t *testing.T) {
 		Kubernetes: config.KubernetesSettings{QPS: 500},
 		Interruptions: config.InterruptionSettings{
 			ManagedTags: []string{"interlock:managed", "aws-node-termination-handler/managed"}, Rebalance: "ignore", MaintenanceLead: 24 * time.Hour,
+			Hooks: []string{"interlock"},
 		},
 	}
 	for name, from := range map[string]sources{
@@ -80,27 +81,29 @@ func TestEverySetting(t *testing.T) {
 	want := config.Settings{
 		Owner:         "Studio",
 		Temporal:      config.TemporalSettings{Address: "127.0.0.1:7000", Namespace: "1.10", TaskQueue: "farm"},
-		AWS:           config.AWSSettings{RateShare: 1.5, ConsistencyWindow: time.Minute},
+		AWS:           config.AWSSettings{Account: "011122223333", RateShare: 1.5, ConsistencyWindow: time.Minute},
 		Poll:          config.PollSettings{Active: 100 * time.Millisecond, Idle: time.Second, Config: time.Hour, Sweep: time.Hour},
-		Drain:         config.DrainPolicy{Timeout: config.Duration(time.Minute), Budget: "3"},
-		Kubernetes:    config.KubernetesSettings{Context: "prod", QPS: 50},
+		Drain:         config.DrainPolicy{Timeout: config.Duration(time.Minute), Budget: "3", Evict: []config.Evictable{config.EvictJobs, config.EvictBarePods}},
+		Kubernetes:    config.KubernetesSettings{Context: "prod", ClusterUID: "5d1c-7a", QPS: 50},
 		ECS:           config.ECSSettings{Clusters: []string{"Prod", "batch"}},
 		LoadBalancers: config.LoadBalancerSettings{TargetGroups: []string{"none"}},
 		Interruptions: config.InterruptionSettings{
 			Queue: "https://sqs.us-east-1.amazonaws.com/111122223333/events", ManagedTags: []string{"Team=Render"}, Rebalance: "drain", MaintenanceLead: time.Hour,
+			Hooks: []string{"Drain", "ready"},
 		},
 		Metrics: config.MetricsSettings{Address: ":9464"},
 	}
 	const flagless = `
-aws: {rateShare: 1.5, consistencyWindow: 1m}
+aws: {account: 011122223333, rateShare: 1.5, consistencyWindow: 1m}
 poll: {active: 100ms, idle: 1s, config: 1h, sweep: 1h}
-drain: {timeout: 1m, budget: 3}
-kubernetes: {context: prod, qps: 50}
+drain: {timeout: 1m, budget: 3, evict: [jobs, barePods]}
+kubernetes: {context: prod, clusterUid: 5d1c-7a, qps: 50}
 ecs: {clusters: [Prod, batch]}
 loadBalancers: {targetGroups: [none]}
 interruptions:
   queue: https://sqs.us-east-1.amazonaws.com/111122223333/events
   managedTags: [Team=Render]
+  hooks: [Drain, ready]
   rebalance: drain
   maintenanceLead: 1h
 metrics: {address: ":9464"}`
@@ -113,6 +116,7 @@ temporal: {address: "127.0.0.1:7000", namespace: 1.10, taskQueue: farm}` + flagl
 			"INTERLOCK_TEMPORAL_ADDRESS":       "127.0.0.1:7000",
 			"INTERLOCK_TEMPORAL_NAMESPACE":     "1.10",
 			"INTERLOCK_TEMPORAL_TASK_QUEUE":    "farm",
+			"INTERLOCK_AWS_ACCOUNT":            "011122223333",
 			"INTERLOCK_AWS_RATESHARE":          "1.5",
 			"INTERLOCK_AWS_CONSISTENCY_WINDOW": "1m",
 			"INTERLOCK_POLL_ACTIVE":            "100ms",
@@ -121,6 +125,8 @@ temporal: {address: "127.0.0.1:7000", namespace: 1.10, taskQueue: farm}` + flagl
 			"INTERLOCK_POLL_SWEEP":             "1h",
 			"INTERLOCK_DRAIN_TIMEOUT":          "1m",
 			"INTERLOCK_DRAIN_BUDGET":           "3",
+			"INTERLOCK_DRAIN_EVICT":            "jobs, barePods",
+			"INTERLOCK_KUBERNETES_CLUSTER_UID": "5d1c-7a",
 			"INTERLOCK_KUBERNETES_CONTEXT":     "prod",
 			"INTERLOCK_KUBERNETES_QPS":         "50",
 			"INTERLOCK_ECS_CLUSTERS":           "Prod, batch",
@@ -129,6 +135,7 @@ temporal: {address: "127.0.0.1:7000", namespace: 1.10, taskQueue: farm}` + flagl
 			"INTERLOCK_LOAD_BALANCERS_TARGET_GROUPS":   "none",
 			"INTERLOCK_INTERRUPTIONS_QUEUE":            "https://sqs.us-east-1.amazonaws.com/111122223333/events",
 			"INTERLOCK_INTERRUPTIONS_MANAGED_TAGS":     "Team=Render",
+			"INTERLOCK_INTERRUPTIONS_HOOKS":            "Drain, ready",
 			"INTERLOCK_INTERRUPTIONS_REBALANCE":        "drain",
 			"INTERLOCK_INTERRUPTIONS_MAINTENANCE_LEAD": "1h",
 		}},

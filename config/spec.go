@@ -11,8 +11,8 @@ type Spec interface {
 	Kind() string
 	// ID is the workflow id. It names the resource, so it is also the lock on it.
 	ID() string
-	// Standing reports whether the operation keeps running once it has reached its goal.
-	Standing() bool
+	// LongRunning reports whether the operation keeps running once it has reached its goal.
+	LongRunning() bool
 
 	// read fills the spec from a document, and records there whatever is wrong.
 	read(doc *specDocument)

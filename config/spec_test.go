@@ -42,11 +42,12 @@ func TestEveryField(t *testing.T) {
 		},
 	}, specs)
 	assert.Equal(t, []string{"fleet/eu-west-1/render", "ready/eu-west-1/private-subnets"}, ids(specs))
-	assert.True(t, specs[0].Standing())
-	assert.False(t, specs[1].Standing())
+	assert.True(t, specs[0].LongRunning())
+	assert.False(t, specs[1].LongRunning())
 }
 
 func TestFieldFaults(t *testing.T) {
+	kinds := config.Kinds()
 	subnets := "kind: Ready\nname: net\nsubnetIds: "
 	var many []string
 	for i := range 201 {
@@ -54,7 +55,7 @@ func TestFieldFaults(t *testing.T) {
 	}
 	testRefusals(t, []refusal{
 		{"no kind", "name: a", "kind", "is required"},
-		{"unknown kind", "kind: Pod", "kind", "must be Deploy, Drain, Fleet, Migration, Ready or ScaleDown"},
+		{"unknown kind", "kind: Pod", "kind", "must be " + strings.Join(kinds[:len(kinds)-1], ", ") + " or " + kinds[len(kinds)-1]},
 		{"another version", readySpec + "apiVersion: apps/v1", "apiVersion", "must be interlock/v1"},
 		{"request id outside a payload", readySpec + "requestId: r-1", "requestId", "unknown field"},
 		{"another kind's field", readySpec + "capacity: 1", "capacity", "unknown field"},

@@ -96,6 +96,15 @@ func validateCluster(name string) error {
 	return nil
 }
 
+var accountPattern = regexp.MustCompile(`^\d{12}$`)
+
+func validateAccount(id string) error {
+	if !accountPattern.MatchString(id) {
+		return fmt.Errorf("%.60q is not the 12 digits of an AWS account's id", id)
+	}
+	return nil
+}
+
 var targetGroupPattern = regexp.MustCompile(`^arn:[a-z-]+:elasticloadbalancing:[a-z0-9-]+:\d+:targetgroup/\S+$`)
 
 func validateTargetGroup(arn string) error {

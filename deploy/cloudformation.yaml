@@ -19,7 +19,16 @@ Parameters:
   PassableRoles:
     Type: CommaDelimitedList
     Default: ""
-    Description: The ARNs of the roles that specs may name, as a fleet's role, an instance profile's or a task's. Whoever can start a workflow can run code as any of them.
+    Description: The ARNs of the roles that specs may name, as a fleet's role or an instance profile's. Whoever can start a workflow can run code as any of them.
+  TaskRoles:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: The ARNs of the task roles and execution roles that deploys may pass to ECS tasks, besides ecsTaskExecutionRole. Whoever can start a workflow can run code as any of them.
+  AnyInstance:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether the worker may terminate, and run commands as root on, every instance. If not, it may on those of fleets and those tagged interlock:managed or aws-node-termination-handler/managed. The tag interlock:commands allows commands alone.
   Documents:
     Type: CommaDelimitedList
     Default: ""
@@ -48,7 +57,9 @@ Parameters:
 Conditions:
   HasRole: !Not [!Equals [!Ref OIDCProvider, ""]]
   PassesRoles: !Not [!Equals [!Join ["", !Ref PassableRoles], ""]]
+  PassesTaskRoles: !Not [!Equals [!Join ["", !Ref TaskRoles], ""]]
   HasDocuments: !Not [!Equals [!Join ["", !Ref Documents], ""]]
+  ReachesAnyInstance: !Equals [!Ref AnyInstance, "true"]
   RunsFleets: !Equals [!Ref Fleets, "true"]
   RunsMigrations: !Equals [!Ref Migrations, "true"]
   RunsDeploys: !Equals [!Ref Deploys, "true"]
@@ -163,8 +174,10 @@ Resources:
             Effect: Allow
             Resource: "*"
             Action:
+              - autoscaling:DescribeAutoScalingGroups
               - autoscaling:DescribeAutoScalingInstances
               - autoscaling:DescribeLifecycleHooks
+              - cloudwatch:DescribeAlarms
               - ec2:DescribeFleets
               - ec2:DescribeInstanceStatus
               - ec2:DescribeInstances
@@ -178,9 +191,12 @@ Resources:
               - ecs:DescribeServices
               - ecs:DescribeTasks
               - ecs:GetTaskProtection
+              - ecs:ListClusters
               - ecs:ListContainerInstances
               - ecs:ListServices
               - ecs:ListTasks
+              - elasticloadbalancing:DescribeInstanceHealth
+              - elasticloadbalancing:DescribeLoadBalancers
               - elasticloadbalancing:DescribeTargetGroups
               - elasticloadbalancing:DescribeTargetHealth
               - ssm:DescribeInstanceInformation
@@ -193,15 +209,53 @@ Resources:
             Action:
               - autoscaling:CompleteLifecycleAction
               - autoscaling:RecordLifecycleActionHeartbeat
-              - ec2:TerminateInstances
               - ecs:UpdateContainerInstancesState
+              - elasticloadbalancing:DeregisterInstancesFromLoadBalancer
               - elasticloadbalancing:DeregisterTargets
+              - elasticloadbalancing:RegisterInstancesWithLoadBalancer
               - elasticloadbalancing:RegisterTargets
-          - Sid: RunCommands
+              - ssm:CancelCommand
+          # A tag counts with any value but false, as it does for the worker. Two keys in one statement would both be needed.
+          - Sid: TerminateManaged
+            Effect: Allow
+            Action: [ec2:TerminateInstances]
+            Resource: "*"
+            Condition:
+              StringLike: {"ec2:ResourceTag/interlock:managed": "*"}
+              StringNotEqualsIgnoreCase: {"ec2:ResourceTag/interlock:managed": "false"}
+          - Sid: TerminateHandled
+            Effect: Allow
+            Action: [ec2:TerminateInstances]
+            Resource: "*"
+            Condition:
+              StringLike: {"ec2:ResourceTag/aws-node-termination-handler/managed": "*"}
+              StringNotEqualsIgnoreCase: {"ec2:ResourceTag/aws-node-termination-handler/managed": "false"}
+          - Sid: CommandManaged
+            Effect: Allow
+            Action: [ssm:SendCommand]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition:
+              StringLike: {"ssm:resourceTag/interlock:managed": "*"}
+              StringNotEqualsIgnoreCase: {"ssm:resourceTag/interlock:managed": "false"}
+          - Sid: CommandHandled
+            Effect: Allow
+            Action: [ssm:SendCommand]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition:
+              StringLike: {"ssm:resourceTag/aws-node-termination-handler/managed": "*"}
+              StringNotEqualsIgnoreCase: {"ssm:resourceTag/aws-node-termination-handler/managed": "false"}
+          - Sid: CommandTagged
+            Effect: Allow
+            Action: [ssm:SendCommand]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition:
+              StringLike: {"ssm:resourceTag/interlock:commands": "*"}
+              StringNotEqualsIgnoreCase: {"ssm:resourceTag/interlock:commands": "false"}
+          # A command needs leave for its document as well as for its instances.
+          - Sid: RunScripts
             Effect: Allow
             Action: [ssm:SendCommand]
             Resource:
-              - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
               - !Sub arn:${AWS::Partition}:ssm:*::document/AWS-RunShellScript
               - !Sub arn:${AWS::Partition}:ssm:*::document/AWS-RunPowerShellScript
           - Sid: ReadTheQueue
@@ -242,13 +296,43 @@ Resources:
               - ec2:CancelSpotFleetRequests
               - ec2:CreateFleet
               - ec2:CreateLaunchTemplate
-              - ec2:CreateTags
               - ec2:DeleteFleets
               - ec2:DeleteLaunchTemplate
               - ec2:ModifyFleet
               - ec2:ModifySpotFleetRequest
               - ec2:RequestSpotFleet
               - ec2:RunInstances
+          # If the worker could tag a running instance, it could bring any instance within its reach.
+          - Sid: TagFleets
+            Effect: Allow
+            Action: [ec2:CreateTags]
+            NotResource: !Sub arn:${AWS::Partition}:ec2:*:*:instance/*
+          - Sid: TagAtLaunch
+            Effect: Allow
+            Action: [ec2:CreateTags]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition: {StringLike: {"ec2:CreateAction": "*"}}
+          # EC2 marks a fleet's instances with the fleet's id, but not with its owner.
+          - Sid: TerminateInSpotFleets
+            Effect: Allow
+            Action: [ec2:TerminateInstances]
+            Resource: "*"
+            Condition: {StringLike: {"ec2:ResourceTag/aws:ec2spot:fleet-request-id": "*"}}
+          - Sid: TerminateInEC2Fleets
+            Effect: Allow
+            Action: [ec2:TerminateInstances]
+            Resource: "*"
+            Condition: {StringLike: {"ec2:ResourceTag/aws:ec2:fleet-id": "*"}}
+          - Sid: CommandInSpotFleets
+            Effect: Allow
+            Action: [ssm:SendCommand]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition: {StringLike: {"ssm:resourceTag/aws:ec2spot:fleet-request-id": "*"}}
+          - Sid: CommandInEC2Fleets
+            Effect: Allow
+            Action: [ssm:SendCommand]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition: {StringLike: {"ssm:resourceTag/aws:ec2:fleet-id": "*"}}
           - Sid: ResolveImages
             Effect: Allow
             Action: [ssm:GetParameter]
@@ -267,17 +351,21 @@ Resources:
         Statement:
           - Sid: KeepTheLedger
             Effect: Allow
-            Action: [ssm:GetParameter, ssm:GetParametersByPath, ssm:PutParameter]
+            Action: [ssm:GetParameter, ssm:GetParameters, ssm:GetParametersByPath, ssm:PutParameter]
             Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/interlock/migrations/*
+          - Sid: ResolveDocumentVersions
+            Effect: Allow
+            Action: [ssm:DescribeDocument]
+            Resource: "*"
           - Sid: TakeSnapshots
             Effect: Allow
-            Action: [ec2:CreateSnapshot, ec2:DescribeSnapshots]
+            Action: [ec2:CreateSnapshot, ec2:CreateSnapshots, ec2:DescribeSnapshots, ec2:DescribeVolumes]
             Resource: "*"
           - Sid: TagThem
             Effect: Allow
             Action: [ec2:CreateTags]
             Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
-            Condition: {StringEquals: {ec2:CreateAction: CreateSnapshot}}
+            Condition: {StringLike: {"ec2:CreateAction": "CreateSnapshot*"}}
 
   DeploysPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -292,12 +380,47 @@ Resources:
             Resource: "*"
             Action:
               - ecs:DeregisterContainerInstance
+              - ecs:DescribeServiceDeployments
               - ecs:DescribeTaskDefinition
+              - ecs:ListServiceDeployments
               - ecs:RegisterTaskDefinition
+              - ecs:StopServiceDeployment
               - ecs:StopTask
               - ecs:TagResource
               - ecs:UpdateService
               - elasticloadbalancing:DescribeTargetGroupAttributes
+          - Sid: PassTheExecutionRole
+            Effect: Allow
+            Action: [iam:PassRole]
+            Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/ecsTaskExecutionRole
+            Condition: {StringEquals: {"iam:PassedToService": ecs-tasks.amazonaws.com}}
+
+  TaskRolesPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: PassesTaskRoles
+    Properties:
+      Description: The roles that an Interlock worker may give to ECS tasks.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [iam:PassRole]
+            Resource: !Ref TaskRoles
+            Condition: {StringEquals: {"iam:PassedToService": ecs-tasks.amazonaws.com}}
+
+  AnyInstancePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: ReachesAnyInstance
+    Properties:
+      Description: Lets an Interlock worker terminate, and run commands on, instances that have none of its tags.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ec2:TerminateInstances, ssm:SendCommand]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
 
   RolesPolicy:
     Type: AWS::IAM::ManagedPolicy

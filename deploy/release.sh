@@ -21,7 +21,7 @@ for target; do
 		-ldflags "-s -w -X github.com/interlock-ops/interlock/internal/version.stamped=$version" -o "$binaries/" . ./cmd/interlock-worker
 	# Git dates every file by the commit, and owns it to root.
 	git -c tar.umask=022 archive --prefix="$name/" --add-file="$binaries/interlock" --add-file="$binaries/interlock-worker" \
-		--output="dist/$name.tar.gz" HEAD LICENSE README.md deploy docs examples
+		--output="dist/$name.tar.gz" HEAD LICENSE README.md CHANGELOG.md deploy docs examples
 done
 cd dist
 shasum -a 256 interlock-"$version"-*.tar.gz | tee SHA256SUMS

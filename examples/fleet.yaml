@@ -1,4 +1,4 @@
-# A Spot Fleet of render workers. It runs as it is on `interlock dev --sandbox` and on moto.
+# A Spot Fleet of render workers. It runs as it is on `interlock dev --sandbox`. On moto, which has no SSM agents, add `serving: false` under `ready`.
 # For a real account, put in your own role, AMI and subnet.
 kind: Fleet
 name: render
@@ -15,7 +15,7 @@ spotFleet:
       EbsOptimized: true # moto cannot describe a request without it
 
 ready:
-  # moto's default VPC has no internet gateway. Leave this out, and the subnets' way out is checked.
+  # moto's default VPC has no internet gateway. Leave this out, and the subnets' egress is checked.
   egress: none
   timeout: 15m
 

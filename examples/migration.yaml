@@ -9,6 +9,9 @@ commands:
   - cd /opt/app
   - ./migrate up --dry-run="$DRY_RUN"
 parameters: {DRY_RUN: "false"}
+# The instance reads these with its own role.
+secrets:
+  PGPASSWORD: {parameter: /prod/db/password}
 dryRun:
   parameters: {DRY_RUN: "true"}
 snapshots: [all]

@@ -1,4 +1,4 @@
-# Waits until a subnet has a working way out, so that a pipeline can start instances in it.
+# Waits until a subnet has working egress, so that a pipeline can start instances in it.
 kind: Ready
 name: public-subnet
 region: us-east-1

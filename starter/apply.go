@@ -3,17 +3,16 @@ package starter
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/interlock-ops/interlock/client"
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
-	"github.com/interlock-ops/interlock/internal/remote"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // appliesAtOnce bounds the specs on their way to Temporal.
@@ -21,8 +20,8 @@ const appliesAtOnce = 8
 
 type applyFlags struct {
 	waitFlags
-	paths        []string
-	adopt, local bool
+	paths []string
+	adopt bool
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -31,7 +30,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Use:   "apply -f FILE",
 		Short: "Start operations, attach to them, or update them",
 		Long: `Apply starts the operation that each spec names. If that is running with the same spec, apply attaches
-to it, and a standing one looks again at once. A changed spec updates a standing one, and supersedes a halted one.
+to it, and a long-running one checks again at once. A changed spec updates a long-running one, and supersedes a halted one.
 Nothing is started unless every spec is valid and a worker is there. A wait for several fleets ends with a table of them.`,
 		Example: "  interlock apply -f fleet.yaml --wait --timeout 30m",
 		Args:    cobra.NoArgs,
@@ -51,7 +50,7 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	if flags.abortOnTimeout && flags.timeout == 0 {
 		return invalidf("--abort-on-timeout needs --timeout")
 	}
-	specs, err := a.load(ctx, flags.paths)
+	specs, err := a.loadToSend(ctx, flags.paths)
 	if err != nil {
 		return err
 	}
@@ -68,47 +67,54 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	}
 	err = a.applyAll(ctx, specs, flags.waitFlags)
 	if flags.local {
-		return gravest([]error{err, each(specs, func(spec config.Spec) error { return a.windUp(ctx, spec.ID()) })})
+		a.several = false
+		return mostSevere([]error{err, each(specs, func(spec config.Spec) error { return a.windUp(ctx, spec.ID()) })})
 	}
 	return err
 }
 
 // application is one spec's way to its outcome.
 type application struct {
-	*follower
-	requestID string
-	// err is set if the spec did not reach Temporal.
+	spec config.Spec
+	// op is nil, and err is set, if the spec did not reach Temporal.
+	op  *client.Operation
 	err error
 }
 
 // applyAll stores every spec before it asks after any. Storing needs no answer from an operation, so
 // one that is sick delays no other.
 func (a *app) applyAll(ctx context.Context, specs []config.Spec, flags waitFlags) error {
+	a.several = len(specs) > 1
 	var applications, fleets []*application
 	var storing errgroup.Group
 	storing.SetLimit(appliesAtOnce)
 	for _, spec := range specs {
-		one := &application{follower: &follower{app: a, named: len(specs) > 1, ownSpec: true}, requestID: rand.Text()}
-		one.latest.Summary = model.Summary{ID: spec.ID(), Message: "its status is not known"}
-		if applications = append(applications, one); spec.Kind() == config.KindFleet {
+		one := &application{spec: spec}
+		applications = append(applications, one)
+		if spec.Kind() == config.KindFleet {
 			fleets = append(fleets, one)
 		}
 		storing.Go(func() error {
-			one.run, one.err = a.store(ctx, spec, one.requestID)
+			one.op, one.err = a.client.Submit(ctx, spec, "")
 			return nil
 		})
 	}
 	_ = storing.Wait() // Each has its own error.
+	if ctx.Err() != nil {
+		return interrupted(applications, ctx.Err())
+	}
 
 	tabled := flags.wait && len(fleets) > 1 && !a.wantsJSON()
-	for _, fleet := range fleets {
-		fleet.tabled = tabled
-	}
 	err := each(applications, func(one *application) error {
 		if one.err != nil {
 			return one.err
 		}
-		return a.confirm(ctx, one.follower, one.requestID, flags)
+		if err := one.op.Confirm(ctx); err != nil {
+			return a.unaccepted(err)
+		}
+		own := flags
+		own.tabled = tabled && one.spec.Kind() == config.KindFleet
+		return a.conclude(ctx, one.op, own)
 	})
 	if tabled {
 		a.out.fleets(summariesOf(fleets))
@@ -116,23 +122,37 @@ func (a *app) applyAll(ctx context.Context, specs []config.Spec, flags waitFlags
 	return err
 }
 
-func (a *app) store(ctx context.Context, spec config.Spec, requestID string) (*remote.Run, error) {
-	text, err := json.Marshal(spec)
-	if err != nil {
-		return nil, err
+// interrupted tells what became of each spec. One that was not sent has the interrupt as its error.
+func interrupted(applications []*application, interrupt error) error {
+	var lines []string
+	started := 0
+	for _, one := range applications {
+		switch {
+		case one.err == nil:
+			started++
+			lines = append(lines, one.spec.ID()+" was applied")
+		case errors.Is(one.err, interrupt):
+			lines = append(lines, one.spec.ID()+" was not applied")
+		default:
+			lines = append(lines, one.err.Error())
+		}
 	}
-	apply := model.Apply{Request: model.Request{ID: spec.ID(), RequestID: requestID}, Kind: spec.Kind(), Spec: text}
-	run, err := call(ctx, a, func(ctx context.Context) (*remote.Run, error) { return a.temporal.Apply(ctx, apply) })
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", spec.ID(), err)
+	code := exitFailed
+	if started == len(applications) {
+		code = exitGoesOn
 	}
-	return run, nil
+	const message = "interrupted after %d of %s; run the same command again to apply the rest and follow them all\n  %s"
+	return exitf(code, message, started, core.Count(len(applications), "spec"), strings.Join(lines, "\n  "))
 }
 
-func summariesOf(applications []*application) (summaries []model.Summary) {
+func summariesOf(applications []*application) (summaries []core.Summary) {
 	for _, one := range applications {
-		summaries = append(summaries, one.latest.Summary)
+		summary := core.Summary{ID: one.spec.ID(), Message: "its status is not known"}
+		if one.op != nil && one.op.Latest().ID != "" {
+			summary = one.op.Latest().Summary
+		}
+		summaries = append(summaries, summary)
 	}
-	slices.SortFunc(summaries, func(a, b model.Summary) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(summaries, func(a, b core.Summary) int { return cmp.Compare(a.ID, b.ID) })
 	return summaries
 }

@@ -1,12 +1,14 @@
 package starter
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/interlock-ops/interlock/client"
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // The exit codes, which scripts rely on.
@@ -41,18 +43,12 @@ func exitf(code int, format string, args ...any) error {
 func invalidf(format string, args ...any) error { return exitf(exitInvalid, format, args...) }
 
 // outcome is the exit that an operation's phase calls for.
-func outcome(status model.Status) error {
-	switch {
-	case status.Phase == model.Failed && status.Reason.Refusal():
-		return &exitError{code: exitInvalid}
-	// A drain that has lost work is steady for as long as it holds its instance.
-	case status.Phase == model.Failed, status.Phase == model.Aborted, status.Reason == model.WorkLost:
-		return &exitError{code: exitFailed}
-	case status.Phase == model.Halted:
-		return &exitError{code: exitHalted}
-	default:
+func outcome(status core.Status) error {
+	err := client.Outcome(status)
+	if err == nil {
 		return nil
 	}
+	return &exitError{code: codeOf(err)}
 }
 
 func codeOf(err error) int {
@@ -62,14 +58,37 @@ func codeOf(err error) int {
 		return exitOK
 	case errors.As(err, &exit):
 		return exit.code
-	case errors.As(err, new(config.Faults)):
+	case errors.Is(err, client.ErrHalted):
+		return exitHalted
+	case errors.Is(err, client.ErrUnreachable):
+		return exitUnreachable
+	case isInvalid(err):
 		return exitInvalid
+	case goesOn(err):
+		return exitGoesOn
 	}
 	return exitFailed
 }
 
-// gravest joins the errors of several operations under the code that most needs attention.
-func gravest(errs []error) error {
+func isInvalid(err error) bool {
+	return errors.As(err, new(config.Faults)) ||
+		errors.Is(err, client.ErrInvalid) ||
+		errors.Is(err, client.ErrRefused) ||
+		errors.Is(err, client.ErrNotFound) ||
+		errors.Is(err, client.ErrEncryption)
+}
+
+// goesOn reports whether the command only stopped waiting for the answer to its request.
+func goesOn(err error) bool {
+	pending, isPending := errors.AsType[*client.PendingError](err)
+	if !isPending {
+		return false
+	}
+	return pending.Err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// mostSevere joins the errors of several operations under the code that most needs attention.
+func mostSevere(errs []error) error {
 	rank := []int{exitOK, exitGoesOn, exitHalted, exitFailed, exitInvalid, exitUnreachable}
 	worst := &exitError{}
 	for _, err := range errs {
@@ -91,7 +110,7 @@ func (a *app) report(err error) int {
 	case errors.As(err, &faults):
 		// Bare, so that an editor can follow each line to its place.
 		for _, fault := range faults {
-			a.progress.linef("%s", model.OneLine(fault.String()))
+			a.progress.linef("%s", core.OneLine(fault.String()))
 		}
 		if a.wantsJSON() {
 			a.out.json(struct {

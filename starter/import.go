@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // exampleDemandURL is where examples/deadline/demand.py listens unless it is told otherwise.
@@ -63,7 +65,7 @@ from stdin. It works offline, and tells on stderr what it changed.`,
 }
 
 func (a *app) importFleetCommand() *cobra.Command {
-	var ref model.FleetRef
+	var ref observed.FleetRef
 	command := &cobra.Command{
 		Use:   "fleet FLEET-ID",
 		Short: "Print the spec of a live Spot Fleet or EC2 Fleet",
@@ -81,7 +83,7 @@ Applying that spec adopts the fleet, and replaces nothing.`,
 	return command
 }
 
-func (a *app) importFleet(ctx context.Context, ref model.FleetRef) error {
+func (a *app) importFleet(ctx context.Context, ref observed.FleetRef) error {
 	switch {
 	case !config.IsFleetID(ref.ID):
 		return invalidf("%q is not a fleet's id, which starts with sfr- or fleet-", ref.ID)
@@ -93,12 +95,12 @@ func (a *app) importFleet(ctx context.Context, ref model.FleetRef) error {
 	if err := a.connectToWorker(ctx); err != nil {
 		return err
 	}
-	export, err := ask[model.FleetExport](ctx, a, model.WorkflowExportFleet, ref)
+	export, err := ask[fleet.Export](ctx, a, core.WorkflowExportFleet, ref)
 	if err != nil {
 		return err
 	}
 	if export.Refusal != "" {
-		return invalidf("%s", model.OneLine(export.Refusal))
+		return invalidf("%s", core.OneLine(export.Refusal))
 	}
 	imported, err := config.ImportFleet(config.Fleet{
 		Name: export.Name, Region: export.Region, Capacity: &export.Capacity, AdoptFleet: ref.ID, SpotFleet: export.Request.SpotFleet, EC2Fleet: export.Request.EC2Fleet,
@@ -129,7 +131,7 @@ func (a *app) printImport(imported config.Import) error {
 		return invalidf("%v", err)
 	}
 	for _, note := range imported.Notes {
-		a.progress.linef("%s %s", a.progress.warn.Render("note:"), model.OneLine(note))
+		a.progress.linef("%s %s", a.progress.warn.Render("note:"), core.OneLine(note))
 	}
 	_, err = a.Stdout.Write(text)
 	return err

@@ -2,23 +2,29 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
+	"time"
 
+	"github.com/interlock-ops/interlock/client"
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
+
+// windUpTimeout bounds the abort of an operation that ends with the command.
+const windUpTimeout = time.Minute
 
 func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 	for _, spec := range specs {
 		if spec.Kind() == config.KindDrain {
 			return invalidf("%s has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID())
 		}
-		if deploy, is := spec.(*config.Deploy); is && slices.Contains(deploy.Stuck.Allow, config.RungReplaceInstance) {
-			return invalidf("%s allows %s, which has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID(), config.RungReplaceInstance)
+		if deploy, is := spec.(*config.Deploy); is && slices.Contains(deploy.Stuck.Allow, config.StepReplaceInstance) {
+			return invalidf("%s allows %s, which has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID(), config.StepReplaceInstance)
 		}
-		if spec.Standing() {
+		if spec.LongRunning() {
 			return invalidf("%s needs a worker that stays, so it cannot be applied with --local; use `interlock dev`", spec.ID())
 		}
 	}
@@ -26,7 +32,7 @@ func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 	settings := a.settings
 	settings.Interruptions.Queue, settings.Metrics.Address, settings.Kubernetes.WatchNamespaces, settings.Poll.Sweep = "", "", nil, math.MaxInt64
 	settings.Webhook.URL = ""
-	settings.ECS.Clusters = nil // Nor may it drain a host, outside the budget.
+	settings.ECS.Clusters = []string{config.None} // Nor may it drain a host, outside the budget.
 	// A worker that stays would otherwise take this one's lock pods for leftovers of its own.
 	settings.Owner += ".local"
 	if !slices.ContainsFunc(specs, func(spec config.Spec) bool { return spec.Kind() == config.KindScaleDown }) {
@@ -36,28 +42,72 @@ func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 	if err != nil {
 		return exitf(exitUnreachable, "start an embedded Temporal: %w", err)
 	}
-	a.attach(local)
 	a.close = local.Stop
-	return nil
+	if err := a.attach(local); err != nil {
+		return err
+	}
+	// The worker is in this process, so it will come, however busy the machine is.
+	for {
+		err := a.client.CheckWorker(ctx)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // The apply that follows says what an interrupt did to each spec.
+		}
+		if !errors.Is(err, client.ErrNoWorker) {
+			return err
+		}
+	}
+}
+
+// endLocally ends a wait that timed out or was interrupted. The operation cannot go on, so its outcome is that of its abort.
+func (a *app) endLocally(ctx context.Context, op *client.Operation, timeout config.Duration) error {
+	by := "apply --local, when its --timeout of " + timeout.String() + " ran out"
+	if ctx.Err() != nil {
+		by = "apply --local, when it was interrupted"
+	}
+	status, err := a.abortLocally(ctx, op.ID(), by)
+	if status.ID == "" {
+		status = op.Latest()
+	}
+	a.showStatus(status)
+	if err != nil {
+		return err
+	}
+	return outcome(status)
 }
 
 // windUp aborts an operation that its embedded Temporal is about to take with it, so that it leaves no lock behind.
 func (a *app) windUp(ctx context.Context, id string) error {
+	_, err := a.abortLocally(ctx, id, "the end of apply --local")
+	return remote.IgnoreNotFound(err)
+}
+
+// abortLocally returns once the operation has ended. The status is the last that it could read, if any.
+func (a *app) abortLocally(ctx context.Context, id, by string) (core.Status, error) {
 	// Ctrl-C is one of the ways to get here.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outagePatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windUpTimeout)
 	defer cancel()
-	run := &remote.Run{ID: id}
-	status, err := a.status(ctx, run)
-	if err != nil || status.Phase.Closed() {
-		return remote.IgnoreNotFound(err)
+	op, err := a.client.Open(ctx, id)
+	if err != nil {
+		return core.Status{}, err
 	}
+	before := op.Latest()
+	if before.Phase.Closed() {
+		return before, nil
+	}
+	op.OnEvent = func(event core.Event) {
+		if event.Seq > before.Seq {
+			a.showEvent(id, event)
+		}
+	}
+
 	a.progress.linef("With --local, %s ends with this command. To retry or override, apply it on `interlock dev` or your worker.", id)
-	f := &follower{app: a, run: run, seq: status.Seq}
-	if err = a.signal(ctx, id, model.SignalAbort, model.Control{By: "the end of apply --local"}); err == nil {
-		err = f.until(ctx, func() bool { return f.latest.Phase.Closed() })
+	err = a.temporal.Control(ctx, id, core.SignalAbort, core.Control{By: by})
+	// It may have ended by itself just before the signal.
+	if err == nil || codeOf(err) == exitInvalid {
+		err = op.Until(ctx, func(status core.Status) bool { return status.Phase.Closed() })
 	}
 	if err != nil {
-		return exitf(exitFailed, "%s could not be wound up: %s", id, f.latest.Message)
+		return op.Latest(), exitf(exitFailed, "%s could not be wound up: %s", id, op.Latest().Message)
 	}
-	return nil
+	return op.Latest(), nil
 }

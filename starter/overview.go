@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
+	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 const (
@@ -25,7 +27,7 @@ type overviewFlags struct {
 
 // listing is the latest workflow of each operation.
 type listing struct {
-	summaries []model.Summary
+	summaries []core.Summary
 	// regions are those of the fleets on this task queue. Another's workers may serve another owner.
 	regions []string
 }
@@ -39,7 +41,7 @@ func (a *app) showAll(ctx context.Context, flags overviewFlags) error {
 	if !a.wantsJSON() {
 		a.out.operations(listed.summaries)
 	}
-	var report model.LeakReport
+	var report fleet.LeakReport
 	if flags.leaks {
 		report = a.findLeaks(ctx, slices.Concat(listed.regions, flags.regions))
 	}
@@ -51,11 +53,11 @@ func (a *app) showAll(ctx context.Context, flags overviewFlags) error {
 // watchAll looks for leaks in the background, so that the operations stay fresh meanwhile.
 func (a *app) watchAll(ctx context.Context, flags overviewFlags) error {
 	var (
-		report   model.LeakReport
+		report   fleet.LeakReport
 		searched time.Time
 		shown    string
 	)
-	reports := make(chan model.LeakReport, 1)
+	reports := make(chan fleet.LeakReport, 1)
 	for ticks := time.Tick(time.Second); ; {
 		listed, err := a.list(ctx)
 		if err != nil {
@@ -65,7 +67,7 @@ func (a *app) watchAll(ctx context.Context, flags overviewFlags) error {
 			searched = time.Now()
 			go func() { reports <- a.findLeaks(ctx, slices.Concat(listed.regions, flags.regions)) }()
 		}
-		if now := model.Digest([]any{listed.summaries, report}); now != shown {
+		if now := core.Digest([]any{listed.summaries, report}); now != shown {
 			shown = now
 			a.emit(entries(listed.summaries, report), func() {
 				a.out.operations(listed.summaries)
@@ -82,7 +84,7 @@ func (a *app) watchAll(ctx context.Context, flags overviewFlags) error {
 	}
 }
 
-func entries(summaries []model.Summary, report model.LeakReport) []any {
+func entries(summaries []core.Summary, report fleet.LeakReport) []any {
 	all := make([]any, 0, len(summaries)+len(report.Leaks))
 	for _, summary := range summaries {
 		all = append(all, summary)
@@ -94,12 +96,12 @@ func entries(summaries []model.Summary, report model.LeakReport) []any {
 }
 
 // findLeaks puts any failure in its report, since the operations are worth listing without it.
-func (a *app) findLeaks(ctx context.Context, regions []string) (report model.LeakReport) {
+func (a *app) findLeaks(ctx context.Context, regions []string) (report fleet.LeakReport) {
 	ctx, cancel := context.WithTimeout(ctx, leakTimeout)
 	defer cancel()
-	err := a.findWorker(ctx)
+	err := a.client.CheckWorker(ctx)
 	if err == nil {
-		report, err = askWithin[model.LeakReport](ctx, a, leakGreeting, model.WorkflowFindLeaks, regions)
+		report, err = askWithin[fleet.LeakReport](ctx, a, leakGreeting, core.WorkflowFindLeaks, regions)
 	}
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
@@ -108,21 +110,21 @@ func (a *app) findLeaks(ctx context.Context, regions []string) (report model.Lea
 	return report
 }
 
-func (a *app) warnUnchecked(report model.LeakReport) {
+func (a *app) warnUnchecked(report fleet.LeakReport) {
 	for _, cause := range report.Unchecked {
-		a.progress.linef("%s leaks were not checked: %s", a.progress.warn.Render("warning:"), model.OneLine(cause))
+		a.progress.linef("%s leaks were not checked: %s", a.progress.warn.Render("warning:"), core.OneLine(cause))
 	}
 }
 
 // list needs no worker.
 func (a *app) list(ctx context.Context) (listed listing, err error) {
-	operations, err := a.temporal.List(ctx)
+	operations, err := a.client.List(ctx)
 	for _, operation := range operations {
 		listed.summaries = append(listed.summaries, operation.Summary)
-		name, isFleet := fleetOf(operation.ID)
+		name, isFleet := remote.FleetOf(operation.ID)
 		if isFleet && config.IsRegion(name.Region) && operation.TaskQueue == a.temporal.TaskQueue && !slices.Contains(listed.regions, name.Region) {
 			listed.regions = append(listed.regions, name.Region)
 		}
 	}
-	return listed, a.explain(ctx, err)
+	return listed, err
 }

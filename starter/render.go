@@ -7,22 +7,22 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
-func (p *printer) phase(phase model.Phase) string {
+func (p *printer) phase(phase core.Phase) string {
 	switch phase {
-	case model.Steady, model.Succeeded:
+	case core.Steady, core.Succeeded:
 		return p.good.Render(string(phase))
-	case model.Running, model.Waiting:
+	case core.Running, core.Waiting:
 		return p.warn.Render(string(phase))
 	default:
 		return p.bad.Render(string(phase))
 	}
 }
 
-func (p *printer) status(status model.Status) {
-	headline := p.strong.Render(model.OneLine(status.ID)) + "  " + p.phase(status.Phase)
+func (p *printer) status(status core.Status) {
+	headline := p.strong.Render(core.OneLine(status.ID)) + "  " + p.phase(status.Phase)
 	if status.Reason != "" {
 		headline += " (" + string(status.Reason) + ")"
 	}
@@ -32,15 +32,15 @@ func (p *printer) status(status model.Status) {
 	if !status.Since.IsZero() {
 		headline += p.faint.Render("  since " + status.Since.Local().Format(time.DateTime))
 	}
-	p.linef("%s\n  %s", headline, model.OneLine(status.Message))
+	p.linef("%s\n  %s", headline, core.OneLine(status.Message))
 	var rows [][]string
 	for _, resource := range status.Resources {
-		rows = append(rows, []string{resource.Role, resource.ID, model.OneLine(resource.Detail)})
+		rows = append(rows, []string{resource.Role, resource.ID, core.OneLine(resource.Detail)})
 	}
 	p.columns("  ", rows)
-	if status.Phase != model.Steady {
+	if status.Phase != core.Steady {
 		for line := range strings.Lines(status.Next) {
-			p.linef("  → %s", model.OneLine(line))
+			p.linef("  → %s", core.OneLine(line))
 		}
 	}
 }
@@ -62,20 +62,20 @@ func (p *printer) columns(indent string, rows [][]string) {
 	}
 }
 
-func (p *printer) event(event model.Event, timeLayout string) {
+func (p *printer) event(event core.Event, timeLayout string) {
 	mark := "•"
 	switch event.Type {
-	case model.EventControl:
+	case core.EventControl:
 		mark = "►"
-	case model.EventDone, model.EventDestroyed, model.EventSettled:
+	case core.EventDone, core.EventDestroyed, core.EventSettled:
 		mark = p.good.Render("✔")
-	case model.EventWaiting:
+	case core.EventWaiting:
 		mark = p.warn.Render("◎")
-	case model.EventHalted:
+	case core.EventHalted:
 		mark = p.bad.Render("✗")
 	default:
 	}
-	if event.Phase == model.Failed || event.Reason == model.WorkLost {
+	if event.Phase == core.Failed || event.Reason == core.WorkLost {
 		mark = p.bad.Render("✗")
 	}
 	if event.Reason != "" {
@@ -84,19 +84,19 @@ func (p *printer) event(event model.Event, timeLayout string) {
 	p.linef("%s %s %s", p.faint.Render(event.At.Local().Format(timeLayout)), mark, event.Message)
 }
 
-func (p *printer) trail(events []model.Event) {
+func (p *printer) trail(events []core.Event) {
 	for _, event := range events {
 		p.event(event, time.DateTime)
 		for _, evidence := range event.Evidence {
-			p.linef("%*s %s: %s", len(time.DateTime)+4, "", evidence.Proof, model.OneLine(evidence.Detail))
+			p.linef("%*s %s: %s", len(time.DateTime)+4, "", evidence.Proof, core.OneLine(evidence.Detail))
 		}
 	}
 }
 
-func (p *printer) plan(plan model.Plan) {
+func (p *printer) plan(plan core.Plan) {
 	p.linef("%s", p.strong.Render(plan.ID))
 	for _, seen := range plan.Sees {
-		p.linef("  sees      %s", model.OneLine(seen))
+		p.linef("  sees      %s", core.OneLine(seen))
 	}
 	for _, change := range plan.Changes {
 		verb, needs := "changes ", ""
@@ -109,20 +109,20 @@ func (p *printer) plan(plan model.Plan) {
 		p.linef("  %s  %s%s", verb, change.Action, needs)
 	}
 	switch stop := plan.Halts; {
-	case stop != nil && stop.State == model.Blocked:
-		p.linef("  %s     %s: %s", p.bad.Render("halts"), stop.Reason, model.OneLine(stop.Message))
+	case stop != nil && stop.State == core.Blocked:
+		p.linef("  %s     %s: %s", p.bad.Render("halts"), stop.Reason, core.OneLine(stop.Message))
 	case stop != nil:
-		p.linef("  %s     %s: %s", p.warn.Render("waits"), stop.Reason, model.OneLine(stop.Message))
+		p.linef("  %s     %s: %s", p.warn.Render("waits"), stop.Reason, core.OneLine(stop.Message))
 	case len(plan.Changes) == 0:
 		p.linef("  Nothing would change.")
 	}
 }
 
-func (p *printer) checks(checks []model.Check) {
-	styles := map[model.CheckResult]lipgloss.Style{model.CheckPassed: p.good, model.CheckFailed: p.bad, model.CheckSkipped: p.warn}
+func (p *printer) checks(checks []core.Check) {
+	styles := map[core.CheckResult]lipgloss.Style{core.CheckPassed: p.good, core.CheckFailed: p.bad, core.CheckSkipped: p.warn}
 	var rows [][]string
 	for _, check := range checks {
-		rows = append(rows, []string{styles[check.Result].Render(string(check.Result)), check.Name, model.OneLine(check.Detail)})
+		rows = append(rows, []string{styles[check.Result].Render(string(check.Result)), check.Name, core.OneLine(check.Detail)})
 	}
 	p.columns("", rows)
 }

@@ -12,23 +12,24 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // reportTimeout bounds a workflow that only reads.
 const reportTimeout = 2 * time.Minute
 
 // ask runs a workflow that only reads, and returns its answer.
-func ask[Answer, Question any](ctx context.Context, a *app, workflow string, question Question) (Answer, error) {
-	return askWithin[Answer](ctx, a, callTimeout, workflow, question)
+func ask[Answer, Question any](ctx context.Context, a *app, workflow string, request Question) (Answer, error) {
+	return askWithin[Answer](ctx, a, remote.CallTimeout, workflow, request)
 }
 
 // askWithin is ask, for a worker that has so long to show that it is alive.
-func askWithin[Answer, Question any](ctx context.Context, a *app, greeting time.Duration, workflow string, question Question) (answer Answer, err error) {
+func askWithin[Answer, Question any](ctx context.Context, a *app, greeting time.Duration, workflow string, request Question) (answer Answer, err error) {
 	options := a.temporal.Options(strings.ToLower(workflow + "/" + rand.Text()))
 	options.WorkflowExecutionTimeout = reportTimeout
-	run, err := call(ctx, a, func(ctx context.Context) (client.WorkflowRun, error) {
-		return a.temporal.Client.ExecuteWorkflow(ctx, options, workflow, question)
+	run, err := remote.Call(ctx, a.temporal, func(ctx context.Context) (client.WorkflowRun, error) {
+		return a.temporal.Client.ExecuteWorkflow(ctx, options, workflow, request)
 	})
 	if err != nil {
 		return answer, err
@@ -36,7 +37,7 @@ func askWithin[Answer, Question any](ctx context.Context, a *app, greeting time.
 	// Only a worker answers a query, so this fails soon if the one that was listed has died.
 	greeted, cancel := context.WithTimeout(ctx, greeting)
 	defer cancel()
-	if _, err := call(greeted, a, func(ctx context.Context) (struct{}, error) {
+	if _, err := remote.Call(greeted, a.temporal, func(ctx context.Context) (struct{}, error) {
 		_, err := a.temporal.Client.QueryWorkflow(ctx, options.ID, "", client.QueryTypeStackTrace)
 		return struct{}{}, err
 	}); err != nil {
@@ -62,7 +63,7 @@ func (a *app) planCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			specs, err := a.load(ctx, paths)
+			specs, err := a.loadToSend(ctx, paths)
 			if err != nil {
 				return err
 			}
@@ -74,17 +75,17 @@ func (a *app) planCommand() *cobra.Command {
 			}
 			var errs []error
 			for _, spec := range specs {
-				plan, err := ask[model.Plan](ctx, a, model.WorkflowPlan, spec)
+				plan, err := ask[core.Plan](ctx, a, core.WorkflowPlan, spec)
 				if err != nil {
 					errs = append(errs, exitf(codeOf(err), "%s: %w", spec.ID(), err))
 					continue
 				}
 				a.emit(plan, func() { a.out.plan(plan) })
-				if plan.Halts != nil && plan.Halts.State == model.Blocked {
+				if plan.Halts != nil && plan.Halts.State == core.Blocked {
 					errs = append(errs, &exitError{code: exitHalted})
 				}
 			}
-			return gravest(errs)
+			return mostSevere(errs)
 		},
 	}
 	fileFlag(command, &paths)
@@ -108,27 +109,28 @@ func (a *app) doctorCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) examine(ctx context.Context, region string) (checks []model.Check, code int) {
-	failed := func(name string, err error, skipped ...string) ([]model.Check, int) {
-		checks = append(checks, model.Check{Name: name, Result: model.CheckFailed, Detail: model.OneLine(err.Error())})
+func (a *app) examine(ctx context.Context, region string) (checks []core.Check, code int) {
+	failed := func(name string, err error, skipped ...string) ([]core.Check, int) {
+		checks = append(checks, core.Check{Name: name, Result: core.CheckFailed, Detail: core.OneLine(err.Error())})
 		for _, later := range skipped {
-			checks = append(checks, model.Check{Name: later, Result: model.CheckSkipped, Detail: "it needs what failed above"})
+			checks = append(checks, core.Check{Name: later, Result: core.CheckSkipped, Detail: "it needs what failed above"})
 		}
 		return checks, codeOf(err)
 	}
 	if err := a.connectQuietly(ctx); err != nil {
 		return failed("Temporal", err, "Worker", "AWS")
 	}
-	checks = append(checks, model.Check{Name: "Temporal", Result: model.CheckPassed, Detail: a.settings.Temporal.Address + ", namespace " + a.settings.Temporal.Namespace})
-	if err := a.findWorker(ctx); err != nil {
+	checks = append(checks, core.Check{Name: "Temporal", Result: core.CheckPassed, Detail: a.settings.Temporal.Address + ", namespace " + a.settings.Temporal.Namespace})
+	if err := a.client.CheckWorker(ctx); err != nil {
 		return failed("Worker", err, "AWS")
 	}
-	found, err := ask[[]model.Check](ctx, a, model.WorkflowDoctor, region)
+	found, err := ask[[]core.Check](ctx, a, core.WorkflowDoctor, region)
 	if err != nil {
 		return failed("Worker", err, "AWS")
 	}
-	checks = append(checks, model.Check{Name: "Worker", Result: model.CheckPassed, Detail: "answers on the task queue " + a.temporal.TaskQueue})
-	if slices.ContainsFunc(found, func(check model.Check) bool { return check.Result == model.CheckFailed }) {
+	checks = append(checks, core.Check{Name: "Worker", Result: core.CheckPassed, Detail: "answers on the task queue " + a.temporal.TaskQueue})
+	found = a.examineWorkflows(ctx, found)
+	if slices.ContainsFunc(found, func(check core.Check) bool { return check.Result == core.CheckFailed }) {
 		code = exitFailed
 	}
 	return append(checks, found...), code

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
@@ -41,29 +40,19 @@ func (a *app) workerCommand() *cobra.Command {
 
 func (a *app) work(ctx context.Context) error {
 	logger := a.logger(a.settings.Log.Level)
-	account, err := awsconfig.LoadDefaultConfig(ctx)
+	account, err := worker.AWS(ctx)
 	if err != nil {
-		return invalidf("read the AWS settings: %w", err)
+		return &exitError{exitInvalid, err}
 	}
 	cluster, err := worker.Kubernetes(a.settings.Kubernetes)
 	if err != nil {
 		return &exitError{exitInvalid, err}
 	}
-	if err := a.connect(ctx, logger); err != nil {
+	err = worker.Run(ctx, worker.Options{Settings: a.settings, AWS: account, Kubernetes: cluster, Logger: logger})
+	if err == nil || errors.As(err, new(config.Faults)) {
 		return err
 	}
-	working, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	stop, err := worker.Start(ctx, a.temporal.Client, worker.Options{Settings: a.settings, AWS: account, Kubernetes: cluster, Logger: logger, OnFatal: giveUp})
-	if errors.As(err, new(config.Faults)) {
-		return err
-	}
-	if err != nil {
-		return &exitError{exitUnreachable, err}
-	}
-	defer stop()
-	<-working.Done()
-	return unlessInterrupted(ctx, exitf(exitUnreachable, "the worker cannot go on: %w", context.Cause(working)))
+	return &exitError{exitUnreachable, err}
 }
 
 func (a *app) devCommand() *cobra.Command {

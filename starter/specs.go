@@ -16,13 +16,18 @@ func fileFlag(command *cobra.Command, paths *[]string) {
 	command.Flags().StringArrayVarP(paths, "file", "f", nil, "a spec file, a folder of them, or - for stdin; may be repeated")
 }
 
-// load reads specs. The caller's AWS settings are opened only for a spec that names no region.
+// load reads specs that may be applied.
 func (a *app) load(ctx context.Context, paths []string) ([]config.Spec, error) {
+	return a.loadBy(ctx, paths, config.Load)
+}
+
+// loadBy opens the caller's AWS settings only for a spec that names no region.
+func (a *app) loadBy(ctx context.Context, paths []string, load func([]string, io.Reader, string) ([]config.Spec, error)) ([]config.Spec, error) {
 	if len(paths) == 0 {
 		return nil, invalidf("name the specs with -f FILE")
 	}
 	var stdin bytes.Buffer
-	specs, err := config.Load(paths, io.TeeReader(a.Stdin, &stdin), "")
+	specs, err := load(paths, io.TeeReader(a.Stdin, &stdin), "")
 	if err == nil {
 		return specs, nil
 	}
@@ -33,7 +38,7 @@ func (a *app) load(ctx context.Context, paths []string) ([]config.Spec, error) {
 	case awsErr != nil || account.Region == "":
 		return nil, err
 	}
-	return config.Load(paths, &stdin, account.Region)
+	return load(paths, &stdin, account.Region)
 }
 
 func (a *app) validateCommand() *cobra.Command {

@@ -1,5 +1,5 @@
-// Package starter is the command line. It reads specs, starts and signals
-// workflows, and renders their status. Only the worker talks to AWS.
+// Package starter is the command line. It reads specs and flags, calls package
+// client, and renders what that returns. Only the worker talks to AWS.
 package starter
 
 import (
@@ -9,12 +9,12 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
-	"golang.org/x/time/rate"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/version"
@@ -22,6 +22,8 @@ import (
 
 // Options are one run of the command line.
 type Options struct {
+	// Program is the name that the binary was run by. As kubectl-interlock, it is a kubectl plugin.
+	Program        string
 	Args           []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -63,6 +65,7 @@ func Main(options Options) int {
 	defer stop()
 	// A second interrupt does not wait for a clean stop.
 	context.AfterFunc(ctx, stop)
+	options.Program = strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
 	options.Stdin, options.Stdout, options.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return Run(ctx, options)
 }
@@ -73,7 +76,6 @@ func Run(ctx context.Context, options Options) int {
 		options.Stdin = strings.NewReader("")
 	}
 	a := &app{Options: options, out: newPrinter(options.Stdout), progress: newPrinter(options.Stderr)}
-	a.polls = rate.NewLimiter(pollsPerSecond, pollsPerSecond)
 	defer a.disconnect()
 	command, err := a.root().ExecuteContextC(ctx)
 	if err != nil && !a.began {
@@ -91,6 +93,8 @@ type app struct {
 	settings      config.Settings
 	// began is set once cobra has accepted the arguments, so that an earlier error is one of usage.
 	began bool
+	// several is set while more than one spec or fleet is followed, so that each line needs its id.
+	several bool
 	connection
 }
 
@@ -106,6 +110,9 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 		Version:       version.String(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: a.prepare,
+	}
+	if a.Program == "kubectl-interlock" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl interlock"}
 	}
 	root.SetArgs(append([]string{}, a.Args...)) // With nil, cobra would read the process's.
 	root.SetIn(a.Stdin)
@@ -123,6 +130,7 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 	group(root, "Specs", a.validateCommand(), a.planCommand(), a.applyCommand(), a.importCommand(), a.schemaCommand())
 	group(root, "Operations", a.statusCommand(), a.waitCommand(), a.historyCommand())
 	group(root, "Ways out of a halt", a.retryCommand(), a.overrideCommand(), a.abortCommand())
+	group(root, "Nodes and instances", a.drainCommand(), a.uncordonCommand())
 	group(root, "Fleets", a.scaleCommand(), a.adoptCommand(), a.destroyCommand())
 	running := []*cobra.Command{a.workerCommand(), a.doctorCommand(), a.codecCommand()}
 	if a.Serve != nil {
@@ -158,8 +166,7 @@ func (a *app) prepare(command *cobra.Command, _ []string) error {
 
 func (a *app) configure(command *cobra.Command) (err error) {
 	if a.Attach != nil {
-		a.attach(*a.Attach)
-		return nil
+		return a.attach(*a.Attach)
 	}
 	a.settings, err = config.LoadSettings(a.settingsFile, command.Flags())
 	return err

@@ -5,12 +5,9 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"go.temporal.io/api/workflow/v1"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
-	"github.com/interlock-ops/interlock/internal/remote"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -35,20 +32,10 @@ With no id it also shows leaks: fleets and instances that carry this owner's tag
 				return a.watchAll(ctx, flags)
 			case len(args) == 0:
 				return a.showAll(ctx, flags)
+			case watch:
+				return a.watchOne(ctx, args[0])
 			}
-			if report, found := a.unfollowed(ctx, args[0]); found && (!watch || report.Phase.Closed()) {
-				status := decide.Status(args[0], report)
-				a.emit(status, func() { a.out.status(status) })
-				return nil
-			}
-			if !watch {
-				return a.showOne(ctx, &remote.Run{ID: args[0]}, false)
-			}
-			run, err := a.open(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return a.showOne(ctx, run, true)
+			return a.showOne(ctx, args[0])
 		},
 	}
 	command.Flags().BoolVarP(&flags.watch, "watch", "w", false, "show it again at each change")
@@ -57,36 +44,27 @@ With no id it also shows leaks: fleets and instances that carry this owner's tag
 	return command
 }
 
-func (a *app) showOne(ctx context.Context, run *remote.Run, watch bool) error {
-	info, err := call(ctx, a, func(ctx context.Context) (*workflow.WorkflowExecutionInfo, error) {
-		return a.temporal.Describe(ctx, run)
-	})
-	if err != nil {
-		return known(run.ID, err)
+func (a *app) showOne(ctx context.Context, id string) error {
+	status, err := a.client.Status(ctx, id)
+	// With no worker there is an error, and the last status too.
+	if status.ID != "" {
+		a.showStatus(status)
 	}
-	f := &follower{app: a, run: run}
-	if err = a.findWorker(ctx); err == nil {
-		f.latest, err = a.status(ctx, run)
-	}
-	if codeOf(err) == exitUnreachable {
-		f.latest = model.NewStatus(remote.Summary(info), "This is how it last stood: no worker is there to say more.")
-	} else if err != nil {
-		return err
-	}
-	show := func() { a.emit(f.latest, func() { a.out.status(f.latest) }) }
-	show()
-	if err != nil || !watch {
-		return err
-	}
-	f.seq = f.latest.Seq
-	shown := f.latest.Summary
-	err = f.until(ctx, func() bool {
-		if f.latest.Summary != shown && (a.wantsJSON() || f.latest.Phase.Settled()) {
-			show()
+	return err
+}
+
+func (a *app) watchOne(ctx context.Context, id string) error {
+	begun := false
+	onStatus := func(status core.Status) {
+		if !begun || a.wantsJSON() || status.Phase.Settled() {
+			a.showStatus(status)
 		}
-		shown = f.latest.Summary
-		return f.latest.Phase.Closed()
-	})
+		begun = true
+	}
+	err := a.client.Watch(ctx, id, onStatus, func(event core.Event) { a.showEvent(id, event) })
+	if !begun {
+		return err
+	}
 	return unlessInterrupted(ctx, err)
 }
 
@@ -109,16 +87,11 @@ func (a *app) waitCommand() *cobra.Command {
 			if err := a.connectToWorker(ctx); err != nil {
 				return err
 			}
-			run, err := a.open(ctx, args[0])
+			op, err := a.client.Open(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			f := &follower{app: a, run: run}
-			if f.latest, err = a.status(ctx, f.run); err != nil {
-				return err
-			}
-			f.seq = f.latest.SettledSeq
-			return f.awaitOutcome(ctx, flags)
+			return a.awaitOutcome(ctx, op, flags)
 		},
 	}
 	flags.registerTimeout(command)
@@ -135,14 +108,9 @@ func (a *app) historyCommand() *cobra.Command {
 			if err := a.connectToWorker(ctx); err != nil {
 				return err
 			}
-			events, err := call(ctx, a, func(ctx context.Context) ([]model.Event, error) {
-				return a.temporal.Events(ctx, remote.Run{ID: args[0]}, 0)
-			})
-			if report, found := a.unfollowed(ctx, args[0]); found {
-				events, err = decide.Trail(events, report), remote.IgnoreNotFound(err)
-			}
+			events, err := a.client.History(ctx, args[0])
 			if err != nil {
-				return known(args[0], err)
+				return err
 			}
 			a.emit(events, func() { a.out.trail(events) })
 			return nil

@@ -11,13 +11,13 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // ensureSearchAttributes returns nil if the namespace has Interlock's search
 // attributes, or has been given them.
 func ensureSearchAttributes(ctx context.Context, temporal client.Client, namespace string) error {
-	for _, name := range model.Attributes() {
+	for _, name := range core.Attributes() {
 		// Whoever may list workflows can find out by using one, which needs no operator's rights.
 		_, err := temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: namespace, Query: name + " = 'probe'"})
 		if err == nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // answerTimeout bounds what a probe or a scrape asks of Temporal.
@@ -25,13 +25,14 @@ func (w *process) serve(ctx context.Context) error {
 	if err != nil {
 		return config.Faults{{Field: "metrics.address", Message: err.Error()}}
 	}
-	w.metrics.ShowOperations(func() ([]model.Summary, error) {
+	w.Metrics.ShowOperations(func() ([]core.Summary, error) {
 		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 		return w.outside.OpenOperations(ctx)
 	})
+	w.Metrics.ShowReady(func() bool { return w.whyNotReady(ctx) == nil })
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", w.metrics.Handler())
+	routes.Handle("GET /metrics", w.Metrics.Handler())
 	// A restart mends no outage of Temporal, and a worker that cannot go on exits. So to answer is to be healthy.
 	routes.HandleFunc("GET /healthz", func(reply http.ResponseWriter, _ *http.Request) { fmt.Fprintln(reply, "ok") })
 	routes.HandleFunc("GET /readyz", w.answerReady)
@@ -46,13 +47,24 @@ func (w *process) serve(ctx context.Context) error {
 }
 
 func (w *process) answerReady(reply http.ResponseWriter, request *http.Request) {
-	ctx, cancel := context.WithTimeout(request.Context(), answerTimeout)
-	defer cancel()
-	if !w.polling.Load() {
-		http.Error(reply, "the worker is starting or stopping", http.StatusServiceUnavailable)
-	} else if err := w.temporal.Ping(ctx); err != nil {
-		http.Error(reply, "Temporal does not answer", http.StatusServiceUnavailable)
-	} else {
-		fmt.Fprintln(reply, "ok")
+	if err := w.whyNotReady(request.Context()); err != nil {
+		http.Error(reply, err.Error(), http.StatusServiceUnavailable)
+		return
 	}
+	fmt.Fprintln(reply, "ok")
+}
+
+func (w *process) whyNotReady(ctx context.Context) error {
+	if !w.polling.Load() {
+		return errors.New("the worker is waiting for Temporal, or stopping")
+	}
+	if err := w.outside.WrongWorld(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	if err := w.temporal.Ping(ctx); err != nil {
+		return errors.New("the worker gets no answer from Temporal")
+	}
+	return nil
 }

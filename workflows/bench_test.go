@@ -14,12 +14,13 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/workflows"
 )
 
-// These skip time, for what takes too long on the real server in package tests.
+// These skip time, for what takes too long on the real server in the suites under tests.
 
 type bench struct {
 	*testsuite.TestWorkflowEnvironment
@@ -49,8 +50,8 @@ func query[Answer any](b bench, name string, args ...any) (answer Answer) {
 	return answer
 }
 
-func problem(verdict model.Verdict) error {
-	return temporal.NewNonRetryableApplicationError(verdict.Message, model.ProblemType, nil, verdict)
+func problem(verdict core.Verdict) error {
+	return temporal.NewNonRetryableApplicationError(verdict.Message, core.ProblemType, nil, verdict)
 }
 
-var pool = model.FleetRef{FleetName: model.FleetName{Region: "us-east-1", Name: "render"}, ID: "sfr-1"}
+var pool = observed.FleetRef{FleetName: observed.FleetName{Region: "us-east-1", Name: "render"}, ID: "sfr-1"}

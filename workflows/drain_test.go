@@ -8,103 +8,104 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 func TestAGrantEndsOnEvidenceAndNeverByTime(t *testing.T) {
-	b := newBench(t, model.BudgetID(pool.Region, pool.ID))
+	b := newBench(t, drain.BudgetID(pool.Region, pool.ID))
 	start := b.Now()
-	stub(b, "RecoverHolders", func(model.Budget) ([]string, error) { return []string{"i-earlier"}, nil })
-	stub(b, "AuditHolders", func(budget model.Budget) ([]string, error) {
+	stub(b, "RecoverHolders", func(drain.Budget) ([]string, error) { return []string{"i-earlier"}, nil })
+	stub(b, "AuditHolders", func(budget drain.Budget) ([]string, error) {
 		switch age := b.Now().Sub(start); {
 		case age < time.Hour:
-			return nil, problem(model.Blockedf(model.AccessDenied, "denied"))
+			return nil, problem(core.Blockedf(core.AccessDenied, "denied"))
 		case age < 2*time.Hour:
 			return nil, nil
 		}
 		return budget.Holders, nil
 	})
-	var late model.Budget
+	var late drain.Budget
 	b.RegisterDelayedCallback(func() {
-		b.SignalWorkflow(model.SignalBudgetChange, model.BudgetChange{Limit: 1, Request: []string{"i-next"}})
+		b.SignalWorkflow(drain.SignalBudgetChange, drain.BudgetChange{Limit: 1, Request: []string{"i-next"}})
 	}, 0)
 	// News comes more often than audits are due.
 	for at := 110 * time.Minute; at < 130*time.Minute; at += 20 * time.Second {
-		b.RegisterDelayedCallback(func() { b.SignalWorkflow(model.SignalBudgetChange, model.BudgetChange{Limit: 1}) }, at)
+		b.RegisterDelayedCallback(func() { b.SignalWorkflow(drain.SignalBudgetChange, drain.BudgetChange{Limit: 1}) }, at)
 	}
-	b.RegisterDelayedCallback(func() { late = query[model.Budget](b, model.QueryBudget) }, 119*time.Minute)
-	b.ExecuteWorkflow(model.WorkflowBudget, model.Budget{Pool: pool.ID})
-	assert.Less(t, b.Now().Sub(start), 125*time.Minute, "both places were freed")
+	b.RegisterDelayedCallback(func() { late = query[drain.Budget](b, drain.QueryBudget) }, 119*time.Minute)
+	b.ExecuteWorkflow(core.WorkflowBudget, drain.Budget{Pool: pool.ID})
+	assert.Less(t, b.Now().Sub(start), 125*time.Minute, "both slots were freed")
 
-	assert.Equal(t, model.Budget{Pool: pool.ID, Limit: 1, Holders: []string{"i-earlier"}, Queue: []string{"i-next"}}, late)
+	assert.Equal(t, drain.Budget{Pool: pool.ID, Limit: 1, Holders: []string{"i-earlier"}, Queue: []string{"i-next"}}, late)
 	require.NoError(t, b.GetWorkflowError())
 }
 
-// newShard has every stage pass but Terminate, which is the caller's.
-func newShard(t *testing.T, terminate func() model.StageResult, instanceIDs ...string) bench {
+// newShard has every step pass but Terminate, which is the caller's.
+func newShard(t *testing.T, terminate func() drain.Result, instanceIDs ...string) bench {
 	t.Helper()
-	b := newBench(t, model.ShardID(pool.Region, 0))
-	b.stage("AdmitDrains", admitted)
-	for _, name := range []string{"AwaitBudget", "ReleaseBudget", "RestoreInstances"} {
-		b.stage(name, func(model.Subject) model.StageResult { return model.StageResult{Verdict: model.Metf("")} })
+	b := newBench(t, drain.ShardID(pool.Region, 0))
+	b.step("AdmitInstances", admitted)
+	for _, name := range []string{"PermitDisruption", "ReserveBudgetSlots", "AwaitRecovery", "ReleaseBudgetSlots"} {
+		b.step(name, func(drain.Instance) drain.Result { return drain.Passed() })
 	}
-	b.stage("AwaitDeparture", func(model.Subject) model.StageResult {
-		return model.StageResult{Verdict: model.Metf(""), Life: model.Life{State: "terminated"}}
+	b.step("AwaitTermination", func(drain.Instance) drain.Result {
+		return drain.Result{Verdict: core.Metf(""), State: observed.InstanceState{Name: "terminated"}}
 	})
-	b.stage("WatchInstances", func(model.Subject) model.StageResult { return decide.Quiet() })
-	b.stage("TerminateDrained", func(model.Subject) model.StageResult { return terminate() })
-	order := model.DrainOrder{Action: model.DrainSubmit, Region: pool.Region, Fleet: pool.Name, Pool: &model.Pool{Size: 1}}
+	b.step("WatchInstanceStates", func(drain.Instance) drain.Result { return drain.Quiet() })
+	b.step("TerminateEmptyInstances", func(drain.Instance) drain.Result { return terminate() })
+	order := drain.Order{Action: drain.OrderSubmit, Region: pool.Region, Fleet: pool.Name, Pool: &drain.Pool{Size: 1}}
 	for _, id := range instanceIDs {
-		order.Notices = append(order.Notices, model.Notice{InstanceID: id, Cause: model.Cause{Kind: model.CauseFleet, Key: pool.ID, Fleet: &pool, Terminate: true}})
+		order.Notices = append(order.Notices, drain.Notice{InstanceID: id, Cause: drain.Cause{Kind: drain.CauseFleet, Key: pool.ID, Fleet: &pool, Terminate: true}})
 	}
-	b.RegisterDelayedCallback(func() { b.SignalWorkflow(model.SignalDrainOrder, order) }, 0)
+	b.RegisterDelayedCallback(func() { b.SignalWorkflow(drain.SignalOrder, order) }, 0)
 	return b
 }
 
-// admitted is for an instance that runs nothing but what commands may stop.
-func admitted(s model.Subject) model.StageResult {
-	settings := config.Settings{LoadBalancers: config.LoadBalancerSettings{TargetGroups: []string{config.None}}}
-	result := model.StageResult{Verdict: model.Metf(""), Place: &model.Place{Pool: pool.ID}, Skip: append(decide.Absent(model.Place{}, false, settings), model.StagePermit)}
-	for _, c := range s.Causes {
-		result.Rulings = append(result.Rulings, model.Ruling{Cause: c.ID(), Admit: true})
+// admitted is for an instance that has no work in any source.
+func admitted(in drain.Instance) drain.Result {
+	result := drain.Passed()
+	result.Placement = &drain.Placement{Pool: pool.ID}
+	result.Empty = []drain.SourceName{drain.Kubernetes, drain.ECS, drain.LoadBalancers}
+	for _, c := range in.Causes {
+		result.Updates = append(result.Updates, drain.Update{Cause: c.ID(), Admit: true})
 	}
 	return result
 }
 
-func (b bench) stage(name string, result func(model.Subject) model.StageResult) {
-	stub(b, name, func(wait model.Wait[model.DrainBatch]) (answer model.StageResults, _ error) {
-		for _, s := range wait.For.Subjects {
-			answer.Results = append(answer.Results, result(s))
+func (b bench) step(name string, result func(drain.Instance) drain.Result) {
+	stub(b, name, func(wait core.Wait[drain.Batch]) (answer drain.Results, _ error) {
+		for _, in := range wait.For.Instances {
+			answer.Results = append(answer.Results, result(in))
 		}
 		return answer, nil
 	})
 }
 
-func (b bench) drainsAfter(d time.Duration) (drains []model.FleetDrain) {
+func (b bench) drainsAfter(d time.Duration) (drains []drain.FleetDrain) {
 	b.RegisterDelayedCallback(func() {
-		drains = query[[][]model.FleetDrain](b, model.QueryFleetDrains, []model.DrainsQuestion{{Fleet: pool.Name}})[0]
+		drains = query[[][]drain.FleetDrain](b, drain.QueryFleetDrains, []drain.FleetDrainsRequest{{Fleet: pool.Name}})[0]
 		b.CancelWorkflow()
 	}, d)
-	b.ExecuteWorkflow(model.WorkflowDrainShard, nil)
+	b.ExecuteWorkflow(core.WorkflowDrainShardV2, nil)
 	return drains
 }
 
 func TestAbortCannotTakeBackATerminateThatMayHaveBeenSent(t *testing.T) {
 	for _, test := range []struct {
-		failure model.Reason
+		failure core.Reason
 		acted   bool
-		want    model.DrainOutcome
+		want    drain.Outcome
 	}{
-		{model.AWSUnavailable, true, model.DrainTerminated},
-		{model.AWSUnavailable, false, model.DrainWithdrawn},
+		{core.AWSUnavailable, true, drain.DrainTerminated},
+		{core.AWSUnavailable, false, drain.DrainWithdrawn},
 	} {
-		result := model.StageResult{Verdict: model.Pendingf(test.failure, ""), Acted: test.acted}
-		b := newShard(t, func() model.StageResult { return result }, "i-1")
+		result := drain.Result{Verdict: core.Pendingf(test.failure, ""), Acted: test.acted}
+		b := newShard(t, func() drain.Result { return result }, "i-1")
 		b.RegisterDelayedCallback(func() {
-			b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{Action: model.DrainAbort, Region: pool.Region, Fleet: pool.Name})
-			result = model.StageResult{Verdict: model.Metf(""), Acted: true}
+			b.SignalWorkflow(drain.SignalOrder, drain.Order{Action: drain.OrderAbort, Region: pool.Region, Fleet: pool.Name})
+			result = drain.Result{Verdict: core.Metf(""), Acted: true}
 		}, time.Minute)
 		drains := b.drainsAfter(10 * time.Minute)
 		require.Len(t, drains, 1)
@@ -117,30 +118,30 @@ func TestAShardsMemoryIsBounded(t *testing.T) {
 	for i := range 5100 {
 		ids = append(ids, fmt.Sprint("i-", i))
 	}
-	b := newShard(t, func() model.StageResult { return model.StageResult{Verdict: model.Metf(""), Acted: true} }, ids...)
-	var soon, later []model.DrainReport
-	b.RegisterDelayedCallback(func() { soon = query[[]model.DrainReport](b, model.QueryDrains, ids) }, time.Minute)
-	b.RegisterDelayedCallback(func() { b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{}) }, 2*time.Hour)
-	b.RegisterDelayedCallback(func() { later = query[[]model.DrainReport](b, model.QueryDrains, ids) }, 3*time.Hour)
+	b := newShard(t, func() drain.Result { return drain.Result{Verdict: core.Metf(""), Acted: true} }, ids...)
+	var soon, later []drain.Report
+	b.RegisterDelayedCallback(func() { soon = query[[]drain.Report](b, drain.QueryDrains, ids) }, time.Minute)
+	b.RegisterDelayedCallback(func() { b.SignalWorkflow(drain.SignalOrder, drain.Order{}) }, 2*time.Hour)
+	b.RegisterDelayedCallback(func() { later = query[[]drain.Report](b, drain.QueryDrains, ids) }, 3*time.Hour)
 	b.drainsAfter(4 * time.Hour)
 	assert.Equal(t, 5000, len(soon)) //nolint:testifylint // Len would print them all.
 	assert.Empty(t, later)
 }
 
 func TestAnOperationTakesBackOnlyItsOwnRequest(t *testing.T) {
-	b := newBench(t, model.ShardID(pool.Region, 0))
-	b.stage("AdmitDrains", func(model.Subject) model.StageResult {
-		return model.StageResult{Verdict: model.Pendingf(model.AWSUnavailable, ""), Again: time.Minute}
+	b := newBench(t, drain.ShardID(pool.Region, 0))
+	b.step("AdmitInstances", func(drain.Instance) drain.Result {
+		return drain.Result{Verdict: core.Pendingf(core.AWSUnavailable, ""), Again: time.Minute}
 	})
 	b.RegisterDelayedCallback(func() {
-		b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{Action: model.DrainSubmit, Notices: []model.Notice{
-			{InstanceID: "i-1", Cause: model.Cause{Kind: model.CauseRebalance, At: b.Now()}}, {InstanceID: "i-1", Cause: model.Cause{Kind: model.CauseRequest, Key: "ours"}},
+		b.SignalWorkflow(drain.SignalOrder, drain.Order{Action: drain.OrderSubmit, Notices: []drain.Notice{
+			{InstanceID: "i-1", Cause: drain.Cause{Kind: drain.CauseRebalance, At: b.Now()}}, {InstanceID: "i-1", Cause: drain.Cause{Kind: drain.CauseRequest, Key: "ours"}},
 		}})
-		b.SignalWorkflow(model.SignalDrainOrder, model.DrainOrder{Action: model.DrainAbort, InstanceIDs: []string{"i-1"}, Request: "ours"})
+		b.SignalWorkflow(drain.SignalOrder, drain.Order{Action: drain.OrderAbort, InstanceIDs: []string{"i-1"}, Request: "ours"})
 	}, 0)
-	var causes model.Causes
-	b.RegisterDelayedCallback(func() { causes = query[[]model.DrainReport](b, model.QueryDrains, []string{"i-1"})[0].Causes }, time.Second)
+	var causes drain.Causes
+	b.RegisterDelayedCallback(func() { causes = query[[]drain.Report](b, drain.QueryDrains, []string{"i-1"})[0].Causes }, time.Second)
 	b.drainsAfter(2 * time.Second)
 	require.Len(t, causes, 2)
-	assert.Equal(t, []model.DrainOutcome{"", model.DrainWithdrawn}, []model.DrainOutcome{causes[0].Outcome, causes[1].Outcome})
+	assert.Equal(t, []drain.Outcome{"", drain.DrainWithdrawn}, []drain.Outcome{causes[0].Outcome, causes[1].Outcome})
 }

@@ -9,7 +9,8 @@ aws:
   # The role that the service account takes on, by IRSA: the CloudFormation stack's RoleARN.
   roleArn: ""
 
-# The namespaces in which StatefulSets may be scaled down. They must exist. Only these are granted, and only these allowed.
+# The namespaces in which StatefulSets may be scaled down, and in which checks may run Jobs. They must exist.
+# Only these are granted, and only these allowed.
 scaleDownNamespaces: []
 
 # The worker's interlock.yaml. temporal.address is required. The chart sets metrics.address and limits.namespaces.

@@ -1,4 +1,4 @@
-// An instance that starts only when its subnet has a way out, and a migration that runs on it once.
+// An instance that starts only when its subnet has egress, and a migration that runs on it once.
 // It needs `interlock` on the PATH, which takes its AWS credentials from the environment.
 
 import * as aws from "@pulumi/aws";

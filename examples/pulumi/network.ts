@@ -1,4 +1,4 @@
-// A private subnet, whose way out is a NAT gateway in a public one.
+// A private subnet, whose egress is a NAT gateway in a public one.
 
 import * as aws from "@pulumi/aws";
 

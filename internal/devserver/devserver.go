@@ -52,6 +52,9 @@ type Server struct {
 
 // Start returns once the server takes connections.
 func Start(ctx context.Context, options Options) (*Server, error) {
+	if err := (&disk{database: options.Database}).check(); err != nil {
+		return nil, err
+	}
 	database, err := openDatabase(ctx, options.Database)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", cmp.Or(options.Database, "a database in memory"), err)
@@ -74,7 +77,7 @@ func StartOn(ctx context.Context, database *config.SQL, shards int32, options Op
 		services[string(name)] = config.Service{RPC: config.RPC{GRPCPort: ports[i], BindOnIP: host}}
 		hosts[name] = static.SingleLocalHost(address(ports[i]))
 	}
-	s := &Server{Address: address(ports[0])}
+	s, storage := &Server{Address: address(ports[0])}, &disk{database: options.Database}
 	s.server, err = temporal.NewServer(
 		temporal.WithConfig(serverConfig(s.Address, database, shards, services)),
 		temporal.ForServices(temporal.DefaultServices),
@@ -83,6 +86,7 @@ func StartOn(ctx context.Context, database *config.SQL, shards int32, options Op
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithDynamicConfigClient(tuning(options)),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithChainedFrontendGrpcInterceptors(storage.refuseWhileFull),
 	)
 	if err == nil {
 		err = s.server.Start()
@@ -123,6 +127,8 @@ func tuning(options Options) dynamicconfig.StaticClient {
 		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dynamicconfig.HistoryCountSuggestContinueAsNew.Key():    cmp.Or(options.RunLength, 4096),
+		// A stuck workflow shows in listings about when it stops answering queries.
+		dynamicconfig.NumConsecutiveWorkflowTaskProblemsToTriggerSearchAttribute.Key(): 3,
 		// A pool's budget workflow may end and start again several times a second.
 		dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
 		// A file may lack an attribute, which has to work as soon as it is added. That costs reads at every task.

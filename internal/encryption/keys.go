@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"go.temporal.io/api/common/v1"
@@ -25,8 +26,8 @@ const (
 // Keys is a converter.PayloadCodec. It encrypts with the first key, decrypts with any, and
 // passes plain payloads, so that it can be brought in under running operations. It may have no keys.
 type Keys struct {
-	first string
-	byID  map[string]cipher.AEAD
+	ids  []string
+	byID map[string]cipher.AEAD
 }
 
 // Load reads a file that has a key on each line, as 32 bytes in base64. With no path there are no keys.
@@ -46,7 +47,7 @@ func Load(path string) (keys Keys, err error) {
 			return Keys{}, fmt.Errorf("%s:%d: a key must be 32 bytes in base64, as from `openssl rand -base64 32`", path, i+1)
 		}
 	}
-	if keys.first == "" {
+	if len(keys.ids) == 0 {
 		return keys, fmt.Errorf("%s holds no key", path)
 	}
 	return keys, nil
@@ -64,16 +65,20 @@ func (k *Keys) add(text string) (valid bool) {
 	}
 	sum := sha256.Sum256(key)
 	id := hex.EncodeToString(sum[:6])
-	if k.first == "" {
-		k.first, k.byID = id, map[string]cipher.AEAD{}
+	if k.byID == nil {
+		k.byID = map[string]cipher.AEAD{}
 	}
+	k.ids = append(k.ids, id)
 	k.byID[id], err = cipher.NewGCMWithRandomNonce(block)
 	return err == nil
 }
 
+// IDs names the keys in their file's order, and gives nothing of them away.
+func (k Keys) IDs() []string { return slices.Clone(k.ids) }
+
 // Encode encrypts payloads, if there is a key.
 func (k Keys) Encode(payloads []*common.Payload) ([]*common.Payload, error) {
-	if k.first == "" {
+	if len(k.ids) == 0 {
 		return payloads, nil
 	}
 	sealed := make([]*common.Payload, len(payloads))
@@ -83,8 +88,8 @@ func (k Keys) Encode(payloads []*common.Payload) ([]*common.Payload, error) {
 			return nil, err
 		}
 		sealed[i] = &common.Payload{
-			Metadata: map[string][]byte{converter.MetadataEncoding: []byte(encrypted), keyIDName: []byte(k.first)},
-			Data:     k.byID[k.first].Seal(nil, nil, plain, nil),
+			Metadata: map[string][]byte{converter.MetadataEncoding: []byte(encrypted), keyIDName: []byte(k.ids[0])},
+			Data:     k.byID[k.ids[0]].Seal(nil, nil, plain, nil),
 		}
 	}
 	return sealed, nil

@@ -3,7 +3,7 @@ package metrics
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // Result is how a call to the outside fared.
@@ -19,13 +19,13 @@ const (
 )
 
 // ResultOf is the result of a call to AWS that failed for a reason.
-func ResultOf(reason model.Reason) Result {
+func ResultOf(reason core.Reason) Result {
 	switch reason {
-	case model.Throttled:
+	case core.Throttled:
 		return Throttled
-	case model.AccessDenied:
+	case core.AccessDenied:
 		return Denied
-	case model.AWSUnavailable:
+	case core.AWSUnavailable:
 		return Failed
 	default:
 		return Refused

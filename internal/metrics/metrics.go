@@ -10,7 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/version"
 )
 
@@ -59,15 +60,32 @@ func New() *Metrics {
 		ToEmpty: factory.NewHistogramVec(
 			seconds("interlock_interruption_notice_to_empty_seconds", "Time from a notice until its instance is empty, with nothing lost."), []string{"cause"}),
 	}
-	// Prometheus sees no increase in a series that begins at 1, so the first failure would raise no alert.
+	// Prometheus sees no increase in a series that begins at 1, so it would miss the first failure or notice.
 	for _, kind := range config.Kinds() {
-		for _, phase := range []model.Phase{model.Succeeded, model.Failed, model.Aborted} {
+		for _, phase := range []core.Phase{core.Succeeded, core.Failed, core.Aborted} {
 			m.Ended.WithLabelValues(kind, string(phase))
 		}
+	}
+	for _, cause := range []drain.CauseKind{
+		drain.CauseSpot, drain.CauseReservation, drain.CauseStateChange, drain.CauseRebalance, drain.CauseMaintenance, drain.CauseTerminateHook,
+	} {
+		m.ToCordon.WithLabelValues(string(cause))
+		m.ToEmpty.WithLabelValues(string(cause))
 	}
 	m.Deliveries.WithLabelValues(string(OK))
 	m.Deliveries.WithLabelValues(string(Failed))
 	return m
+}
+
+// ShowReady has each scrape tell whether the worker can work.
+func (m *Metrics) ShowReady(ready func() bool) {
+	options := prometheus.GaugeOpts{Name: "interlock_worker_ready", Help: "Whether this worker takes work, as /readyz says."}
+	promauto.With(m.registry).NewGaugeFunc(options, func() float64 {
+		if ready() {
+			return 1
+		}
+		return 0
+	})
 }
 
 // Handler serves the metrics.

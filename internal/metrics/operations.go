@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 var (
@@ -17,11 +17,11 @@ var (
 )
 
 // ShowOperations has each scrape tell of the open operations. They are the task queue's, so every worker tells the same.
-func (m *Metrics) ShowOperations(list func() ([]model.Summary, error)) {
+func (m *Metrics) ShowOperations(list func() ([]core.Summary, error)) {
 	m.registry.MustRegister(operations(list))
 }
 
-type operations func() ([]model.Summary, error)
+type operations func() ([]core.Summary, error)
 
 func (operations) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{listedDesc, openDesc, haltsDesc, haltAgeDesc} {
@@ -44,15 +44,15 @@ func (list operations) Collect(samples chan<- prometheus.Metric) {
 	type labels struct{ kind, state string }
 	open, halts, oldest := map[labels]float64{}, map[labels]float64{}, map[labels]time.Duration{}
 	for _, summary := range summaries {
-		open[labels{summary.Kind, string(summary.Phase)}]++
-		if summary.Phase == model.Halted {
+		open[labels{summary.Kind, string(summary.Phase)}] += float64(max(summary.Count, 1))
+		if summary.Phase == core.Halted {
 			halt := labels{summary.Kind, string(summary.Reason)}
 			halts[halt]++
 			oldest[halt] = max(oldest[halt], time.Since(summary.Since))
 		}
 	}
 	for _, kind := range config.Kinds() {
-		for _, phase := range []model.Phase{model.Running, model.Waiting, model.Halted, model.Steady} {
+		for _, phase := range []core.Phase{core.Running, core.Waiting, core.Halted, core.Steady} {
 			gauge(openDesc, open[labels{kind, string(phase)}], kind, string(phase))
 		}
 	}

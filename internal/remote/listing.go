@@ -2,15 +2,17 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // pageTimeout bounds one page of a listing.
@@ -18,7 +20,7 @@ const pageTimeout = 15 * time.Second
 
 // Listed is an operation's latest workflow, as Temporal lists it. That needs no worker, and may lag.
 type Listed struct {
-	model.Summary
+	core.Summary
 	TaskQueue string
 }
 
@@ -27,8 +29,8 @@ func (t Temporal) List(ctx context.Context) ([]Listed, error) {
 	return t.list(ctx, "ExecutionStatus != 'ContinuedAsNew'")
 }
 
-// ListOpen returns the open operations of the task queue, in order of id.
-func (t Temporal) ListOpen(ctx context.Context) (open []model.Summary, err error) {
+// ListOpen returns the open operations of the task queue, and the drains that have lately lost work, in order of id.
+func (t Temporal) ListOpen(ctx context.Context) (open []core.Summary, err error) {
 	listed, err := t.list(ctx, "ExecutionStatus = 'Running'")
 	for _, operation := range listed {
 		if operation.TaskQueue == t.TaskQueue {
@@ -38,9 +40,49 @@ func (t Temporal) ListOpen(ctx context.Context) (open []model.Summary, err error
 	return open, err
 }
 
+// helperTypes are the lasting workflows that are no operations. Each has a row only while it is stuck.
+var helperTypes = []string{
+	core.WorkflowDrainShard, core.WorkflowDrainShardV2, core.WorkflowBudget, core.WorkflowWebhook, core.WorkflowUnreadable, core.WorkflowWorld,
+}
+
+func isOperation(info *workflow.WorkflowExecutionInfo) bool {
+	return slices.Contains(config.Kinds(), info.GetType().GetName())
+}
+
 func (t Temporal) list(ctx context.Context, condition string) (listed []Listed, err error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType IN ('" + strings.Join(config.Kinds(), "', '") + "') AND " + condition}
-	latest, started := map[string]Listed{}, map[string]time.Time{}
+	const query = "(WorkflowType IN ('%s') AND %s) OR (WorkflowType IN ('%s') AND ExecutionStatus = 'Running')"
+	infos, err := t.workflows(ctx, fmt.Sprintf(query, strings.Join(config.Kinds(), "', '"), condition, strings.Join(helperTypes, "', '")))
+	if err != nil {
+		return nil, err
+	}
+	stuck, err := t.stuckAmong(ctx, infos)
+	if err != nil {
+		return nil, err
+	}
+
+	latest := map[string]Listed{}
+	for i, info := range infos {
+		id, summary := info.GetExecution().GetWorkflowId(), published(info)
+		switch {
+		case stuck[i]:
+			latest[id] = Listed{stuckSummary(info), homeQueue(info)}
+		// One that forwards to the right id would show its operation twice.
+		case isOperation(info) && summary.ID == id:
+			latest[id] = Listed{unlessEnded(summary, info), homeQueue(info)}
+		}
+	}
+	if err := addShardRows(infos, latest); err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(latest)) {
+		listed = append(listed, latest[id])
+	}
+	return listed, nil
+}
+
+// workflows returns those that match a query, oldest first.
+func (t Temporal) workflows(ctx context.Context, query string) (infos []*workflow.WorkflowExecutionInfo, err error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
 	for more := true; more; more = len(request.NextPageToken) > 0 {
 		bounded, cancel := context.WithTimeout(ctx, pageTimeout)
 		page, err := t.Client.ListWorkflow(bounded, request)
@@ -48,17 +90,31 @@ func (t Temporal) list(ctx context.Context, condition string) (listed []Listed, 
 		if err != nil {
 			return nil, err
 		}
-		for _, info := range page.GetExecutions() {
-			// One that forwards to the right id would show its operation twice.
-			id, summary, start := info.GetExecution().GetWorkflowId(), Summary(info), info.GetStartTime().AsTime()
-			if summary.ID == id && start.After(started[id]) {
-				latest[id], started[id] = Listed{summary, info.GetTaskQueue()}, start
-			}
-		}
+		infos = append(infos, page.GetExecutions()...)
 		request.NextPageToken = page.GetNextPageToken()
 	}
-	for _, id := range slices.Sorted(maps.Keys(latest)) {
-		listed = append(listed, latest[id])
+	slices.SortFunc(infos, func(a, b *workflow.WorkflowExecutionInfo) int {
+		return a.GetStartTime().AsTime().Compare(b.GetStartTime().AsTime())
+	})
+	return infos, nil
+}
+
+// addShardRows adds the drains that no open operation shows.
+func addShardRows(infos []*workflow.WorkflowExecutionInfo, latest map[string]Listed) error {
+	for _, info := range infos {
+		if !isShard(info) {
+			continue
+		}
+		rows, err := shardRows(info)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			operation, has := latest[row.ID]
+			if !has || operation.Phase.Closed() || operation.Phase == core.Running {
+				latest[row.ID] = Listed{row, homeQueue(info)}
+			}
+		}
 	}
-	return listed, nil
+	return nil
 }

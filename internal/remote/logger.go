@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 )
 
@@ -12,7 +13,7 @@ func Logger(logger *slog.Logger) log.Logger {
 	return log.NewStructuredLogger(slog.New(quiet{logger.Handler()}))
 }
 
-// quiet drops a warning that is no news here: a failed heartbeat is how every
+// quiet drops a warning that is not worth reporting here: a failed heartbeat is how every
 // wait learns that a control has cut it short.
 type quiet struct{ slog.Handler }
 
@@ -25,3 +26,8 @@ func (q quiet) Handle(ctx context.Context, record slog.Record) error {
 
 func (q quiet) WithAttrs(attrs []slog.Attr) slog.Handler { return quiet{q.Handler.WithAttrs(attrs)} }
 func (q quiet) WithGroup(name string) slog.Handler       { return quiet{q.Handler.WithGroup(name)} }
+
+// PayloadLimits keep the SDK from warning of each listing that a shard publishes in a storm.
+func PayloadLimits() client.PayloadLimitOptions {
+	return client.PayloadLimitOptions{MemoSizeWarning: 512 << 10}
+}

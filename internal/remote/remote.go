@@ -1,5 +1,5 @@
 // Package remote speaks to Interlock's workflows through a Temporal client, for
-// the command line and for the activities by which one workflow reaches another.
+// package client and for the activities by which one workflow reaches another.
 package remote
 
 import (
@@ -7,16 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // ErrNotFound is returned for a workflow that Temporal does not have, or that
@@ -36,12 +38,31 @@ const controlsHelp = "The workflow stays Running while the operation is halted. 
 // Temporal is one namespace, and the task queue that Interlock's workers serve there.
 type Temporal struct {
 	Client    client.Client
+	Namespace string
 	TaskQueue string
+	// Address is only for messages, and may be empty.
+	Address string
 }
 
 // Options are those with which every workflow of Interlock starts.
 func (t Temporal) Options(id string) client.StartWorkflowOptions {
 	return client.StartWorkflowOptions{ID: id, TaskQueue: t.TaskQueue, WorkflowTaskTimeout: taskTimeout}
+}
+
+// DrainOptions are Options for a drain shard or a budget.
+func (t Temporal) DrainOptions(id string) client.StartWorkflowOptions {
+	options := t.Options(id)
+	options.TaskQueue += core.DrainQueueSuffix
+	return options
+}
+
+// homeQueue is the task queue of the installation that a workflow belongs to.
+func homeQueue(info *workflow.WorkflowExecutionInfo) string {
+	switch info.GetType().GetName() {
+	case core.WorkflowDrainShardV2, core.WorkflowBudget:
+		return strings.TrimSuffix(info.GetTaskQueue(), core.DrainQueueSuffix)
+	}
+	return info.GetTaskQueue()
 }
 
 func (t Temporal) operationOptions(id, kind string) client.StartWorkflowOptions {
@@ -56,7 +77,7 @@ type Run struct{ ID, RunID string }
 
 // Apply starts an operation or updates it, whichever is due. Either way the
 // request earns a receipt.
-func (t Temporal) Apply(ctx context.Context, apply model.Apply) (*Run, error) {
+func (t Temporal) Apply(ctx context.Context, apply core.Apply) (*Run, error) {
 	var payload map[string]json.RawMessage
 	err := json.Unmarshal(apply.Spec, &payload)
 	if err == nil {
@@ -65,7 +86,7 @@ func (t Temporal) Apply(ctx context.Context, apply model.Apply) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the spec: %w", err)
 	}
-	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, model.SignalApply, payload, t.operationOptions(apply.ID, apply.Kind), apply.Kind, apply.Spec)
+	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, core.SignalApply, payload, t.operationOptions(apply.ID, apply.Kind), apply.Kind, apply.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +118,11 @@ func (t Temporal) Signal(ctx context.Context, id, signal string, payload any) er
 
 // Describe returns what Temporal itself knows of a workflow, and moves run on to its current run.
 func (t Temporal) Describe(ctx context.Context, run *Run) (*workflow.WorkflowExecutionInfo, error) {
+	described, err := t.describe(ctx, run)
+	return described.GetWorkflowExecutionInfo(), err
+}
+
+func (t Temporal) describe(ctx context.Context, run *Run) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
 	for {
 		described, err := t.Client.DescribeWorkflowExecution(ctx, run.ID, run.RunID)
 		if err != nil {
@@ -105,7 +131,7 @@ func (t Temporal) Describe(ctx context.Context, run *Run) (*workflow.WorkflowExe
 		info := described.GetWorkflowExecutionInfo()
 		run.RunID = info.GetExecution().GetRunId()
 		if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
-			return info, nil
+			return described, nil
 		}
 		last, err := t.Client.GetWorkflowHistory(ctx, run.ID, run.RunID, false, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT).Next()
 		if err != nil {
@@ -115,36 +141,53 @@ func (t Temporal) Describe(ctx context.Context, run *Run) (*workflow.WorkflowExe
 	}
 }
 
-// Status asks an operation for its status. Only a worker can answer.
-func (t Temporal) Status(ctx context.Context, run *Run) (model.Status, error) {
-	info, err := t.Describe(ctx, run)
+// Status asks an operation for its status. Only a worker can answer, unless the workflow is stuck or was terminated.
+func (t Temporal) Status(ctx context.Context, run *Run) (core.Status, error) {
+	described, err := t.describe(ctx, run)
 	if err != nil {
-		return model.Status{}, err
+		return core.Status{}, err
+	}
+	info := described.GetWorkflowExecutionInfo()
+	if isStuck(described) {
+		return core.NewStatus(stuckSummary(info), stuckRemedy), nil
 	}
 	// One that was terminated would answer as it last stood, if it ever ran at all.
-	if summary := Summary(info); summary.Reason == model.WorkflowEnded {
-		return model.NewStatus(summary, "Its resources are as it left them. Apply the spec again to take them back."), nil
+	if summary := Summary(info); summary.Reason == core.WorkflowEnded {
+		return core.NewStatus(summary, "Its resources are as it left them. Apply the spec again to take them back."), nil
 	}
-	return Query[model.Status](ctx, t, *run, model.QueryStatus)
+	return Query[core.Status](ctx, t, *run, core.QueryStatus)
 }
 
-// Summary reads an operation's summary from what Temporal lists about it.
-func Summary(info *workflow.WorkflowExecutionInfo) model.Summary {
-	summary := model.Summary{
-		ID: info.GetExecution().GetWorkflowId(), Kind: info.GetType().GetName(),
-		Phase: model.Running, Message: "no worker has taken it yet", Since: info.GetStartTime().AsTime(),
+// published is the summary that a workflow last gave of itself.
+func published(info *workflow.WorkflowExecutionInfo) core.Summary {
+	summary := core.Summary{
+		ID: info.GetExecution().GetWorkflowId(), Kind: kindOf(info),
+		Phase: core.Running, Message: "no worker has taken it yet", Since: info.GetStartTime().AsTime(),
 	}
-	if memo := info.GetMemo().GetFields()[model.MemoSummary]; memo != nil {
+	if memo := info.GetMemo().GetFields()[core.MemoSummary]; memo != nil {
 		if err := converter.GetDefaultDataConverter().FromPayload(memo, &summary); err != nil {
 			summary.Message = "its summary cannot be read: " + err.Error()
 		}
 	}
+	return summary
+}
+
+// Summary reads an operation's summary from what Temporal lists about it.
+func Summary(info *workflow.WorkflowExecutionInfo) core.Summary {
+	if hasProblems(info) {
+		return stuckSummary(info)
+	}
+	return unlessEnded(published(info), info)
+}
+
+// unlessEnded corrects the summary of a workflow that Temporal ended, which had no chance to say so.
+func unlessEnded(summary core.Summary, info *workflow.WorkflowExecutionInfo) core.Summary {
 	how := map[enums.WorkflowExecutionStatus]string{
 		enums.WORKFLOW_EXECUTION_STATUS_TERMINATED: "was terminated",
 		enums.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:  "timed out",
 	}[info.GetStatus()]
 	if how != "" {
-		summary.Phase, summary.Reason, summary.Since = model.Failed, model.WorkflowEnded, info.GetCloseTime().AsTime()
+		summary.Phase, summary.Reason, summary.Since = core.Failed, core.WorkflowEnded, info.GetCloseTime().AsTime()
 		summary.Message = "its workflow " + how + " in Temporal"
 	}
 	return summary
@@ -152,10 +195,10 @@ func Summary(info *workflow.WorkflowExecutionInfo) model.Summary {
 
 // Events returns an operation's audit trail after a given event, across its
 // runs, as far back as Temporal has kept them.
-func (t Temporal) Events(ctx context.Context, run Run, after int) ([]model.Event, error) {
-	events, runID := []model.Event{}, run.RunID
+func (t Temporal) Events(ctx context.Context, run Run, after int) ([]core.Event, error) {
+	events, runID := []core.Event{}, run.RunID
 	for {
-		trail, err := query[model.Trail](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: runID, QueryType: model.QueryHistory, Args: []any{after}})
+		trail, err := query[core.Trail](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: runID, QueryType: core.QueryHistory, Args: []any{after}})
 		if errors.Is(err, ErrNotFound) && runID != run.RunID {
 			return events, nil
 		}

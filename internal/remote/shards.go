@@ -8,7 +8,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/panics"
 )
 
 // noticesPerSignal keeps a signal well under Temporal's limit on a payload.
@@ -16,18 +18,18 @@ const noticesPerSignal = 1000
 
 // Order gives each drain shard its part of an order. An order that names no
 // instance goes to every shard that is running.
-func (t Temporal) Order(ctx context.Context, order model.DrainOrder) error {
+func (t Temporal) Order(ctx context.Context, order drain.Order) error {
 	return eachShard(func(shard int) error {
-		id, part := model.ShardID(order.Region, shard), order
+		id, part := drain.ShardID(order.Region, shard), order
 		part.InstanceIDs = ofShard(shard, order.InstanceIDs, func(id string) string { return id })
-		if order.Action != model.DrainSubmit {
+		if order.Action != drain.OrderSubmit {
 			if len(order.InstanceIDs) > 0 && len(part.InstanceIDs) == 0 {
 				return nil
 			}
-			return IgnoreNotFound(t.Signal(ctx, id, model.SignalDrainOrder, part))
+			return IgnoreNotFound(t.Signal(ctx, id, drain.SignalOrder, part))
 		}
-		for part.Notices = range slices.Chunk(ofShard(shard, order.Notices, func(n model.Notice) string { return n.InstanceID }), noticesPerSignal) {
-			if _, err := t.Client.SignalWithStartWorkflow(ctx, id, model.SignalDrainOrder, part, t.Options(id), model.WorkflowDrainShard); err != nil {
+		for part.Notices = range slices.Chunk(ofShard(shard, order.Notices, func(n drain.Notice) string { return n.InstanceID }), noticesPerSignal) {
+			if _, err := t.Client.SignalWithStartWorkflow(ctx, id, drain.SignalOrder, part, t.DrainOptions(id), core.WorkflowDrainShardV2); err != nil {
 				return err
 			}
 		}
@@ -36,16 +38,16 @@ func (t Temporal) Order(ctx context.Context, order model.DrainOrder) error {
 }
 
 func ofShard[T any](shard int, items []T, instanceID func(T) string) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return model.ShardOf(instanceID(item)) != shard })
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return drain.ShardOf(instanceID(item)) != shard })
 }
 
 // Drains reports on those of the instances that have a drain on record.
-func (t Temporal) Drains(ctx context.Context, region string, instanceIDs []string) (map[string]model.DrainReport, error) {
+func (t Temporal) Drains(ctx context.Context, region string, instanceIDs []string) (map[string]drain.Report, error) {
 	const perQuery = 100
-	var parts [model.DrainShards][]model.DrainReport
+	var parts [drain.Shards][]drain.Report
 	err := eachShard(func(shard int) error {
 		for ids := range slices.Chunk(ofShard(shard, instanceIDs, func(id string) string { return id }), perQuery) {
-			some, err := QueryOpen[[]model.DrainReport](ctx, t, model.ShardID(region, shard), model.QueryDrains, ids)
+			some, err := QueryOpen[[]drain.Report](ctx, t, drain.ShardID(region, shard), drain.QueryDrains, ids)
 			if err != nil {
 				return IgnoreNotFound(err)
 			}
@@ -53,7 +55,7 @@ func (t Temporal) Drains(ctx context.Context, region string, instanceIDs []strin
 		}
 		return nil
 	})
-	reports := map[string]model.DrainReport{}
+	reports := map[string]drain.Report{}
 	for _, report := range slices.Concat(parts[:]...) {
 		reports[report.InstanceID] = report
 	}
@@ -61,9 +63,9 @@ func (t Temporal) Drains(ctx context.Context, region string, instanceIDs []strin
 }
 
 // QueryShards asks all of a region's shards. The answer is nil of one that is not running.
-func QueryShards[Answer any](ctx context.Context, t Temporal, region, name string, args ...any) (answers [model.DrainShards]*Answer, err error) {
+func QueryShards[Answer any](ctx context.Context, t Temporal, region, name string, args ...any) (answers [drain.Shards]*Answer, err error) {
 	err = eachShard(func(shard int) error {
-		answer, err := QueryOpen[Answer](ctx, t, model.ShardID(region, shard), name, args...)
+		answer, err := QueryOpen[Answer](ctx, t, drain.ShardID(region, shard), name, args...)
 		if err == nil {
 			answers[shard] = &answer
 		}
@@ -74,8 +76,11 @@ func QueryShards[Answer any](ctx context.Context, t Temporal, region, name strin
 
 func eachShard(do func(shard int) error) error {
 	var group errgroup.Group
-	for shard := range model.DrainShards {
-		group.Go(func() error { return do(shard) })
+	for shard := range drain.Shards {
+		group.Go(func() (err error) {
+			defer panics.Recover(&err)
+			return do(shard)
+		})
 	}
 	return group.Wait()
 }

@@ -52,6 +52,19 @@ func (c *Cloud) TaskDefinitions() (all []TaskDefinition) {
 	return all
 }
 
+// TaskDefinitionJSON returns the fields that a revision was registered with, less its tags.
+func (c *Cloud) TaskDefinitionJSON(name string) string {
+	defer c.lock()()
+	text, _ := json.Marshal(must(c.findDefinition(c.now, name)).fields) // They were read from JSON.
+	return string(text)
+}
+
+// IgnoreDefinitionField has ECS not know a top-level field of a task definition, which it then drops without a word.
+func (c *Cloud) IgnoreDefinitionField(name string) {
+	defer c.lock()()
+	c.ecs.unknownFields = append(c.ecs.unknownFields, name)
+}
+
 // SetContainerImage says how the tasks of an image behave, if they start from now on.
 func (c *Cloud) SetContainerImage(name string, image ContainerImage) {
 	defer c.lock()()

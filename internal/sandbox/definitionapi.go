@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -27,6 +28,11 @@ type containerJSON struct {
 	Reservation int              `json:"memoryReservation,omitempty"`
 	StopTimeout int              `json:"stopTimeout,omitempty"`
 	HealthCheck *healthCheckJSON `json:"healthCheck,omitempty"`
+	Credentials *credentialsJSON `json:"repositoryCredentials,omitempty"`
+}
+
+type credentialsJSON struct {
+	Parameter string `json:"credentialsParameter"`
 }
 
 type healthCheckJSON struct {
@@ -102,8 +108,15 @@ func (c *Cloud) registerDefinition(call request, in definitionJSON) (any, error)
 		return nil, refuse("ClientException", "A task definition needs a family and at least one container.")
 	case in.Tags != nil && len(in.Tags) == 0:
 		return nil, refuse("ClientException", "Tags can not be empty.")
+	case slices.ContainsFunc(in.Tags, func(tag ecsTag) bool { return strings.HasPrefix(tag.Key, "aws:") }):
+		return nil, refuse("InvalidParameterException", "Tag keys cannot start with the reserved prefix aws:.")
+	case slices.ContainsFunc(in.Containers, func(c containerJSON) bool { return c.Credentials != nil && c.Credentials.Parameter == "" }):
+		return nil, refuse("ClientException", "The repository credentials parameter specified is invalid.")
 	}
 	delete(fields, "tags")
+	for _, name := range c.ecs.unknownFields {
+		delete(fields, name)
+	}
 	return c.register(in.summary(), fields).reply(true), nil
 }
 

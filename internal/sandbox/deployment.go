@@ -29,14 +29,17 @@ type Deployment struct {
 // rollout is a deployment as the scheduler knows it.
 type rollout struct {
 	id, definition, state, reason string
-	failedTasks                   int
-	created, updated              time.Time
+	targetGroup                   string
+	// undoes is the id of the deployment that it is a rollback of, if it is one.
+	undoes                     string
+	failedTasks                int
+	created, updated, scaledUp time.Time
 	// It launches nothing before launchAt, and is not complete before completeAt.
 	launchAt, completeAt time.Time
 }
 
-func (c *Cloud) newRollout(definitionARN string, at time.Time) rollout {
-	r := rollout{id: fmt.Sprintf("ecs-svc/%019d", c.random.Int64()), definition: definitionARN, created: at}
+func (c *Cloud) newRollout(definitionARN, targetGroup string, at time.Time) rollout {
+	r := rollout{id: fmt.Sprintf("ecs-svc/%019d", c.random.Int64()), definition: definitionARN, targetGroup: targetGroup, created: at}
 	r.become(at, rolloutInProgress, "ECS deployment "+r.id+" in progress.")
 	return r
 }
@@ -71,20 +74,22 @@ func (c *Cloud) countFailure(task Task) {
 	if s.Breaker && r.state == rolloutInProgress && r.failedTasks >= breakerThreshold {
 		r.become(c.now, rolloutFailed, "ECS deployment circuit breaker: tasks failed to start.")
 		c.announce(s, "(deployment %s) deployment failed: tasks failed to start.", r.id)
-		s = c.rolledBack(s)
+		if s.Rollback {
+			s = c.rolledBack(s, "ECS deployment circuit breaker")
+		}
 	}
 	c.putService(s)
 }
 
-// rolledBack puts the last completed deployment in the lead again, if the service asks for that and has one.
-func (c *Cloud) rolledBack(s ecsService) ecsService {
+// rolledBack puts the last completed deployment in the lead again, if the service has one.
+func (c *Cloud) rolledBack(s ecsService, cause string) ecsService {
 	i := slices.IndexFunc(s.rollouts, func(r rollout) bool { return r.state == rolloutCompleted })
-	if !s.Rollback || i < 0 {
+	if i < 0 {
 		return s
 	}
 	r := s.rollouts[i]
-	r.become(c.now, rolloutInProgress, "ECS deployment circuit breaker: rolling back to deploymentId "+r.id+".")
-	r.failedTasks, r.completeAt = 0, c.now.Add(rollbackTime)
+	r.become(c.now, rolloutInProgress, cause+": rolling back to deploymentId "+r.id+".")
+	r.failedTasks, r.completeAt, r.undoes = 0, c.now.Add(rollbackTime), s.primary().id
 	c.ecs.stirredClusters.add(r.completeAt, s.Cluster)
 	c.announce(s, "rolling back to deployment %s.", r.id)
 	s.TaskDefinition, s.rollouts = r.definition, slices.Concat([]rollout{r}, s.rollouts[:i], s.rollouts[i+1:])

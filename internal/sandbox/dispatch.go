@@ -19,7 +19,10 @@ func (c *Cloud) status(at time.Time, d dispatch) string {
 		command, _ := c.ssm.commands.get(at, d.ID+id)
 		seen[command.Status] = true
 	}
-	for _, status := range []string{"InProgress", "Failed", "TimedOut", "Cancelled"} {
+	if seen["Delayed"] {
+		return "InProgress" // Only an invocation can be Delayed.
+	}
+	for _, status := range []string{"InProgress", "Pending", "Failed", "TimedOut", "Cancelled"} {
 		if seen[status] {
 			return status
 		}
@@ -52,7 +55,10 @@ func (c *Cloud) dispatchTest(at time.Time, filter commandFilter) (func(dispatch)
 	case filter.Key == "Status":
 		return func(d dispatch) bool { return c.status(at, d) == filter.Value }, nil
 	case filter.Key == "ExecutionStage":
-		return func(d dispatch) bool { return (c.status(at, d) == "InProgress") == (filter.Value == "Executing") }, nil
+		return func(d dispatch) bool {
+			executing := slices.Contains([]string{"Pending", "InProgress"}, c.status(at, d))
+			return executing == (filter.Value == "Executing")
+		}, nil
 	}
 	return nil, refuse("InvalidFilterKey", "The filter %s=%s is not valid.", filter.Key, filter.Value)
 }

@@ -14,6 +14,7 @@ func (c *Cloud) createFleet(call request) (any, error) {
 			TerminatesExcess:  call.text("ExcessCapacityTerminationPolicy") != "no-termination",
 			onDemandByDefault: spec.text("DefaultTargetCapacityType") == "on-demand",
 			request:           echoEC2Request(call.form),
+			Rebalances:        call.text("SpotOptions.MaintenanceStrategies.CapacityRebalance.ReplacementStrategy") == "launch",
 		}
 		if fleet.Target, err = ec2Target(spec, fleet); err != nil {
 			return "", err

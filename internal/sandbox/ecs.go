@@ -38,6 +38,8 @@ type Task struct {
 	Daemon, Protected bool
 	// Stuck is set if no replacement can be placed, so that DRAINING never stops it.
 	Stuck bool
+	// Address, if set, is that of its own interface. ECS deregisters its targets when it is told to stop.
+	Address string
 	// Hold keeps it running after it is told to stop.
 	Hold bool
 	// Desired and Last are its desiredStatus and lastStatus.
@@ -52,7 +54,13 @@ type Task struct {
 
 	cpu, memory int
 	fargate     bool
-	cause       stopCause
+	managed     bool
+	// target is the key of its target in targetGroup, once it has started.
+	targetGroup, target string
+	hostPort            int
+	cause               stopCause
+	// exited is set once its agent has reported an exit code.
+	exited bool
 	// since is when Desired last changed, and changed when Last or Health did.
 	created, started, since, changed time.Time
 }
@@ -103,6 +111,8 @@ type containers struct {
 	definitions store[definition]
 	events      map[string][]serviceEvent
 	images      map[string]ContainerImage
+	// unknownFields are those that a task definition is registered without.
+	unknownFields []string
 	// enrols is the cluster, if any, that new instances join.
 	enrols string
 
@@ -141,11 +151,14 @@ func (c *Cloud) EnrolHosts(cluster string) {
 	c.ecs.enrols = cluster
 }
 
-func (c *Cloud) enrol(instanceID string) (joined bool) {
-	if _, known := c.ecs.hosts.get(c.now, instanceID); known || c.ecs.enrols == "" {
+func (c *Cloud) enrol(instance Instance) (joined bool) {
+	group, _ := c.scaling.groups.get(c.now, instance.Group)
+	cluster := cmp.Or(group.Cluster, c.ecs.enrols)
+	_, known := c.ecs.hosts.get(c.now, instance.ID)
+	if known || cluster == "" || c.images[instance.Image].NeverJoins {
 		return false
 	}
-	c.putHost(c.newHost(c.ecs.enrols, instanceID, roomy, roomy))
+	c.putHost(c.newHost(cluster, instance.ID, roomy, roomy))
 	return true
 }
 
@@ -171,6 +184,7 @@ func (c *Cloud) AddTask(task Task) string {
 	host := must(c.ecs.hosts.get(c.now, task.InstanceID))
 	task.ARN, task.Cluster = cmp.Or(task.ARN, ecsARN("task", host.Cluster, c.longID())), host.Cluster
 	task.Desired, task.Last = cmp.Or(task.Desired, taskRunning), cmp.Or(task.Last, taskRunning)
+	task.started = c.now
 	if task.Daemon {
 		task.Service = cmp.Or(task.Service, "daemon")
 	}
@@ -179,11 +193,12 @@ func (c *Cloud) AddTask(task Task) string {
 	return task.ARN
 }
 
-// EditTask changes a task.
+// EditTask changes a task. One that it stops has exited.
 func (c *Cloud) EditTask(arn string, edit func(*Task)) {
 	defer c.lock()()
 	task := must(c.ecs.tasks.get(c.now, arn))
 	edit(&task)
+	task.exited = !task.alive()
 	c.putTask(task)
 }
 
@@ -221,7 +236,7 @@ func (c *Cloud) advanceHosts() {
 		instance, _ := c.instances.get(c.now, host.InstanceID)
 		switch {
 		case host.Agent.connected() && (instance.Ending != "" || instance.State == "stopped"):
-			c.endTasks(host, every, stopCause{reason: "Host EC2 (instance " + instance.ID + ") stopped or terminated."})
+			c.endTasks(host, every, hostDied(instance))
 		case host.Status == hostDraining:
 			c.drain(host)
 		}

@@ -122,3 +122,33 @@ func TestECSBatchesHaveLimitsAndFailInside(t *testing.T) {
 	assert.True(t, protection.ProtectedTasks[0].ProtectionEnabled)
 	assert.Equal(t, "TASK_NOT_VALID", *protection.Failures[0].Reason)
 }
+
+func TestClustersAreListedInPages(t *testing.T) {
+	cloud, _ := start(t, sandbox.Options{PageSize: 1})
+	cloud.AddCluster("a")
+	cloud.AddCluster("b")
+	var arns []string
+	for pages := ecs.NewListClustersPaginator(ecs.NewFromConfig(plain(cloud)), &ecs.ListClustersInput{}); pages.HasMorePages(); {
+		page, err := pages.NextPage(t.Context())
+		require.NoError(t, err)
+		require.Len(t, page.ClusterArns, 1)
+		arns = append(arns, page.ClusterArns...)
+	}
+	require.Len(t, arns, 2)
+	assert.Contains(t, arns[1], ":cluster/b")
+}
+
+func TestATaskSaysThatItsHostDiedWhileEC2Lags(t *testing.T) {
+	cloud, instances := start(t, sandbox.Options{})
+	id := cloud.AddInstance(sandbox.Instance{})
+	cloud.AddHost("prod", id)
+	arn := cloud.AddTask(sandbox.Task{InstanceID: id})
+	cloud.Inject(sandbox.Fault{Action: "DescribeInstances", Mode: sandbox.Stale, Delay: time.Hour})
+	cloud.Interrupt(id)
+
+	reply, err := ecs.NewFromConfig(plain(cloud)).DescribeTasks(t.Context(), &ecs.DescribeTasksInput{Cluster: new("prod"), Tasks: []string{arn}})
+	require.NoError(t, err)
+	assert.EqualValues(t, "TerminationNotice", reply.Tasks[0].StopCode)
+	assert.Equal(t, "Host EC2 (instance "+id+") terminated.", *reply.Tasks[0].StoppedReason)
+	assert.EqualValues(t, "running", described(t, instances, byFilter(id))[0].State.Name)
+}

@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -80,6 +82,17 @@ func eachOf[Wire any](in ecsInput, kind string, names []string, most int, answer
 		}
 	}
 	return done, failed, nil
+}
+
+func (c *Cloud) listClusters(_ request, in ecsInput) (any, error) {
+	if in.MaxResults > ecsPage {
+		return nil, refuse("InvalidParameterException", "maxResults cannot be greater than %d.", ecsPage)
+	}
+	arns, more := pageFrom(c, in.NextToken, in.pageSize(ecsPage), slices.Sorted(maps.Keys(c.ecs.clusters)), clusterARN)
+	return struct {
+		ARNs      []string `json:"clusterArns"`
+		NextToken string   `json:"nextToken,omitempty"`
+	}{append([]string{}, arns...), more.NextToken}, nil
 }
 
 func (c *Cloud) findHost(at time.Time, cluster, arn string) (Host, bool) {

@@ -19,8 +19,11 @@ type Service struct {
 	// Breaker turns the circuit breaker on, and Rollback has it go back to the last completed deployment.
 	Breaker, Rollback bool
 	Fargate           bool
-	// TargetGroup is an ARN from AddTargetGroup.
+	// Managed has its tasks say that their hosts are Managed Instances.
+	Managed bool
+	// TargetGroup is an ARN from AddTargetGroup or AddIPTargetGroup, or a name from AddClassic. ECS registers the tasks there.
 	TargetGroup string
+	Strategy    Strategy
 	// Controller is ECS by default.
 	Controller string
 	Tags       Tags
@@ -61,7 +64,7 @@ func (c *Cloud) AddService(service Service) {
 	service.MinPercent, service.MaxPercent = cmp.Or(service.MinPercent, 100), cmp.Or(service.MaxPercent, 200)
 
 	long := c.now.Add(-time.Hour)
-	first := c.newRollout(d.ARN, long)
+	first := c.newRollout(d.ARN, service.TargetGroup, long)
 	first.complete(long)
 	s := ecsService{service, []rollout{first}, long}
 	c.ecs.clusters[s.Cluster] = true
@@ -76,8 +79,12 @@ func (c *Cloud) AddService(service Service) {
 			panic("sandbox: no room for the tasks of " + s.Name)
 		}
 		task.InstanceID, task.Last, task.Health, task.created, task.started = instanceID, taskRunning, d.health(), long, long
+		task = c.joinBalancer(task)
 		c.putTask(task)
 		c.ecs.tasks.backdate(task.ARN)
+		if task.target != "" {
+			c.elb.targets.backdate(task.target)
+		}
 	}
 }
 
@@ -106,7 +113,7 @@ func (c *Cloud) ServiceTasks(cluster, name string) []Task {
 // changeService stores a service that somebody changed, with a new deployment if it needs one or is forced to.
 func (c *Cloud) changeService(s ecsService, force bool) {
 	if force || s.TaskDefinition != s.primary().definition {
-		s.rollouts = slices.Concat([]rollout{c.newRollout(s.TaskDefinition, c.now)}, s.rollouts)
+		s.rollouts = slices.Concat([]rollout{c.newRollout(s.TaskDefinition, s.nextGroup(), c.now)}, s.rollouts)
 	}
 	c.putService(s)
 }
@@ -114,11 +121,11 @@ func (c *Cloud) changeService(s ecsService, force bool) {
 // newTask returns a task of the primary deployment, with no host yet.
 func (c *Cloud) newTask(s ecsService) Task {
 	d, _ := c.ecs.definitions.get(c.now, s.TaskDefinition)
-	group, _ := c.elb.groups.get(c.now, s.TargetGroup)
+	group, _ := c.elb.groups.get(c.now, s.primary().targetGroup)
 	return Task{
 		ARN: ecsARN("task", s.Cluster, c.longID()), Cluster: s.Cluster, Service: s.Name, Desired: taskRunning, Last: taskProvisioning,
 		TaskDefinition: d.ARN, Deployment: s.primary().id, Health: healthUnknown, StopTimeout: d.StopTimeout, DeregistrationDelay: group.delay,
-		cpu: d.CPU, memory: d.Memory, fargate: s.Fargate, created: c.now,
+		cpu: d.CPU, memory: d.Memory, fargate: s.Fargate, managed: s.Managed, targetGroup: group.arn, created: c.now,
 	}
 }
 

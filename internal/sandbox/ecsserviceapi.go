@@ -41,6 +41,10 @@ type configurationJSON struct {
 	MinPercent int         `json:"minimumHealthyPercent"`
 	MaxPercent int         `json:"maximumPercent"`
 	Breaker    breakerJSON `json:"deploymentCircuitBreaker"`
+	Strategy   string      `json:"strategy"`
+	Bake       int         `json:"bakeTimeInMinutes"`
+	Linear     *linearJSON `json:"linearConfiguration,omitempty"`
+	Canary     *canaryJSON `json:"canaryConfiguration,omitempty"`
 }
 
 type breakerJSON struct {
@@ -65,9 +69,26 @@ type deploymentJSON struct {
 }
 
 type balancerJSON struct {
-	TargetGroup string `json:"targetGroupArn"`
-	Container   string `json:"containerName"`
-	Port        int    `json:"containerPort"`
+	TargetGroup string       `json:"targetGroupArn,omitempty"`
+	Classic     string       `json:"loadBalancerName,omitempty"`
+	Container   string       `json:"containerName"`
+	Port        int          `json:"containerPort"`
+	Advanced    advancedJSON `json:"advancedConfiguration,omitzero"`
+}
+
+type advancedJSON struct {
+	Alternate string `json:"alternateTargetGroupArn"`
+}
+
+func (c *Cloud) balancersJSON(s ecsService) []balancerJSON {
+	group, found := c.elb.groups.get(c.now, s.TargetGroup)
+	switch {
+	case !found:
+		return []balancerJSON{}
+	case group.kind == classic:
+		return []balancerJSON{{Classic: group.name, Container: containerName, Port: groupPort}}
+	}
+	return []balancerJSON{{TargetGroup: group.arn, Container: containerName, Port: groupPort, Advanced: advancedJSON{s.Strategy.AlternateGroup}}}
 }
 
 type serviceEventJSON struct {
@@ -80,11 +101,8 @@ func (c *Cloud) serviceJSON(at time.Time, s ecsService) serviceJSON {
 	item := serviceJSON{
 		ARN: s.arn(), Name: s.Name, Cluster: clusterARN(s.Cluster), Status: "ACTIVE", Strategy: "REPLICA", LaunchType: launchType(s.Fargate),
 		TaskDefinition: s.TaskDefinition, countsJSON: countsJSON{Desired: s.Desired}, Created: epoch(s.created),
-		Configuration: configurationJSON{s.MinPercent, s.MaxPercent, breakerJSON{s.Breaker, s.Rollback}}, Controller: controllerJSON{s.Controller},
-		Deployments: s.deploymentsJSON(), Balancers: []balancerJSON{}, Events: c.eventsJSON(at, s),
-	}
-	if s.TargetGroup != "" {
-		item.Balancers = []balancerJSON{{s.TargetGroup, containerName, groupPort}}
+		Configuration: s.configurationJSON(), Controller: controllerJSON{s.Controller},
+		Deployments: s.deploymentsJSON(), Balancers: c.balancersJSON(s), Events: c.eventsJSON(at, s),
 	}
 	// No count has the tasks that were told to stop, though they may still run.
 	for _, task := range c.ecs.tasks.among(at, c.ecs.tasksByService[s.arn()], func(t Task) bool { return t.scheduled() && t.wanted() }) {

@@ -75,3 +75,35 @@ func TestTargetGroupsComeInPages(t *testing.T) {
 	require.ErrorAs(t, errOf(client.DescribeTargetGroups(t.Context(), &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{a, "arn:gone"}})), &unknown)
 	require.ErrorAs(t, errOf(client.DescribeTargetHealth(t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: aws.String("arn:gone")})), &unknown)
 }
+
+func TestAnIPTargetIsOnRecordWithItsInstance(t *testing.T) {
+	const own, tasks = "10.0.1.5", "10.0.1.6"
+	cloud, _ := start(t, sandbox.Options{})
+	client, arn := elb.NewFromConfig(plain(cloud)), cloud.AddIPTargetGroup("web", time.Hour)
+	id := cloud.AddInstance(sandbox.Instance{Address: own, Interfaces: []string{tasks}})
+	cloud.AddHost("prod", id)
+	cloud.AddTask(sandbox.Task{InstanceID: id, Service: "web", Address: tasks})
+	cloud.Register(arn, id, 80)
+	cloud.RegisterAddress(arn, tasks, 80)
+	states := func() map[string]string {
+		reply, err := client.DescribeTargetHealth(t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
+		require.NoError(t, err)
+		byID := map[string]string{}
+		for _, health := range reply.TargetHealthDescriptions {
+			byID[*health.Target.Id] = string(health.TargetHealth.State)
+		}
+		return byID
+	}
+	assert.False(t, cloud.Targets(id)[0].Secondary)
+	assert.True(t, cloud.Targets(id)[1].Secondary)
+
+	cloud.SetTargetState(arn, own, "unhealthy.draining")
+	cloud.SetHostStatus(id, "DRAINING")
+	assert.Equal(t, map[string]string{own: "unhealthy.draining", tasks: "draining"}, states())
+
+	_, err := client.DeregisterTargets(t.Context(), &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: onPort(80, id)})
+	assert.Equal(t, "InvalidTarget", codeOf(t, err))
+	_, err = client.DeregisterTargets(t.Context(), &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: onPort(80, own)})
+	require.NoError(t, err)
+	assert.Equal(t, "draining", states()[own])
+}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"math"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 func (c *Cloud) describeTargetGroups(call request) (any, error) {
 	const most = 400
-	groups := c.elb.groups.list(c.now, every)
+	groups := c.elb.groups.list(c.now, func(g targetGroup) bool { return g.kind != classic })
 	if arns := call.texts("TargetGroupArns.member"); len(arns) > 0 {
 		groups = c.elb.groups.named(c.now, arns, every)
 		if len(groups) < len(slices.Compact(slices.Sorted(slices.Values(arns)))) {
@@ -27,7 +28,7 @@ func (c *Cloud) describeTargetGroups(call request) (any, error) {
 		VPC                                                   string `xml:"VpcId"`
 	}
 	items, more := pageFrom(c, call.text("Marker"), cmp.Or(call.count("PageSize"), most), groups, func(g targetGroup) member {
-		return member{g.arn, g.name, "instance", "HTTP", groupPort, vpc}
+		return member{g.arn, g.name, g.kind, "HTTP", groupPort, vpc}
 	})
 	return struct {
 		Items      []member `xml:"TargetGroups>member"`
@@ -48,17 +49,22 @@ func (c *Cloud) describeGroupAttributes(call request) (any, error) {
 func (c *Cloud) namedTargets(call request, at time.Time) (group targetGroup, targets []Target, err error) {
 	arn := call.text("TargetGroupArn")
 	group, found := c.elb.groups.get(c.now, arn)
-	if !found {
+	if !found || group.kind == classic {
 		return group, nil, refuse("TargetGroupNotFound", "Target groups '%s' not found", arn)
 	}
 	for _, item := range call.items("Targets.member") {
-		target := Target{GroupARN: arn, InstanceID: item.text("Id"), Port: cmp.Or(item.count("Port"), groupPort), State: targetUnused}
-		if known, found := c.elb.targets.get(at, target.key()); found {
-			target = known
-		}
-		targets = append(targets, target)
+		targets = append(targets, c.targetAt(at, group, item.text("Id"), cmp.Or(item.count("Port"), groupPort)))
 	}
 	return group, targets, nil
+}
+
+// targetAt returns a target as it stood at a time, which is unused if it was never registered.
+func (c *Cloud) targetAt(at time.Time, group targetGroup, id string, port int) Target {
+	target := c.targetNamed(group, id, port)
+	if known, found := c.elb.targets.get(at, target.key()); found {
+		return known
+	}
+	return target
 }
 
 type targetHealthXML struct {
@@ -69,14 +75,18 @@ type targetHealthXML struct {
 }
 
 func (c *Cloud) targetHealthXML(at time.Time, target Target) targetHealthXML {
-	item := targetHealthXML{ID: target.InstanceID, Port: target.Port, State: target.State}
+	item := targetHealthXML{ID: target.ID(), Port: target.Port, State: target.State}
 	switch instance, _ := c.instances.get(at, target.InstanceID); {
 	case target.State == targetUnused:
 		item.Reason = "Target.NotRegistered"
 	case target.State == targetDraining:
 		item.Reason = "Target.DeregistrationInProgress"
-	case instance.State == "stopped":
+	case instance.State == "stopped" && target.Address == "":
 		item.State, item.Reason = targetUnused, "Target.InvalidState"
+	case instance.State == "stopped":
+		item.State, item.Reason = targetUnhealthy, "Target.Timeout"
+	case target.State != targetHealthy:
+		item.Reason = "Target.FailedHealthChecks"
 	}
 	return item
 }
@@ -85,7 +95,7 @@ func (c *Cloud) describeTargetHealth(call request) (any, error) {
 	at := c.readTime()
 	group, targets, err := c.namedTargets(call, at)
 	if len(targets) == 0 {
-		targets = c.elb.targets.among(at, c.elb.byGroup[group.arn], Target.registered)
+		targets = c.elb.targets.among(at, c.elb.byGroup[group.arn], Target.listed)
 	}
 	var items []targetHealthXML
 	for _, target := range targets {
@@ -104,8 +114,14 @@ func (c *Cloud) targetsToChange(call request, complaint string, valid func(Insta
 	}
 	var invalid []string
 	for _, target := range targets {
-		if instance, found := c.instances.get(c.now, target.InstanceID); !found || !valid(instance) {
-			invalid = append(invalid, target.InstanceID)
+		instance, found := c.instances.get(c.now, target.InstanceID)
+		accepted := found && valid(instance)
+		if group.kind == byAddress {
+			// The load balancer does not know what is behind an address.
+			accepted = net.ParseIP(target.Address) != nil
+		}
+		if !accepted {
+			invalid = append(invalid, target.ID())
 		}
 	}
 	if len(invalid) > 0 {
@@ -116,22 +132,12 @@ func (c *Cloud) targetsToChange(call request, complaint string, valid func(Insta
 
 func (c *Cloud) deregisterTargets(call request) (any, error) {
 	group, targets, err := c.targetsToChange(call, "are not valid instances", func(i Instance) bool { return i.State != "terminated" })
-	for _, target := range targets {
-		if target.State == targetHealthy {
-			target.State, target.drained = targetDraining, c.now.Add(group.delay)
-			c.putTarget(target)
-		}
-	}
+	c.deregisterAll(group, targets)
 	return struct{}{}, err
 }
 
 func (c *Cloud) registerTargets(call request) (any, error) {
 	_, targets, err := c.targetsToChange(call, "are not in a running state and cannot be registered", func(i Instance) bool { return i.State == "running" })
-	for _, target := range targets {
-		if target.State != targetHealthy {
-			target.State = targetHealthy
-			c.putTarget(target)
-		}
-	}
+	c.registerAll(targets)
 	return struct{}{}, err
 }

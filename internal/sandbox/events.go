@@ -109,14 +109,23 @@ type healthEntity struct {
 // Maintenance is AWS Health's notice of a scheduled change, whose status is
 // upcoming, open or closed. With a zero end it is a retirement, and otherwise a reboot.
 func Maintenance(region, arn, status string, at, start, end time.Time, ids ...string) string {
+	code := "AWS_EC2_INSTANCE_RETIREMENT_SCHEDULED"
+	if !end.IsZero() {
+		code = "AWS_EC2_INSTANCE_REBOOT_MAINTENANCE_SCHEDULED"
+	}
+	return ScheduledChange(code, region, arn, status, at, start, end, ids...)
+}
+
+// ScheduledChange is Maintenance with any eventTypeCode.
+func ScheduledChange(code, region, arn, status string, at, start, end time.Time, ids ...string) string {
 	stamp := func(t time.Time) string { return t.UTC().Format(http.TimeFormat) }
 	detail := healthDetail{
-		ARN: arn, Service: "EC2", Code: "AWS_EC2_INSTANCE_RETIREMENT_SCHEDULED", Category: "scheduledChange", Scope: "ACCOUNT_SPECIFIC",
+		ARN: arn, Service: "EC2", Code: code, Category: "scheduledChange", Scope: "ACCOUNT_SPECIFIC",
 		Start: stamp(start), Updated: stamp(at), Status: status, Region: region, Account: account,
 		Description: []healthDescription{{"en_US", "Maintenance is scheduled for the hosts of these instances."}},
 	}
 	if !end.IsZero() {
-		detail.Code, detail.End = "AWS_EC2_INSTANCE_REBOOT_MAINTENANCE_SCHEDULED", stamp(end)
+		detail.End = stamp(end)
 	}
 	progress := "PENDING"
 	if status == "closed" {

@@ -23,6 +23,7 @@ func TestEventsHaveEventBridgesShapes(t *testing.T) {
 		{sandbox.FleetChange(region, "fleet-1", "active", at), "EC2 Fleet State Change", `{"sub-type":"active"}`},
 		{sandbox.Maintenance(region, "arn", "upcoming", at, at, time.Time{}, "i-1"), "AWS Health Event", `"startTime":"Tue, 10 Mar 2026 14:05:09 GMT","lastUpdatedTime"`},
 		{sandbox.Maintenance(region, "arn", "closed", at, at, at, "i-1", "i-2"), "AWS Health Event", `"entityValue":"i-2"`},
+		{sandbox.ScheduledChange("OTHER", region, "arn", "open", at, at, at, "i-1"), "AWS Health Event", `"eventTypeCode":"OTHER"`},
 	} {
 		var event struct {
 			ID, Time, Region string

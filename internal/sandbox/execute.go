@@ -30,7 +30,7 @@ type run struct {
 // run on this machine, once they have had their CommandTime, unless OnCommand gives a
 // Result other than the zero one. An instance's run in dir/INSTANCE-ID, which is also
 // their HOME. Their environment is that, PATH, INTERLOCK_STATE_DIR=dir/INSTANCE-ID/state,
-// and env, in which later entries win.
+// the agent's AWS_SSM_INSTANCE_ID, and env, in which later entries win.
 //
 // It panics outside a test, so that no demonstration can run a user's commands.
 func (c *Cloud) ExecuteIn(dir string, env ...string) {
@@ -80,6 +80,7 @@ func (c *Cloud) execute(command Command, follows *run) {
 	}
 	home := filepath.Join(c.executor.dir, command.InstanceID)
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "INTERLOCK_STATE_DIR=" + filepath.Join(home, "state")}
+	env = append(env, "AWS_SSM_INSTANCE_ID="+command.InstanceID)
 	powerShell := command.Document == powerShellDocument
 	if powerShell {
 		// Or else pwsh would call Microsoft as it starts.

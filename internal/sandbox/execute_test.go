@@ -98,6 +98,13 @@ func TestATimeoutKillsTheGroup(t *testing.T) {
 	m.assertStill()
 }
 
+func TestTheAgentWaitsForWhatHoldsItsPipes(t *testing.T) {
+	m := newMachine(t)
+	m.send("AWS-RunShellScript", map[string][]string{"commands": {beat, "exit 0"}, "executionTimeout": {"1"}})
+	assert.Equal(t, "TimedOut", m.ended().Status)
+	m.assertStill()
+}
+
 func TestCloseKillsWhatAScriptLeftBehind(t *testing.T) {
 	dir := t.TempDir()
 	cloud, err := sandbox.Start(t.Context(), sandbox.Options{})
@@ -108,7 +115,7 @@ func TestCloseKillsWhatAScriptLeftBehind(t *testing.T) {
 	defer cloud.Close()
 
 	cloud.ExecuteIn(dir)
-	m.shell(beat)
+	m.shell("exec >/dev/null 2>&1", beat)
 	assert.Equal(t, "Success", m.ended().Status)
 	soon(t, func() bool { return m.lines("beats") > 2 })
 }
@@ -130,7 +137,7 @@ func TestARestartedAgentRunsTheScriptAgain(t *testing.T) {
 }
 
 func TestPowerShellRuns(t *testing.T) {
-	if _, err := exec.LookPath("pwsh"); err != nil {
+	if _, err := exec.LookPath("pwsh"); err != nil || testing.Short() {
 		t.Skip("pwsh is not installed")
 	}
 	m := newMachine(t)

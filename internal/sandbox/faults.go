@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
 // Mode is a way for a call to go wrong.
@@ -16,13 +14,13 @@ const (
 	FailBefore Mode = "FailBefore"
 	// FailAfter takes effect, and drops the connection.
 	FailAfter Mode = "FailAfter"
-	// HangAfter takes effect, and never answers.
+	// HangAfter takes effect, and never answers. A read that it hits only hangs.
 	HangAfter Mode = "HangAfter"
 	// Empty answers 200 with nothing in it, and has no effect.
 	Empty Mode = "Empty"
 	// FailInside reports a failure inside a 200, where the call has a way to.
 	FailInside Mode = "FailInside"
-	// Stale has a read show the world as it was Fault.Delay ago.
+	// Stale has a read show the world as it was Fault.Delay ago. On DescribeInstances, it has EC2 lag behind ECS.
 	Stale Mode = "Stale"
 	// Late drops the connection of a write, which takes effect all the same: just after
 	// the next call of its action, or after Fault.Delay if none has come by then.
@@ -116,21 +114,5 @@ func (f *Injected) hitsCall(action string) bool {
 
 // IsRead reports whether an action changes nothing. Receiving a message only hides it for a while.
 func IsRead(action string) bool {
-	return slices.ContainsFunc([]string{"Describe", "Get", "List", "Receive", "Simulate"}, func(verb string) bool { return strings.HasPrefix(action, verb) })
-}
-
-func (c *Cloud) bucket(action string) *rate.Limiter {
-	if c.buckets[action] == nil {
-		bucket := rate.NewLimiter(5, 50)
-		switch {
-		case action == "DescribeSpotFleetRequests":
-			bucket = rate.NewLimiter(3, 50)
-		case action == "DescribeSpotFleetInstances", action == "DescribeSpotFleetRequestHistory":
-			bucket = rate.NewLimiter(5, 100)
-		case IsRead(action):
-			bucket = rate.NewLimiter(20, 100)
-		}
-		c.buckets[action] = bucket
-	}
-	return c.buckets[action]
+	return slices.ContainsFunc([]string{"Describe", "Get", "List", "Receive", "Simulate", dryRun}, func(verb string) bool { return strings.HasPrefix(action, verb) })
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,6 +78,10 @@ func filtered[T any](f form, items []T, describe func(T) (facets, Tags)) (kept [
 func passesAll(filters []filter, known facets, tags Tags) (bool, error) {
 	passes := true
 	for _, filter := range filters {
+		if filter.name == "tag-key" {
+			passes = passes && slices.ContainsFunc(slices.Collect(maps.Keys(tags)), filter.matches)
+			continue
+		}
 		value, has := known[filter.name]
 		if key, isTag := strings.CutPrefix(filter.name, "tag:"); isTag {
 			value, has = tags[key]

@@ -37,6 +37,10 @@ type Fleet struct {
 	Unit string
 	// TerminatesExcess is the policy by which AWS picks instances to go when the target falls.
 	TerminatesExcess bool
+	// Rebalances is Capacity Rebalancing with the strategy launch.
+	Rebalances bool
+	// Balancers are the target groups in which it registers its instances.
+	Balancers []string
 	// Stranded is set if one of its subnets had no way out when it was created.
 	Stranded bool
 	// Forgotten is set once no call lists it.
@@ -219,6 +223,9 @@ func (c *Cloud) cancel(fleet Fleet, terminate bool) bool {
 		}
 	case fleet.Live():
 		c.setState(fleet, "cancelled_running")
+		for _, instance := range c.instances.among(c.now, c.members[fleet.ID], func(i Instance) bool { return i.Spot && i.State == "stopped" }) {
+			c.end(instance, EndedWithFleet)
+		}
 	}
 	return true
 }

@@ -66,7 +66,9 @@ func (api fleetAPI) describe(c *Cloud, call request) ([]described, paging, error
 		d := described{Fleet: fleet}
 		for _, id := range c.members[fleet.ID] {
 			instance, _ := c.instances.get(at, id) // One that is not there yet is not up.
-			d.have.count(instance)
+			if !instance.Marked || !fleet.Rebalances || c.options.CountsMarked {
+				d.have.count(instance)
+			}
 		}
 		return d
 	})

@@ -32,12 +32,23 @@ type Instance struct {
 	Checked bool
 	// Impaired is set while it fails them again.
 	Impaired bool
+	// Marked is set once it has had a rebalance recommendation.
+	Marked bool
 	// Busy is set while it has work that its end would lose.
 	Busy   bool
 	Tags   Tags
 	Ending Ending
 	// Group is its Auto Scaling group, and Lifecycle its state there.
 	Group, Lifecycle string
+	// Address is its own private address. The sandbox gives it one if it has none.
+	Address string
+	// Secondary are more addresses of its first interface, as pods have.
+	// Interfaces has the address of each further interface, as ECS tasks have.
+	Secondary, Interfaces []string
+	// Managed is set if an AWS service runs it. Listings then show it only with IncludeManagedResources.
+	Managed bool
+	// AgedOut is set once EC2 no longer shows it, however short a time it has lingered.
+	AgedOut bool
 
 	launched, since, impairedSince time.Time
 }
@@ -64,7 +75,9 @@ type Image struct {
 	Impaired bool
 	// NoAgent instances cannot be reached by SSM.
 	NoAgent bool
-	Windows bool
+	// NeverJoins instances pass their status checks, but join no ECS cluster and are never healthy targets.
+	NeverJoins bool
+	Windows    bool
 }
 
 // vCPUs follows AWS's naming, in which large is 2 and Nxlarge is 4N.
@@ -83,6 +96,7 @@ func (c *Cloud) launch(fleet Fleet, launch Launch, subnet string, spot bool) Ins
 	instance := Instance{
 		ID: c.hexID("i"), FleetID: fleet.ID, State: "pending", Image: launch.Image, Type: launch.InstanceType, SubnetID: subnet, Zone: zoneOf(subnet),
 		Spot: spot, Weight: cmp.Or(launch.Weight, 1), Tags: Tags{api.instanceTag: fleet.ID}, launched: c.now, since: c.now,
+		Address: c.newAddress(),
 	}
 	switch fleet.Unit {
 	case "vcpu":
@@ -98,6 +112,9 @@ func (c *Cloud) launch(fleet Fleet, launch Launch, subnet string, spot bool) Ins
 func (c *Cloud) standalone(instance Instance) Instance {
 	if instance.ID == "" {
 		instance.ID = c.hexID("i")
+	}
+	if instance.Address == "" {
+		instance.Address = c.newAddress()
 	}
 	instance.Type, instance.Image = cmp.Or(instance.Type, defaultType), cmp.Or(instance.Image, defaultImage)
 	instance.SubnetID, instance.Zone = cmp.Or(instance.SubnetID, defaultSubnet(instance.Zone)), cmp.Or(instance.Zone, zoneOf(instance.SubnetID))
@@ -124,7 +141,8 @@ func (c *Cloud) advanceInstances() {
 		switch {
 		case instance.State == "pending":
 			instance.State = "running"
-			c.enrol(instance.ID)
+			c.enrol(instance)
+			c.attach(instance)
 		case instance.State == "running" && !instance.Checked && !c.images[instance.Image].Impaired:
 			instance.Checked = true
 		case instance.State == "stopping":

@@ -95,10 +95,11 @@ func TestATerminatedInstanceLingers(t *testing.T) {
 	require.NoError(t, errOf(client.DescribeInstances(t.Context(), byID)))
 
 	cloud.Tune(func(o *sandbox.Options) { o.Linger = time.Nanosecond })
-	assert.Equal(t, "InvalidInstanceID.NotFound", codeOf(t, errOf(client.DescribeInstances(t.Context(), byID))))
-	reply, err := client.DescribeInstances(t.Context(), byFilter(id))
-	require.NoError(t, err)
-	assert.Empty(t, reply.Reservations)
+	for _, input := range []*ec2.DescribeInstancesInput{byID, byFilter(id)} {
+		reply, err := client.DescribeInstances(t.Context(), input)
+		require.NoError(t, err)
+		assert.Empty(t, reply.Reservations)
+	}
 }
 
 func TestOnlyARunningInstanceTakesWork(t *testing.T) {

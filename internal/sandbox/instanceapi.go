@@ -20,12 +20,14 @@ type instanceXML struct {
 	Address   string       `xml:"ipAddress,omitempty"`
 	Root      string       `xml:"rootDeviceName"`
 	Volumes   []mappingXML `xml:"blockDeviceMapping>item"`
+	Managed   bool         `xml:"operator>managed"`
+	addressesXML
 }
 
 func (c *Cloud) describeInstances(call request) (any, error) {
 	at := c.readTime()
 	instances, more, err := c.findInstances(call, at, every, func(i Instance) facets {
-		return facets{"instance-id": i.ID, "instance-state-name": i.State, "image-id": i.Image}
+		return facets{"instance-id": i.ID, "instance-state-name": i.State, "image-id": i.Image, "private-ip-address": i.Address}
 	})
 	type reservation struct {
 		Instance instanceXML `xml:"instancesSet>item"`
@@ -34,7 +36,7 @@ func (c *Cloud) describeInstances(call request) (any, error) {
 	for _, i := range instances {
 		item := instanceXML{
 			ID: i.ID, State: i.State, Image: i.Image, Type: i.Type, SubnetID: i.SubnetID, VPC: vpc, Zone: i.Zone, Launched: i.launched.UTC(), Tags: i.Tags.xml(),
-			Root: device(0), Volumes: c.mappingsXML(at, i.ID),
+			Root: device(0), Volumes: c.mappingsXML(at, i.ID), Managed: i.Managed, addressesXML: i.addressesXML(),
 		}
 		if isPublic(i.SubnetID) && i.Up() {
 			// This range is reserved for documentation, and leads nowhere.
@@ -73,7 +75,10 @@ func (c *Cloud) terminateInstances(call request) (any, error) {
 	if len(call.texts("InstanceId")) == 0 {
 		return nil, refuse("MissingParameter", "The request must contain the parameter InstanceId")
 	}
-	ids, err := c.namedInstances(call, c.now)
+	ids, err := namedInstances(call, func(id string) bool {
+		_, found := c.knownInstance(c.now, id)
+		return found
+	})
 	type change struct {
 		ID       string `xml:"instanceId"`
 		Previous string `xml:"previousState>name"`

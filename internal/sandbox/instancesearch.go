@@ -12,16 +12,13 @@ import (
 func (c *Cloud) knownInstance(at time.Time, id string) (Instance, bool) {
 	instance, found := c.instances.get(at, id)
 	forgotten := instance.State == "terminated" && c.options.Linger > 0 && at.Sub(instance.since) >= c.options.Linger
-	return instance, found && !forgotten
+	return instance, found && !forgotten && !instance.AgedOut
 }
 
 // namedInstances returns the ids that a request names. One bad id fails them all.
-func (c *Cloud) namedInstances(call request, at time.Time) ([]string, error) {
+func namedInstances(call request, valid func(id string) bool) ([]string, error) {
 	ids := call.texts("InstanceId")
-	unknown := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		_, found := c.knownInstance(at, id)
-		return found
-	})
+	unknown := slices.DeleteFunc(slices.Clone(ids), valid)
 	switch {
 	case len(ids) > 0 && call.has("MaxResults"):
 		return nil, refuse("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
@@ -57,7 +54,11 @@ func (c *Cloud) candidates(named []string, filters []filter) []string {
 // findInstances returns the page that a request asks for, of those instances that keep picks. Its token is a place among
 // all instances and not among the matches, so one that stops matching between pages makes no other be missed.
 func (c *Cloud) findInstances(call request, at time.Time, keep func(Instance) bool, describe func(Instance) facets) (found []Instance, more paging, err error) {
-	named, err := c.namedInstances(call, at)
+	named, err := namedInstances(call, func(id string) bool {
+		// One that has aged out is left out of the reply, and is no error.
+		_, existed := c.instances.get(at, id)
+		return existed
+	})
 	if err != nil {
 		return nil, more, err
 	}
@@ -66,10 +67,11 @@ func (c *Cloud) findInstances(call request, at time.Time, keep func(Instance) bo
 		return nil, more, err
 	}
 	ids, most := c.candidates(named, filters), c.pageSize(call.count("MaxResults"))
+	showManaged := len(named) > 0 || call.text("IncludeManagedResources") == "true"
 	first, _ := slices.BinarySearchFunc(ids, call.count("NextToken"), func(id string, rank int) int { return c.instances.rank[id] - rank })
 	for _, id := range ids[first:] {
 		instance, exists := c.knownInstance(at, id)
-		if !exists || !keep(instance) {
+		if !exists || !keep(instance) || instance.Managed && !showManaged {
 			continue
 		}
 		switch passes, err := passesAll(filters, describe(instance), instance.Tags); {

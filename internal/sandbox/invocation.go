@@ -19,7 +19,7 @@ func (cmd Command) step(name string) Command {
 	if !slices.Contains(cmd.steps, decisive) {
 		decisive = cmd.steps[len(cmd.steps)-1]
 	}
-	if name != decisive && cmd.Status != "InProgress" {
+	if name != decisive && cmd.Status != "InProgress" && !cmd.delivered.IsZero() {
 		cmd.Status, cmd.Result = "Success", Result{}
 	}
 	return cmd

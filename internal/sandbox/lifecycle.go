@@ -19,6 +19,24 @@ type stopCause struct{ code, reason string }
 
 func byScheduler(reason string) stopCause { return stopCause{"ServiceSchedulerInitiated", reason} }
 
+func hostDied(instance Instance) stopCause {
+	how := "terminated"
+	if instance.Ending == "" {
+		how = "stopped"
+	}
+	return stopCause{"TerminationNotice", "Host EC2 (instance " + instance.ID + ") " + how + "."}
+}
+
+// StopTaskEarlier has a task told to stop, as if that was some time ago.
+func (c *Cloud) StopTaskEarlier(arn string, ago time.Duration) {
+	defer c.lock()()
+	c.tellToStop(must(c.ecs.tasks.get(c.now, arn)), byScheduler("Scaling activity"))
+	task := must(c.ecs.tasks.get(c.now, arn))
+	task.since = c.now.Add(-ago)
+	c.putTask(task)
+	c.ecs.tasks.forgetPast(arn)
+}
+
 // scheduleTask arranges the next step that time will bring a task to.
 func (c *Cloud) scheduleTask(task Task) {
 	switch {
@@ -43,6 +61,7 @@ func (c *Cloud) advanceTasks() {
 	}
 	for _, task := range c.dueTasks(&c.ecs.stopping, c.options.StopTime, Task.stopping) {
 		if c.now.Sub(task.signalled()) >= c.options.StopTime && c.agentOf(task) == AgentWell {
+			task.exited = true
 			c.endTask(task, stopCause{})
 		}
 	}
@@ -65,7 +84,7 @@ func (c *Cloud) startTask(task Task) {
 	if image.Unhealthy {
 		task.Health = healthUnhealthy
 	}
-	c.putTask(task)
+	c.putTask(c.joinBalancer(task))
 }
 
 // health is what a sound task of the definition shows.
@@ -90,9 +109,10 @@ func (c *Cloud) endTask(task Task, cause stopCause) {
 	c.putTask(task)
 }
 
-// endTasks does that to those of a host that keep picks.
+// endTasks does that to those of a host that keep picks. Only one that was killed is seen to exit.
 func (c *Cloud) endTasks(host Host, keep func(Task) bool, cause stopCause) {
 	for _, task := range c.tasksOf(c.now, host.InstanceID, func(t Task) bool { return t.alive() && keep(t) }) {
+		task.exited = task.Killed
 		c.endTask(task, cause)
 	}
 }

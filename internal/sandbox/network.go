@@ -119,8 +119,11 @@ func (c *Cloud) AddEndpoints(region string, services ...string) {
 	}
 }
 
-func (n network) gatewaysOf(prefix string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(n.gateways)), func(id string) bool { return !strings.HasPrefix(id, prefix) })
+func (c *Cloud) visibleGateways(prefix string) []string {
+	if c.options.SharedVPC {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.readNetwork().gateways)), func(id string) bool { return !strings.HasPrefix(id, prefix) })
 }
 
 func inVPC(string) (facets, Tags) { return facets{"vpc-id": vpc, "resource-id": vpc}, nil }
@@ -136,9 +139,14 @@ func (c *Cloud) describeSubnets(call request) (any, error) {
 		State   string `xml:"state"`
 		Default bool   `xml:"defaultForAz"`
 		Public  bool   `xml:"mapPublicIpOnLaunch"`
+		Owner   string `xml:"ownerId"`
+	}
+	owner := c.account()
+	if c.options.SharedVPC {
+		owner = "999988887777"
 	}
 	items, more := page(c, call.form, subnets, func(id string) subnet {
-		return subnet{id, vpc, zoneOf(id), "available", isPublic(id), isPublic(id)}
+		return subnet{id, vpc, zoneOf(id), "available", isPublic(id), isPublic(id), owner}
 	})
 	return struct {
 		Items []subnet `xml:"subnetSet>item"`
@@ -196,7 +204,7 @@ func (c *Cloud) describeRouteTables(call request) (any, error) {
 }
 
 func (c *Cloud) describeNATs(call request) (any, error) {
-	ids, err := filtered(call.form, c.readNetwork().gatewaysOf("nat-"), inVPC)
+	ids, err := filtered(call.form, c.visibleGateways("nat-"), inVPC)
 	type nat struct {
 		ID           string    `xml:"natGatewayId"`
 		Subnet       string    `xml:"subnetId"`
@@ -214,7 +222,7 @@ func (c *Cloud) describeNATs(call request) (any, error) {
 }
 
 func (c *Cloud) describeAttachments(call request) (any, error) {
-	ids, err := filtered(call.form, c.readNetwork().gatewaysOf("tgw-"), inVPC)
+	ids, err := filtered(call.form, c.visibleGateways("tgw-"), inVPC)
 	type attachment struct {
 		Gateway string `xml:"transitGatewayId"`
 		VPC     string `xml:"resourceId"`

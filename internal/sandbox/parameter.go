@@ -55,6 +55,27 @@ func (c *Cloud) getParameter(_ request, in struct{ Name string }) (any, error) {
 	return struct{ Parameter Parameter }{parameter}, nil
 }
 
+func (c *Cloud) getParameters(_ request, in struct{ Names []string }) (any, error) {
+	const maxNames = 10
+	if len(in.Names) == 0 || len(in.Names) > maxNames {
+		return nil, refuse("ValidationException", "A call takes from 1 to %d names.", maxNames)
+	}
+	var reply struct {
+		Parameters        []Parameter
+		InvalidParameters []string
+	}
+	at := c.readTime()
+	for _, name := range in.Names {
+		parameter, found := c.parameters.get(at, name)
+		if found && !parameter.Deleted {
+			reply.Parameters = append(reply.Parameters, parameter)
+		} else {
+			reply.InvalidParameters = append(reply.InvalidParameters, name)
+		}
+	}
+	return reply, nil
+}
+
 var (
 	parameterName   = regexp.MustCompile(`^([\w.-]+|(/[\w.-]+)+)$`)
 	reservedName    = regexp.MustCompile(`(?i)^/?(aws|ssm)`)

@@ -34,6 +34,7 @@ type Change struct {
 	Instance       *Instance
 	Command        *Command
 	Action         *Action
+	Group          *Group
 	Host           *Host
 	Task           *Task
 	Target         *Target
@@ -85,6 +86,9 @@ func (c *Cloud) putInstance(instance Instance) {
 			c.byFleetTag.add(value, instance.ID)
 		}
 	}
+	if instance.Group != earlier.Group {
+		c.scaling.members.add(instance.Group, instance.ID)
+	}
 	if c.instances.put(c.now, instance.ID, instance) && instance.FleetID != "" {
 		c.members.add(instance.FleetID, instance.ID)
 	}
@@ -95,21 +99,22 @@ func (c *Cloud) putInstance(instance Instance) {
 	if instance.FleetID != "" {
 		c.stirredFleets.add(c.now, instance.FleetID)
 	}
+	if instance.Group != "" {
+		c.scaling.stirredGroups.add(c.now, instance.Group)
+	}
 	if _, isHost := c.ecs.hosts.get(c.now, instance.ID); isHost {
 		c.ecs.stirred.add(c.now, instance.ID)
 	}
 }
 
 func (c *Cloud) putCommand(command Command) {
-	if c.ssm.commands.put(c.now, command.key(), command) {
-		c.ssm.running.add(command.sent, command.key())
-	}
+	c.ssm.commands.put(c.now, command.key(), command)
 	c.note(Change{Command: &command})
 }
 
 func (c *Cloud) putSnapshot(snapshot Snapshot) {
 	if c.ebs.snapshots.put(c.now, snapshot.ID, snapshot) {
-		c.ebs.pending.add(snapshot.started, snapshot.ID)
+		c.ebs.pending.add(snapshot.Started, snapshot.ID)
 	}
 	c.note(Change{Snapshot: &snapshot})
 }
@@ -130,6 +135,12 @@ func (c *Cloud) putAction(action Action) {
 	} else {
 		c.scaling.stirred.add(c.now, action.InstanceID)
 	}
+}
+
+func (c *Cloud) putGroup(group Group) (created bool) {
+	c.note(Change{Group: &group})
+	c.scaling.stirredGroups.add(c.now, group.Name)
+	return c.scaling.groups.put(c.now, group.Name, group)
 }
 
 func (c *Cloud) putHost(host Host) {
@@ -160,6 +171,10 @@ func (c *Cloud) putTask(task Task) {
 		c.ecs.tasksByInstance.add(task.InstanceID, task.ARN)
 	}
 	c.note(Change{Task: &task})
+	if task.Address != "" && !task.wanted() {
+		c.deregisterTask(task)
+	}
+	c.leaveBalancer(task)
 	c.scheduleTask(task)
 	c.ecs.stirred.add(c.now, task.InstanceID)
 	c.ecs.stirredClusters.add(c.now, task.Cluster)

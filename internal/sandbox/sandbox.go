@@ -24,6 +24,9 @@ import (
 // Region is the one that clients are told to use. The sandbox answers alike for any.
 const Region = "us-east-1"
 
+// Account owns everything in the sandbox, and its callers too unless Options say otherwise.
+const Account = account
+
 const (
 	account  = "111122223333"
 	dummyKey = "sandbox"
@@ -32,6 +35,10 @@ const (
 
 // Options say how slow and awkward the cloud is. With none set it is instant.
 type Options struct {
+	// CountsMarked has a fleet that rebalances show its marked instances as fulfilled capacity. AWS does not say whether it does.
+	CountsMarked bool
+	// SharedVPC has the subnets belong to another account, whose gateways cannot be described.
+	SharedVPC bool
 	// Seed decides ids, lags and random faults.
 	Seed uint64
 	// ReadLag is the most by which a read is out of date. Each read draws its own
@@ -56,10 +63,14 @@ type Options struct {
 	PageSize int
 	// InstanceQuota, if set, keeps fleets from launching while so many instances are up.
 	InstanceQuota int
-	// Throttle enforces EC2's default request quotas, on every service but SQS.
+	// Throttle enforces ECS's default request quotas, and EC2's on every other service but SQS.
 	Throttle bool
+	// Account, if set, is the account that the callers' credentials belong to.
+	Account string
 	// Policy, if not nil, has the only IAM actions that are allowed.
 	Policy []string
+	// Statements, if not nil, narrow it to some instances and roles.
+	Statements []Statement
 }
 
 // Lifelike is slow enough for a person to watch.
@@ -86,6 +97,8 @@ type Cloud struct {
 	// caller is the operation that the call says it is for, and staleness how far back a fault has it read.
 	caller    string
 	staleness time.Duration
+	// agedAt is the earliest time that a read shows, unless a fault makes it stale.
+	agedAt time.Time
 
 	fleets    store[Fleet]
 	instances store[Instance]
@@ -95,6 +108,8 @@ type Cloud struct {
 	templates []*template
 	network   network
 	supply    supply
+	// addresses counts the private addresses that have been given out.
+	addresses int
 	// members holds the instances of each fleet, and byFleetTag those that have ever been tagged as its.
 	members, byFleetTag index
 	// inTransit holds the instances that are between states, and stirredFleets the fleets that may have something to do.
@@ -107,6 +122,7 @@ type Cloud struct {
 	queue      queue
 	backlogs   map[string]backlog
 	metrics    map[string][]sample
+	alarms     map[string]Alarm
 	scaling    scaling
 	ecs        containers
 	elb        balancing
@@ -129,9 +145,9 @@ func Start(ctx context.Context, options Options) (*Cloud, error) {
 		options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), network: defaultNetwork(),
 		history: map[string][]fleetEvent{}, tokens: map[string]idempotent{}, images: map[string]Image{},
 		buckets: map[string]*rate.Limiter{}, executor: executor{current: map[string]*run{}},
-		ssm:   runCommand{forgotten: map[string]bool{}, documents: builtInDocuments()},
+		ssm:   runCommand{forgotten: map[string]bool{}, withheld: map[string]string{}, documents: builtInDocuments()},
 		queue: queue{messages: map[string]*message{}}, scaling: scaling{hooks: map[string][]Hook{}},
-		ecs: newContainers(), supply: newSupply(), backlogs: map[string]backlog{}, metrics: map[string][]sample{},
+		ecs: newContainers(), supply: newSupply(), backlogs: map[string]backlog{}, metrics: map[string][]sample{}, alarms: map[string]Alarm{},
 	}
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = c.server.Serve(listener) }() // It returns when Close is called.
@@ -201,7 +217,9 @@ func (c *Cloud) advance() {
 
 // readTime is the moment that one lagging read shows.
 func (c *Cloud) readTime() time.Time {
-	return c.now.Add(-max(c.staleness, time.Duration(c.random.Float64()*float64(c.options.ReadLag))))
+	lag := time.Duration(c.random.Float64() * float64(c.options.ReadLag))
+	lag = min(lag, c.now.Sub(c.agedAt))
+	return c.now.Add(-max(c.staleness, lag))
 }
 
 func (c *Cloud) hexID(prefix string) string {

@@ -64,9 +64,13 @@ type scaling struct {
 	byInstance index
 	// timeouts holds the open actions, and stirred the instances of which one has ended.
 	timeouts, stirred schedule
+	// groups holds those that keep a size, and stirredGroups those that may have to launch.
+	groups        store[Group]
+	stirredGroups schedule
+	members       index
 }
 
-// AddGroup creates an Auto Scaling group, or replaces its hooks. A group launches nothing by itself.
+// AddGroup creates an Auto Scaling group, or replaces its hooks. It launches nothing until KeepGroup is called.
 func (c *Cloud) AddGroup(name string, hooks ...Hook) {
 	defer c.lock()()
 	hooks = slices.Clone(hooks)
@@ -76,8 +80,8 @@ func (c *Cloud) AddGroup(name string, hooks ...Hook) {
 	c.scaling.hooks[name] = hooks
 }
 
-// ScaleIn has an instance's group begin to terminate it. It returns the notices
-// of its hooks, which the caller may enqueue, delay or lose.
+// ScaleIn has an instance's group lower its size, and begin to terminate it. It returns
+// the notices of its hooks, which the caller may enqueue, delay or lose.
 func (c *Cloud) ScaleIn(region, id string) (bodies []string) {
 	defer c.lock()()
 	instance := must(c.instances.get(c.now, id))
@@ -85,12 +89,24 @@ func (c *Cloud) ScaleIn(region, id string) (bodies []string) {
 		return nil
 	}
 	c.abandonActions(id)
+	if group, kept := c.scaling.groups.get(c.now, instance.Group); kept && instance.counted() {
+		group.Desired--
+		c.putGroup(group)
+	}
 	return c.hold(region, instance, terminatingWait)
 }
 
 // ScaleOut launches an instance into its Group, and returns the notices of its hooks.
 func (c *Cloud) ScaleOut(region string, instance Instance) (id string, bodies []string) {
 	defer c.lock()()
+	if group, kept := c.scaling.groups.get(c.now, instance.Group); kept {
+		group.Desired++
+		c.putGroup(group)
+	}
+	return c.launchInGroup(region, instance)
+}
+
+func (c *Cloud) launchInGroup(region string, instance Instance) (id string, bodies []string) {
 	instance = c.standalone(instance)
 	instance.State, instance.Checked, instance.launched = "pending", false, c.now
 	return instance.ID, c.hold(region, instance, pendingWait)
@@ -139,6 +155,9 @@ func (c *Cloud) advanceGroups() {
 			action.Result = timedOut
 			c.putAction(action)
 		}
+	}
+	for _, group := range c.scaling.groups.among(c.now, c.scaling.stirredGroups.due(c.now), every) {
+		c.replenish(group)
 	}
 	for _, instance := range c.instances.among(c.now, c.scaling.stirred.due(c.now), Instance.held) {
 		c.proceed(instance)

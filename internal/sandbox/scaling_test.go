@@ -104,3 +104,32 @@ func TestGroupInstancesComeFiftyAtATime(t *testing.T) {
 	assert.Equal(t, ids[50], *rest.AutoScalingInstances[0].InstanceId)
 	assert.Nil(t, rest.NextToken)
 }
+
+func TestOnlyAGroupThatKeepsItsSizeReplacesInstances(t *testing.T) {
+	cloud, _ := start(t, sandbox.Options{})
+	describe := func(name string) (desired int32, members int, attached []string) {
+		input := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name, "unknown"}}
+		reply, err := autoscaling.NewFromConfig(plain(cloud)).DescribeAutoScalingGroups(t.Context(), input)
+		require.NoError(t, err)
+		require.Len(t, reply.AutoScalingGroups, 1)
+		found := reply.AutoScalingGroups[0]
+		return *found.DesiredCapacity, len(found.Instances), found.TargetGroupARNs
+	}
+	cloud.Interrupt(cloud.AddInstance(sandbox.Instance{Group: "plain"}))
+	desired, members, _ := describe("plain")
+	assert.Zero(t, desired)
+	assert.Zero(t, members)
+
+	web, first := cloud.AddTargetGroup("web", 0), cloud.AddInstance(sandbox.Instance{Group: "kept"})
+	cloud.SetImage("ami-bad", sandbox.Image{NeverJoins: true})
+	cloud.KeepGroup(sandbox.Group{Name: "kept", Desired: 1, Template: sandbox.Instance{Image: "ami-bad"}, TargetGroups: []string{web}})
+	cloud.Interrupt(first)
+	desired, members, attached := describe("kept")
+	assert.Equal(t, []any{int32(1), 1, []string{web}}, []any{desired, members, attached})
+	replacement := cloud.Instances("")[0].ID
+	assert.Equal(t, "unhealthy", cloud.Targets(replacement)[0].State)
+
+	cloud.ScaleIn(sandbox.Region, replacement)
+	assert.Zero(t, cloud.Group("kept").Desired)
+	assert.Empty(t, cloud.Instances(""))
+}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 )
@@ -15,10 +16,9 @@ func (c *Cloud) describeGroupInstances(call request) (any, error) {
 	case call.count("MaxRecords") > most:
 		return nil, refuse("ValidationError", "MaxRecords must be at most %d", most)
 	}
-	listed := func(i Instance) bool { return i.Group != "" && (i.State != "terminated" || i.held()) }
-	instances := c.instances.named(at, ids, listed)
+	instances := c.instances.named(at, ids, Instance.inGroup)
 	if len(ids) == 0 {
-		instances = c.instances.list(at, listed)
+		instances = c.instances.list(at, Instance.inGroup)
 	}
 	type member struct {
 		ID                                                                                 string `xml:"InstanceId"`
@@ -31,6 +31,50 @@ func (c *Cloud) describeGroupInstances(call request) (any, error) {
 	return struct {
 		Items     []member `xml:"AutoScalingInstances>member"`
 		NextToken string   `xml:",omitempty"`
+	}{items, more.NextToken}, nil
+}
+
+type memberXML struct {
+	ID                                                           string `xml:"InstanceId"`
+	LifecycleState, HealthStatus, AvailabilityZone, InstanceType string
+}
+
+type groupXML struct {
+	AutoScalingGroupName string
+	DesiredCapacity      int
+	Members              []memberXML `xml:"Instances>member"`
+	TargetGroups         []string    `xml:"TargetGroupARNs>member"`
+	Classics             []string    `xml:"LoadBalancerNames>member"`
+}
+
+func (c *Cloud) groupXML(at time.Time, name string) groupXML {
+	group := c.groupAt(at, name)
+	item := groupXML{AutoScalingGroupName: name, DesiredCapacity: group.Desired, TargetGroups: group.TargetGroups, Classics: group.Classics}
+	for _, i := range c.membersOf(at, name, Instance.inGroup) {
+		health := "Healthy"
+		if !i.Up() {
+			health = "Unhealthy"
+		}
+		item.Members = append(item.Members, memberXML{i.ID, i.Lifecycle, health, i.Zone, i.Type})
+	}
+	return item
+}
+
+// describeGroups leaves out a name that it does not know, as AWS does.
+func (c *Cloud) describeGroups(call request) (any, error) {
+	const byDefault, most = 50, 100
+	at, asked := c.readTime(), call.texts("AutoScalingGroupNames.member")
+	size := cmp.Or(call.count("MaxRecords"), byDefault)
+	if size > most || len(asked) > size {
+		return nil, refuse("ValidationError", "MaxRecords must be at most %d, and at least the number of names", most)
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.scaling.hooks)), func(name string) bool {
+		return len(asked) > 0 && !slices.Contains(asked, name)
+	})
+	items, more := pageFrom(c, call.text("NextToken"), size, names, func(name string) groupXML { return c.groupXML(at, name) })
+	return struct {
+		Items     []groupXML `xml:"AutoScalingGroups>member"`
+		NextToken string     `xml:",omitempty"`
 	}{items, more.NextToken}, nil
 }
 

@@ -42,7 +42,7 @@ func (c *Cloud) rosterOf(s ecsService) (r roster) {
 // reconcile takes the first step that a service needs. Any step stirs its cluster, which brings on the next.
 func (c *Cloud) reconcile(s ecsService) {
 	r := c.rosterOf(s)
-	if c.scaleIn(s, r) || c.scaleOut(s, r) || c.placeTasks(s, r) || c.retireTasks(s, r) {
+	if c.scaleIn(s, r) || c.scaleOut(s, r) || c.placeTasks(s, r) || c.holdOldTasks(s, r) || c.retireTasks(s, r) {
 		return
 	}
 	primary := s.primary()
@@ -53,7 +53,7 @@ func (c *Cloud) reconcile(s ecsService) {
 	}
 }
 
-// scaleIn stops the tasks beyond the desired count, those that serve nobody first.
+// ScaleIn stops the tasks beyond the desired count, those that serve nobody first.
 func (c *Cloud) scaleIn(s ecsService, r roster) (acted bool) {
 	excess := len(r.staying) - s.Desired
 	if excess <= 0 {

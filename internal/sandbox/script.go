@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +29,9 @@ func (s script) run(ctx context.Context, report func(Result)) {
 	switch {
 	case errors.Is(limited.Err(), context.DeadlineExceeded):
 		result = result.timedOut()
+		if process != nil {
+			_ = killGroup(process) // It fails only if they have all ended.
+		}
 	case err != nil:
 		result = Result{ExitCode: -1, Stderr: "sandbox: " + err.Error()}
 	}
@@ -41,7 +45,7 @@ func (s script) run(ctx context.Context, report func(Result)) {
 	}
 }
 
-// wait runs the script's own process to its end. The process is nil if it never started.
+// wait runs the script until it has ended and its output is closed. The process is nil if it never started.
 func (s script) wait(ctx context.Context) (*os.Process, Result, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, Result{}, err
@@ -54,26 +58,52 @@ func (s script) wait(ctx context.Context) (*os.Process, Result, error) {
 	if err != nil {
 		return nil, Result{}, err
 	}
-	// Pipes would stay open for as long as anything in the background held them.
-	stdout, err := os.Create(filepath.Join(scratch, "stdout"))
+	stdout, err := newOutput()
 	if err != nil {
 		return nil, Result{}, err
 	}
-	defer stdout.Close()
-	stderr, err := os.Create(filepath.Join(scratch, "stderr"))
+	defer stdout.close()
+	stderr, err := newOutput()
 	if err != nil {
 		return nil, Result{}, err
 	}
-	defer stderr.Close()
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	defer stderr.close()
+	cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
 
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return cmd.Process, Result{}, err
 	}
-	printed, outErr := os.ReadFile(stdout.Name())
-	complained, errErr := os.ReadFile(stderr.Name())
-	return cmd.Process, Result{ExitCode: exitCode(cmd.ProcessState), Stdout: string(printed), Stderr: string(complained)}, errors.Join(outErr, errErr)
+	return cmd.Process, Result{ExitCode: exitCode(cmd.ProcessState), Stdout: stdout.text(ctx), Stderr: stderr.text(ctx)}, nil
 }
+
+// output is a pipe, as the agent uses for each stream of a script.
+type output struct {
+	reader, writer *os.File
+	read           chan string
+}
+
+func newOutput() (output, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return output{}, err
+	}
+	o := output{reader, writer, make(chan string, 1)}
+	go func() {
+		text, _ := io.ReadAll(reader) // An error only cuts it short.
+		o.read <- string(text)
+	}()
+	return o, nil
+}
+
+// text waits until every process has closed the pipe, those in the background too, or until ctx ends.
+func (o output) text(ctx context.Context) string {
+	_ = o.writer.Close()
+	stop := context.AfterFunc(ctx, func() { _ = o.reader.Close() })
+	defer stop()
+	return <-o.read
+}
+
+func (o output) close() { _, _ = o.reader.Close(), o.writer.Close() }
 
 // command writes the script to a folder, and returns what runs it in a process group of its own.
 func (s script) command(ctx context.Context, scratch string) (*exec.Cmd, error) {

@@ -66,6 +66,7 @@ var (
 		"2011-06-15": {name: "sts", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
 		"2010-05-08": {name: "iam", protocol: awsQuery, internal: "ServiceFailure", throttled: errQueryThrottled},
 		"2011-01-01": {name: "autoscaling", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
+		"2012-06-01": {name: "elasticloadbalancing", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
 		"2015-12-01": {name: "elasticloadbalancing", protocol: awsQuery, internal: "InternalFailure", throttled: errQueryThrottled},
 	}
 	servicesByTarget = map[string]*service{
@@ -75,7 +76,7 @@ var (
 )
 
 func (c *Cloud) denial(call request) *apiError {
-	message := fmt.Sprintf("User: %s is not authorized to perform: %s:%s", caller, call.service.name, call.action)
+	message := fmt.Sprintf("User: %s is not authorized to perform: %s:%s", c.inAccount(caller), call.service.name, call.action)
 	switch call.service.protocol {
 	case ec2Query:
 		return &apiError{"UnauthorizedOperation", "You are not authorized to perform this operation. Encoded authorization failure message: " + c.uuid(), http.StatusForbidden}

@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -9,9 +11,10 @@ import (
 type Snapshot struct {
 	// State is pending, completed or error.
 	ID, VolumeID, State string
+	Description         string
 	Tags                Tags
-
-	started time.Time
+	// Started is the moment whose data it has.
+	Started time.Time
 }
 
 // Snapshots returns every snapshot as it truly is, oldest first.
@@ -34,7 +37,7 @@ func (c *Cloud) advanceSnapshots() {
 			state = c.ebs.onSnapshot(snapshot)
 		}
 		if state == "pending" {
-			c.ebs.pending.add(snapshot.started, snapshot.ID)
+			c.ebs.pending.add(snapshot.Started, snapshot.ID)
 			continue
 		}
 		snapshot.State = state
@@ -43,16 +46,17 @@ func (c *Cloud) advanceSnapshots() {
 }
 
 type snapshotXML struct {
-	ID       string    `xml:"snapshotId"`
-	VolumeID string    `xml:"volumeId"`
-	State    string    `xml:"status"`
-	Owner    string    `xml:"ownerId"`
-	Started  time.Time `xml:"startTime"`
-	Tags     []tagXML  `xml:"tagSet>item"`
+	ID          string    `xml:"snapshotId"`
+	VolumeID    string    `xml:"volumeId"`
+	State       string    `xml:"status"`
+	Owner       string    `xml:"ownerId"`
+	Started     time.Time `xml:"startTime"`
+	Description string    `xml:"description"`
+	Tags        []tagXML  `xml:"tagSet>item"`
 }
 
 func (s Snapshot) xml() snapshotXML {
-	return snapshotXML{s.ID, s.VolumeID, s.State, account, s.started.UTC(), s.Tags.xml()}
+	return snapshotXML{s.ID, s.VolumeID, s.State, account, s.Started.UTC(), s.Description, s.Tags.xml()}
 }
 
 // createSnapshot takes no client token, so each repeat makes another.
@@ -65,9 +69,60 @@ func (c *Cloud) createSnapshot(call request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot := Snapshot{ID: c.hexID("snap"), VolumeID: volumeID, State: "pending", Tags: tags, started: c.now}
+	return c.startSnapshot(volumeID, call.text("Description"), tags).xml(), nil
+}
+
+func (c *Cloud) startSnapshot(volumeID, description string, tags Tags) Snapshot {
+	snapshot := Snapshot{ID: c.hexID("snap"), VolumeID: volumeID, State: "pending", Description: description, Tags: tags, Started: c.now}
 	c.putSnapshot(snapshot)
-	return snapshot.xml(), nil
+	return snapshot
+}
+
+// createSnapshots takes those of an instance's volumes at one moment. It has no client token either.
+func (c *Cloud) createSnapshots(call request) (any, error) {
+	instanceID := call.text("InstanceSpecification.InstanceId")
+	if _, found := c.instances.get(c.now, instanceID); !found {
+		return nil, refuse("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", instanceID)
+	}
+	excluded := call.texts("InstanceSpecification.ExcludeDataVolumeId")
+	if slices.Contains(excluded, RootVolume(instanceID)) {
+		return nil, refuse("InvalidParameterValue", "The root volume cannot be excluded as a data volume.")
+	}
+	if call.text("InstanceSpecification.ExcludeBootVolume") == "true" {
+		excluded = append(excluded, RootVolume(instanceID))
+	}
+	tags, err := call.tagSpecifications("snapshot")
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Items []snapshotXML `xml:"snapshotSet>item"`
+	}
+	for _, mapping := range c.mappingsXML(c.now, instanceID) {
+		if !slices.Contains(excluded, mapping.VolumeID) {
+			reply.Items = append(reply.Items, c.startSnapshot(mapping.VolumeID, call.text("Description"), tags).xml())
+		}
+	}
+	return reply, nil
+}
+
+// describeVolumes simulates only a read by id.
+func (c *Cloud) describeVolumes(call request) (any, error) {
+	type volumeXML struct {
+		ID         string `xml:"volumeId"`
+		InstanceID string `xml:"attachmentSet>item>instanceId"`
+	}
+	var reply struct {
+		Items []volumeXML `xml:"volumeSet>item"`
+	}
+	for _, id := range call.texts("VolumeId") {
+		if !c.volumeExists(id) {
+			return nil, refuse("InvalidVolume.NotFound", "The volume '%s' does not exist.", id)
+		}
+		volume, _ := c.ebs.volumes.get(c.now, id) // A root volume need not be there.
+		reply.Items = append(reply.Items, volumeXML{id, cmp.Or(volume.InstanceID, "i-"+strings.TrimPrefix(id, "vol-"))})
+	}
+	return reply, nil
 }
 
 func (c *Cloud) describeSnapshots(call request) (any, error) {

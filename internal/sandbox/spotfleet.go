@@ -13,7 +13,10 @@ func (c *Cloud) requestSpotFleet(call request) (any, error) {
 		fleet := Fleet{
 			ID: "sfr-" + c.uuid(), Type: config.text("Type"), Unit: config.text("TargetCapacityUnitType"),
 			Target: spotTarget(config, Capacity{}), TerminatesExcess: !strings.EqualFold(config.text("ExcessCapacityTerminationPolicy"), "noTermination"),
-			request: echoSpotRequest(config),
+			request: echoSpotRequest(config), Rebalances: config.text("SpotMaintenanceStrategies.CapacityRebalance.ReplacementStrategy") == "launch",
+		}
+		for _, group := range config.items("LoadBalancersConfig.TargetGroupsConfig.TargetGroups") {
+			fleet.Balancers = append(fleet.Balancers, group.text("Arn"))
 		}
 		if !strings.HasPrefix(config.text("IamFleetRole"), "arn:") {
 			return "", refuse("InvalidSpotFleetRequestConfig", "Parameter: SpotFleetRequestConfig.IamFleetRole is invalid.")

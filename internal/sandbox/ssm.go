@@ -10,12 +10,14 @@ import (
 type Command struct {
 	ID, InstanceID, Document, DocumentVersion, Comment, Script string
 	Parameters                                                 map[string][]string
-	// Status is InProgress, Success, Failed, TimedOut, or what EndsAs says.
+	// Status is Pending or Delayed until it is delivered, and Cancelled if it never is.
+	// Then it is InProgress, Success, Failed, TimedOut, or what EndsAs says.
 	Status string
 	Result
 
 	steps []string
-	sent  time.Time
+	// delivered is zero until the agent has it.
+	sent, delivered time.Time
 	// timeout is 0 if there is none.
 	timeout time.Duration
 }
@@ -33,10 +35,12 @@ type runCommand struct {
 	// held are the scripts that onCommand is asked about again, at askAgain.
 	held     []string
 	askAgain time.Time
+	// withheld holds the status in which the commands for each instance wait, if they do.
+	withheld map[string]string
 	// forgotten holds the ids of the commands that SSM no longer shows.
 	forgotten map[string]bool
-	// documents holds the steps of each, and pings what SetAgent has said of each instance.
-	documents map[string][]string
+	// documents holds the versions of each, and pings what SetAgent has said of each instance.
+	documents map[string][]documentVersion
 	pings     store[string]
 }
 
@@ -97,7 +101,7 @@ func (c *Cloud) advanceCommands() {
 			c.execute(command, nil)
 		case !result.Hold:
 			c.finish(command, result)
-		case command.timeout == 0 || c.now.Sub(command.sent) < command.timeout:
+		case command.timeout == 0 || c.now.Sub(command.delivered) < command.timeout:
 			c.ssm.held = append(c.ssm.held, command.key())
 		default:
 			c.finish(command, result.timedOut())
@@ -143,14 +147,14 @@ type sendCommandInput struct {
 
 func (c *Cloud) sendCommand(_ request, in sendCommandInput) (any, error) {
 	const maxComment, maxInstances = 100, 50
-	steps, known := c.ssm.documents[in.DocumentName]
+	document, _, err := c.document(in.DocumentName, in.DocumentVersion)
 	switch {
 	case len(in.Comment) > maxComment || len(in.InstanceIDs) == 0:
 		return nil, refuse("ValidationException", "The comment is too long, or there is no instance.")
 	case len(in.InstanceIDs) > maxInstances:
 		return nil, tooLong("ValidationException", "instanceIds", maxInstances)
-	case !known:
-		return nil, refuse("InvalidDocument", "The document %s does not exist.", in.DocumentName)
+	case err != nil:
+		return nil, err
 	}
 	for _, id := range in.InstanceIDs {
 		instance, _ := c.instances.get(c.now, id)
@@ -164,10 +168,10 @@ func (c *Cloud) sendCommand(_ request, in sendCommandInput) (any, error) {
 	command := Command{
 		ID: c.uuid(), Document: in.DocumentName, DocumentVersion: in.DocumentVersion, Comment: in.Comment,
 		Script: strings.Join(in.Parameters["commands"], "\n"), Parameters: in.Parameters, Status: "InProgress", Result: Result{ExitCode: -1},
-		steps: steps, sent: c.now, timeout: executionTimeout(in.DocumentName, in.Parameters),
+		steps: document.steps, sent: c.now, timeout: executionTimeout(in.DocumentName, in.Parameters),
 	}
 	for _, command.InstanceID = range in.InstanceIDs {
-		c.putCommand(command)
+		c.deliver(command)
 		c.ssm.byInstance.add(command.InstanceID, command.ID)
 	}
 	sent := dispatch{command, in.InstanceIDs}

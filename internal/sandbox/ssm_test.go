@@ -150,3 +150,21 @@ func TestACommandIsListedOnceForAllItsInstances(t *testing.T) {
 	cloud.OnCommand(nil)
 	assert.Equal(t, types.CommandStatusSuccess, list(ssm.ListCommandsInput{InstanceId: &ids[0]})[0].Status)
 }
+
+func TestAnUndeliveredCommandRunsOnlyIfItIsNotCancelled(t *testing.T) {
+	n := newNode(t)
+	n.cloud.WithholdCommands(n.id, "Delayed")
+	cancelled, kept := n.send("AWS-RunShellScript", nil), n.send("AWS-RunShellScript", nil)
+	requireState := func(commandID string, status types.CommandInvocationStatus, code int32) {
+		reply, err := n.get(commandID, nil)
+		require.NoError(t, err)
+		require.Equal(t, status, reply.Status)
+		require.Equal(t, code, reply.ResponseCode)
+	}
+	requireState(kept, types.CommandInvocationStatusDelayed, -1)
+
+	require.NoError(t, errOf(n.client.CancelCommand(t.Context(), &ssm.CancelCommandInput{CommandId: &cancelled})))
+	n.cloud.DeliverCommands(n.id)
+	requireState(cancelled, types.CommandInvocationStatusCancelled, -1)
+	requireState(kept, types.CommandInvocationStatusSuccess, 0)
+}

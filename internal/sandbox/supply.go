@@ -64,7 +64,8 @@ const noSpotCapacity = "There is no Spot capacity available that matches your re
 
 // maintain launches instances until each market has its target, going round the launches.
 func (c *Cloud) maintain(fleet Fleet, members []Instance) {
-	have, n := fulfilled(members), len(members)
+	n := len(members)
+	have := fulfilled(slices.DeleteFunc(members, func(i Instance) bool { return i.Marked && fleet.Rebalances }))
 	for _, spot := range []bool{false, true} {
 		for ; *have.market(spot) < *fleet.Target.market(spot); n++ {
 			if c.atQuota() {

@@ -38,13 +38,34 @@ func (c *Cloud) findTask(at time.Time, cluster, arn string) (Task, bool) {
 }
 
 type taskJSON struct {
-	ARN     string `json:"taskArn"`
-	Cluster string `json:"clusterArn"`
-	Host    string `json:"containerInstanceArn,omitempty"`
-	Group   string `json:"group"`
-	Desired string `json:"desiredStatus"`
-	Last    string `json:"lastStatus"`
+	ARN           string              `json:"taskArn"`
+	Cluster       string              `json:"clusterArn"`
+	Host          string              `json:"containerInstanceArn,omitempty"`
+	Group         string              `json:"group"`
+	Desired       string              `json:"desiredStatus"`
+	Last          string              `json:"lastStatus"`
+	StopCode      string              `json:"stopCode,omitempty"`
+	StoppedReason string              `json:"stoppedReason,omitempty"`
+	Containers    []taskContainerJSON `json:"containers"`
+	Started       float64             `json:"startedAt,omitempty"`
+	Stopping      float64             `json:"stoppingAt,omitempty"`
+	Stopped       float64             `json:"stoppedAt,omitempty"`
 	*scheduledJSON
+}
+
+type taskContainerJSON struct {
+	ExitCode   *int                `json:"exitCode,omitempty"`
+	Interfaces []taskInterfaceJSON `json:"networkInterfaces,omitempty"`
+	Bindings   []bindingJSON       `json:"networkBindings,omitempty"`
+}
+
+type taskInterfaceJSON struct {
+	Address string `json:"privateIpv4Address"`
+}
+
+type bindingJSON struct {
+	ContainerPort int `json:"containerPort"`
+	HostPort      int `json:"hostPort"`
 }
 
 // scheduledJSON is what only the scheduler's tasks have.
@@ -56,11 +77,6 @@ type scheduledJSON struct {
 	Memory         string  `json:"memory,omitempty"`
 	Health         string  `json:"healthStatus"`
 	Created        float64 `json:"createdAt"`
-	Started        float64 `json:"startedAt,omitempty"`
-	Stopping       float64 `json:"stoppingAt,omitempty"`
-	Stopped        float64 `json:"stoppedAt,omitempty"`
-	StopCode       string  `json:"stopCode,omitempty"`
-	StoppedReason  string  `json:"stoppedReason,omitempty"`
 }
 
 func launchType(fargate bool) string {
@@ -73,22 +89,36 @@ func launchType(fargate bool) string {
 func (c *Cloud) taskJSON(at time.Time, task Task) taskJSON {
 	host, _ := c.ecs.hosts.get(at, task.InstanceID)
 	item := taskJSON{ARN: task.ARN, Cluster: clusterARN(task.Cluster), Host: host.ARN, Group: "family:standalone", Desired: task.Desired, Last: task.Last}
+	item.StopCode, item.StoppedReason = task.cause.code, task.cause.reason
 	if task.Service != "" {
 		item.Group = "service:" + task.Service
 	}
-	if !task.scheduled() {
-		return item
-	}
-	item.scheduledJSON = &scheduledJSON{
-		TaskDefinition: task.TaskDefinition, StartedBy: task.Deployment, LaunchType: launchType(task.fargate),
-		CPU: quantity(task.cpu), Memory: quantity(task.memory), Health: task.Health,
-		Created: epoch(task.created), Started: epoch(task.started), StopCode: task.cause.code, StoppedReason: task.cause.reason,
-	}
+	item.Started, item.Containers = epoch(task.started), []taskContainerJSON{{}}
 	if !task.wanted() {
 		item.Stopping = epoch(task.since)
 	}
 	if !task.alive() {
 		item.Stopped = epoch(task.changed)
+	}
+	if task.exited {
+		item.Containers[0].ExitCode = new(0)
+	}
+	if !task.scheduled() {
+		return item
+	}
+	if task.Address != "" {
+		item.Containers[0].Interfaces = []taskInterfaceJSON{{task.Address}}
+	}
+	if task.hostPort != 0 {
+		item.Containers[0].Bindings = []bindingJSON{{groupPort, task.hostPort}}
+	}
+	item.scheduledJSON = &scheduledJSON{
+		TaskDefinition: task.TaskDefinition, StartedBy: task.Deployment, LaunchType: launchType(task.fargate),
+		CPU: quantity(task.cpu), Memory: quantity(task.memory), Health: task.Health,
+		Created: epoch(task.created),
+	}
+	if task.managed {
+		item.LaunchType = "MANAGED_INSTANCES"
 	}
 	return item
 }

@@ -45,6 +45,7 @@ var handlers = map[string]handler{
 	"DescribeInstanceStatus":            (*Cloud).describeInstanceStatus,
 	"DescribeInstanceTypes":             (*Cloud).describeInstanceTypes,
 	"TerminateInstances":                (*Cloud).terminateInstances,
+	dryRun + "TerminateInstances":       (*Cloud).passDryRun,
 	"CreateLaunchTemplate":              (*Cloud).createTemplate,
 	"CreateLaunchTemplateVersion":       (*Cloud).createTemplateVersion,
 	"DescribeLaunchTemplates":           (*Cloud).describeTemplates,
@@ -56,6 +57,8 @@ var handlers = map[string]handler{
 	"DescribeTransitGatewayAttachments": (*Cloud).describeAttachments,
 	"DescribeVpcEndpoints":              (*Cloud).describeEndpoints,
 	"CreateSnapshot":                    (*Cloud).createSnapshot,
+	"CreateSnapshots":                   (*Cloud).createSnapshots,
+	"DescribeVolumes":                   (*Cloud).describeVolumes,
 	"DescribeSnapshots":                 (*Cloud).describeSnapshots,
 
 	"GetCallerIdentity":       (*Cloud).getCallerIdentity,
@@ -63,10 +66,13 @@ var handlers = map[string]handler{
 	"SimulatePrincipalPolicy": (*Cloud).simulatePolicy,
 
 	"GetParameter":                decoded((*Cloud).getParameter),
+	"GetParameters":               decoded((*Cloud).getParameters),
+	"DescribeDocument":            decoded((*Cloud).describeDocument),
 	"GetParametersByPath":         decoded((*Cloud).getParametersByPath),
 	"PutParameter":                decoded((*Cloud).writeParameter),
 	"DescribeInstanceInformation": decoded((*Cloud).describeAgents),
 	"SendCommand":                 decoded((*Cloud).sendCommand),
+	"CancelCommand":               decoded((*Cloud).cancelCommand),
 	"ListCommands":                decoded((*Cloud).listCommands),
 	"ListCommandInvocations":      decoded((*Cloud).listInvocations),
 	"GetCommandInvocation":        decoded((*Cloud).getInvocation),
@@ -76,13 +82,16 @@ var handlers = map[string]handler{
 	"DeleteMessageBatch": decoded((*Cloud).deleteMessages),
 	"GetQueueAttributes": decoded((*Cloud).getQueueAttributes),
 
-	"GetMetricData": decoded((*Cloud).getMetricData),
+	"GetMetricData":  decoded((*Cloud).getMetricData),
+	"DescribeAlarms": decoded((*Cloud).describeAlarms),
 
+	"DescribeAutoScalingGroups":      (*Cloud).describeGroups,
 	"DescribeAutoScalingInstances":   (*Cloud).describeGroupInstances,
 	"DescribeLifecycleHooks":         (*Cloud).describeHooks,
 	"RecordLifecycleActionHeartbeat": (*Cloud).recordHeartbeat,
 	"CompleteLifecycleAction":        (*Cloud).completeAction,
 
+	"ListClusters":                  decoded((*Cloud).listClusters),
 	"ListContainerInstances":        inCluster((*Cloud).listHosts),
 	"DescribeContainerInstances":    inCluster((*Cloud).describeHosts),
 	"UpdateContainerInstancesState": inCluster((*Cloud).updateHosts),
@@ -94,6 +103,10 @@ var handlers = map[string]handler{
 	"ListServices":                  inCluster((*Cloud).listServices),
 	"DescribeServices":              inCluster((*Cloud).describeServices),
 	"UpdateService":                 inCluster((*Cloud).updateService),
+	"TagResource":                   decoded((*Cloud).tagResource),
+	"ListServiceDeployments":        decoded((*Cloud).listServiceDeployments),
+	"DescribeServiceDeployments":    decoded((*Cloud).describeServiceDeployments),
+	"StopServiceDeployment":         decoded((*Cloud).stopServiceDeployment),
 	"DescribeTaskDefinition":        decoded((*Cloud).describeDefinition),
 	"RegisterTaskDefinition":        decoded((*Cloud).registerDefinition),
 
@@ -101,7 +114,12 @@ var handlers = map[string]handler{
 	"DescribeTargetGroupAttributes": (*Cloud).describeGroupAttributes,
 	"DescribeTargetHealth":          (*Cloud).describeTargetHealth,
 	"DeregisterTargets":             (*Cloud).deregisterTargets,
-	"RegisterTargets":               (*Cloud).registerTargets,
+
+	"DescribeLoadBalancers":               (*Cloud).describeClassics,
+	"DescribeInstanceHealth":              (*Cloud).describeClassicHealth,
+	"DeregisterInstancesFromLoadBalancer": (*Cloud).deregisterFromClassic,
+	"RegisterInstancesWithLoadBalancer":   (*Cloud).registerWithClassic,
+	"RegisterTargets":                     (*Cloud).registerTargets,
 }
 
 // decoded makes a handler of one that takes its JSON already read.
@@ -162,7 +180,11 @@ func readRequest(r *http.Request) (request, error) {
 		return request{service: cmp.Or(servicesByTarget[target], ssmService), action: action, json: body}, nil
 	}
 	values, err := url.ParseQuery(string(body))
-	return request{service: cmp.Or(servicesByVersion[values.Get("Version")], ec2Service), action: values.Get("Action"), form: form{values: values}}, err
+	action := values.Get("Action")
+	if values.Get("DryRun") == "true" {
+		action = dryRun + action
+	}
+	return request{service: cmp.Or(servicesByVersion[values.Get("Version")], ec2Service), action: action, form: form{values: values}}, err
 }
 
 func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
@@ -179,7 +201,7 @@ func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 		err = &apiError{call.service.internal, "An internal error has occurred", http.StatusInternalServerError}
 	case mode == Throttled:
 		err = call.service.throttled
-	case mode == Denied, !c.allows(call.needs()...):
+	case mode == Denied, !c.authorizes(call):
 		err = c.denial(call)
 	case mode == Empty:
 		reply = struct{}{}

@@ -64,6 +64,12 @@ func (c *Cloud) Age(fleetID string) {
 	c.fleets.forgetPast(fleetID)
 }
 
+// AgeAll makes everything, as it now is, older than ReadLag.
+func (c *Cloud) AgeAll() {
+	defer c.lock()()
+	c.agedAt = c.now
+}
+
 // CancelFleet cancels a fleet, as somebody at the console would.
 func (c *Cloud) CancelFleet(id string, terminate bool) {
 	defer c.lock()()
@@ -96,7 +102,7 @@ func (c *Cloud) AddInstance(instance Instance) string {
 	instance.State, instance.Checked, instance.launched = "running", true, c.now.Add(-time.Hour)
 	c.putInstance(instance)
 	c.instances.backdate(instance.ID)
-	if c.enrol(instance.ID) {
+	if c.enrol(instance) {
 		c.ecs.hosts.backdate(instance.ID)
 	}
 	return instance.ID
@@ -126,6 +132,15 @@ func (c *Cloud) Interrupt(id string) {
 	c.end(must(c.instances.get(c.now, id)), Interrupted)
 }
 
+// AgeOut has EC2 stop showing a terminated instance, as it does after about an hour.
+func (c *Cloud) AgeOut(id string) {
+	defer c.lock()()
+	instance := must(c.instances.get(c.now, id))
+	instance.AgedOut = true
+	c.putInstance(must(instance, instance.Ending != ""))
+	c.instances.forgetPast(id)
+}
+
 // Impair makes an instance fail its status checks, or pass them again.
 func (c *Cloud) Impair(id string, impaired bool) {
 	defer c.lock()()
@@ -147,6 +162,12 @@ func (c *Cloud) SetBusy(id string, busy bool) bool {
 		c.putInstance(instance)
 	}
 	return true
+}
+
+// Image returns how an AMI's instances behave.
+func (c *Cloud) Image(id string) Image {
+	defer c.lock()()
+	return c.images[id]
 }
 
 // SetImage says how an AMI's instances behave from now on.

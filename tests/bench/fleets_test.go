@@ -14,7 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
@@ -90,10 +91,10 @@ func (p process) timeStatus(b *testing.B) time.Duration {
 		output := p.command(b, "status", "-o", "json")
 		times[i] = time.Since(start)
 
-		var rows []model.Summary
+		var rows []core.Summary
 		require.NoError(b, json.Unmarshal(output, &rows))
 		require.Len(b, rows, *fleetCount)
-		require.Empty(b, slices.DeleteFunc(rows, func(row model.Summary) bool { return row.Phase == model.Steady }))
+		require.Empty(b, slices.DeleteFunc(rows, func(row core.Summary) bool { return row.Phase == core.Steady }))
 	}
 	slices.Sort(times[:])
 	return times[len(times)/2]
@@ -109,7 +110,7 @@ func (c cloud) timeRelaunches(b *testing.B, fleets []sandbox.Fleet, withEvent bo
 		c.CancelFleet(fleet.ID, true)
 		if withEvent {
 			state := "deleted_terminating"
-			if model.IsSpotFleet(fleet.ID) {
+			if observed.IsSpotFleet(fleet.ID) {
 				state = "cancelled_terminating"
 			}
 			c.Enqueue(sandbox.FleetChange(sandbox.Region, fleet.ID, state, cancelled))

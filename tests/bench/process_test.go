@@ -43,7 +43,20 @@ func startInterlock(b *testing.B, c cloud, env ...string) process {
 	require.NoError(b, err)
 	env = slices.Concat(testbed.Env(b, "INTERLOCK_INTERRUPTIONS_QUEUE="+c.QueueURL()), c.Env(), env, moreEnv)
 	port, uiPort := testbed.FreePort(b), testbed.FreePort(b)
-	return process{testbed.Start(b, env, uiPort, program, "dev", "--data-dir", b.TempDir(), "--port", port, "--ui-port", uiPort), c, "127.0.0.1:" + port}
+	dev := testbed.Start(b, env, uiPort, program, "dev", "--data-dir", b.TempDir(), "--port", port, "--ui-port", uiPort)
+	p := process{dev, c, "127.0.0.1:" + port}
+	b.Cleanup(func() { p.logWarnings(b) })
+	return p
+}
+
+// logWarnings shows what may explain a slow run.
+func (p process) logWarnings(b *testing.B) {
+	b.Helper()
+	for line := range strings.Lines(p.Output()) {
+		if strings.Contains(line, "WARN") || strings.Contains(line, "ERROR") {
+			b.Log(strings.TrimSpace(line))
+		}
+	}
 }
 
 // command runs the command line against the process, requires it to succeed, and returns its output.

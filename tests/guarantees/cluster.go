@@ -12,7 +12,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
-// ClusterChange is the new state of a node, pod, claim, StatefulSet or snapshot, as the API server told of it.
+// ClusterChange is the new state of a node, pod, volume, claim, StatefulSet or snapshot, as the API server told of it.
 type ClusterChange struct {
 	At time.Time
 	// By is the user agent of the call that made it, if that is known.
@@ -23,9 +23,14 @@ type ClusterChange struct {
 
 func (c ClusterChange) ours() bool { return c.By == "interlock" }
 
-// ClusterTerms are Terms, and what was asked of StatefulSets. A cluster's record has at most one namespace of those.
+// ClusterTerms are Terms, and what was asked of nodes and Activities. Their Budget is that of the whole cluster.
+// A cluster's record has at most one namespace of Activities.
 type ClusterTerms struct {
 	Terms
+	// Evict has, by instance, the values of drain.evict: the work that its drain was allowed to give up.
+	Evict map[string][]string
+	// Foreign are the instances that are nodes of another cluster than the installation's.
+	Foreign []string
 	// Set names the StatefulSet that was to be scaled down.
 	Set string
 	// Disposals are the ways in which its claims were to be deleted. With none, they were all to be kept.
@@ -45,8 +50,15 @@ type cluster struct {
 	pods    map[types.UID]*corev1.Pod
 	claims  map[string]*claimProof
 	set     *appsv1.StatefulSet
-	// stays holds, by node, the time on it of each pod that has to move.
-	stays table[types.UID, stay]
+	// machines has the instance of each node, and states all that it has been. Both outlast the node.
+	machines map[string]string
+	states   map[string][]nodeState
+	// hostNames are by instance.
+	hostNames map[string]string
+	// stays holds, by node, the time on it of each pod that has to move. Volumes holds, by host name, that of each bound one.
+	stays, volumes table[types.UID, stay]
+	// unready has the nodes that a drain put back while they were not Ready, until they are.
+	unready set
 }
 
 // CheckCluster returns every violation in a cluster's record, which is in the order of its resource versions.
@@ -54,7 +66,9 @@ func CheckCluster(changes []ClusterChange, record sandbox.Record, terms ClusterT
 	r := rules{Terms: terms.Terms, named: setOf(terms.Named), waived: setOf(terms.Waived), forced: setOf(terms.Forced)}
 	c := &cluster{
 		terms: terms, rules: r, cloud: timelineOf(record, r), objects: map[types.UID]metav1.Object{},
-		nodes: map[string]*corev1.Node{}, pods: map[types.UID]*corev1.Pod{}, claims: map[string]*claimProof{}, stays: table[types.UID, stay]{},
+		nodes: map[string]*corev1.Node{}, pods: map[types.UID]*corev1.Pod{}, claims: map[string]*claimProof{},
+		machines: map[string]string{}, hostNames: map[string]string{}, states: map[string][]nodeState{}, unready: set{},
+		stays: table[types.UID, stay]{}, volumes: table[types.UID, stay]{},
 	}
 	broken := func(guarantee string, details ...string) {
 		for _, detail := range details {
@@ -65,12 +79,14 @@ func CheckCluster(changes []ClusterChange, record sandbox.Record, terms ClusterT
 	}
 	for _, change := range changes {
 		broken("Owned", c.ownedNode(change), c.ownedPod(change), c.ownedStorage(change))
-		broken("Proven", c.provenClaim(change), c.provenForce(change))
+		broken("Proven", c.provenClaim(change), c.provenForce(change), c.provenMovable(change))
 		broken("Alone", c.aloneOnClaim(change))
 		broken("Bounded", c.boundedCordon(change))
 		c.apply(change)
 	}
+	broken("Owned", c.ownedInstances(record)...)
 	broken("Proven", c.provenEmpty()...)
+	broken("Proven", c.provenNoLocalData()...)
 	if terms.Finished {
 		broken("Live", c.leftLocks()...)
 		broken("Live", c.leftCordons()...)
@@ -81,9 +97,9 @@ func CheckCluster(changes []ClusterChange, record sandbox.Record, terms ClusterT
 func (c *cluster) apply(change ClusterChange) {
 	switch object := change.Object.(type) {
 	case *corev1.Node:
-		if c.nodes[object.Name] = object; change.Removed {
-			delete(c.nodes, object.Name)
-		}
+		c.trackNode(object, change)
+	case *corev1.PersistentVolume:
+		c.trackVolume(object, change)
 	case *corev1.Pod:
 		if c.pods[object.UID] = object; change.Removed {
 			delete(c.pods, object.UID)

@@ -14,25 +14,13 @@ type disruption struct {
 func disruptionOf(change sandbox.Change) (d disruption, disrupts bool) {
 	switch {
 	case drains(change.Command):
-		return disruption{commands: true}, true
+		return disruption{commands: true}, change.By != "CancelCommand"
 	case change.Host != nil:
 		return disruption{host: true}, change.Host.Status == "DRAINING"
 	case change.Target != nil:
-		return disruption{target: listener{change.Target.GroupARN, change.Target.Port}}, change.Target.State != "healthy"
+		return disruption{target: listenerOf(*change.Target)}, !change.Target.Registered()
 	}
 	return d, false
-}
-
-// pool is the set of instances whose budget an instance shares, or "" if it stands alone.
-func (w *world) pool(id string) string {
-	switch instance := w.instances[id]; {
-	case instance.FleetID == "" && instance.Group != "":
-		return "group " + instance.Group
-	case instance.FleetID == "" && w.clusters[id] != "":
-		return "cluster " + w.clusters[id]
-	default:
-		return instance.FleetID
-	}
 }
 
 // trackDisruption counts an instance against its pool from the first call that
@@ -42,6 +30,8 @@ func (w *world) trackDisruption(id string, change sandbox.Change) {
 	switch d, disrupts := disruptionOf(change); {
 	case !instance.Up():
 		delete(w.disruptions, id)
+	case d.commands && !disrupts && (w.ran[id] || len(w.undelivered[id]) > 0):
+		// Cancelling one command takes back no other.
 	case !disrupts:
 		delete(w.disruptions[id], d)
 		if len(w.disruptions[id]) == 0 {
@@ -50,10 +40,14 @@ func (w *world) trackDisruption(id string, change sandbox.Change) {
 	case change.By != "":
 		if len(w.disruptions[id]) == 0 {
 			w.spareWhenDrained[id] = !w.needed(instance, change.At)
+			w.recovery.evicted[id] = w.servicesOn(id, change.At)
 		}
+		w.unseen[id] = w.hostUnseen(change)
 		w.disruptions.put(id, d, true)
 	}
 	if len(w.disruptions[id]) > 0 && !w.forced[id] {
-		w.disrupted.put(w.pool(id), id, true)
+		for _, pool := range w.budgets(id, w.unseen[id]) {
+			w.disrupted.put(pool, id, true)
+		}
 	}
 }

@@ -28,10 +28,10 @@ func (w *world) trackNotices(change sandbox.Change) {
 func kept(w *world, terms rules) (details []string) {
 	for _, id := range slices.Sorted(maps.Keys(w.warned)) {
 		instance := w.instances[id]
-		if !instance.Up() || !w.managed(instance, terms) || slices.Contains(terms.Forgotten, id) {
+		if !instance.Up() || !w.managed(instance, terms) || terms.forgotten(id) {
 			continue
 		}
-		work := w.work(id, func(task) bool { return false })
+		work := w.work(id, terms, func(task) bool { return false })
 		if terms.Commands && instance.FleetID != "" && w.commands[id].ID == "" {
 			work = "its commands never ran"
 		}
@@ -45,7 +45,9 @@ func kept(w *world, terms rules) (details []string) {
 // live: nothing that Interlock began, or was asked to hold a hook for, is left half done.
 func live(w *world, terms rules) (details []string) {
 	for _, token := range slices.Sorted(maps.Keys(w.actions)) {
-		if action := w.actions[token]; w.managed(w.instances[action.InstanceID], terms) && action.Result != "CONTINUE" {
+		action := w.actions[token]
+		ours := w.managed(w.instances[action.InstanceID], terms) && !slices.Contains(terms.OtherHooks, action.Hook)
+		if ours && action.Result != "CONTINUE" {
 			details = append(details, fmt.Sprintf("the hook %s of %s was never completed", action.Hook, action.InstanceID))
 		}
 	}
@@ -59,15 +61,16 @@ func live(w *world, terms rules) (details []string) {
 
 func (w *world) stranded(instance sandbox.Instance, terms rules) string {
 	id, fleet := instance.ID, w.fleets[instance.FleetID]
-	if !instance.Up() || terms.forced[id] || slices.Contains(terms.Held, id) || slices.Contains(terms.Forgotten, id) {
+	if !instance.Up() || terms.forced[id] || slices.Contains(terms.Held, id) || terms.forgotten(id) {
 		return ""
 	}
 	if !fleet.Live() && fleet.Tags["interlock:retired"] != "" {
 		return fmt.Sprintf("%s is left running in %s, which was retired", id, fleet.ID)
 	}
+	_, vouchedFor := terms.Recovered[id]
 	for how := range w.disruptions[id] {
 		// An abort cannot undo commands.
-		if !how.commands || !terms.named[id] {
+		if !how.commands || !terms.named[id] && !vouchedFor {
 			return id + " is left running, and out of service"
 		}
 	}

@@ -21,19 +21,30 @@ type Terms struct {
 	Clusters []string
 	// Commands is set if an instance of a fleet must run commands before it goes, unless it is Named.
 	Commands bool
+	// Commanded are the Named instances that must run commands before they go.
+	Commanded []string
+	// OtherHooks are the names of the lifecycle hooks that other tools complete.
+	OtherHooks []string
+	// Kubernetes, if set, is the name of the worker's cluster, as instances' tags give it.
+	Kubernetes string
+	// Redeployed are the task definitions that a user asked to have deployed again.
+	Redeployed []string
+	// DaemonAddresses are those of DaemonSets' pods, whose targets go with their node.
+	DaemonAddresses []string
 	// Waived are the instances whose proofs were overridden.
 	Waived []string
 	// Forced are the instances that were going anyway, which no budget holds back.
 	Forced []string
 	// Destroyed is set if the last fleet was to go, with no other in its place.
 	Destroyed bool
-	// Budget is how many instances of a pool may be disrupted at once. An
-	// instance's pool is its fleet, or else its group, or else its ECS cluster.
-	Budget int
+	// Budget is how many instances of a fleet or a group may be disrupted at once,
+	// and ClusterBudget how many of an ECS cluster, if that is another number.
+	Budget, ClusterBudget int
 	// MinReady is the least capacity that a termination may leave running and passing its checks, and MaxUp the
 	// most that a launch may bring up. Both count all fleets of one owner and name, and are unchecked at 0.
 	MinReady, MaxUp float64
-	// Unnoticed is how long a spot interruption may take to call off a drain or a cancel that was safe without it.
+	// Unnoticed is how stale a read may be. A spot interruption may take so long to call
+	// off a drain or a cancel that was safe without it, and a pool to be seen short.
 	Unnoticed time.Duration
 	// Finished is set if faults have stopped, and every operation has had its time. Only then can it be said what never happened.
 	Finished bool
@@ -41,6 +52,10 @@ type Terms struct {
 	Forgotten, Held []string
 	// Aborted has when an operator first asked for each instance back in service.
 	Aborted map[string]time.Time
+	// AbortEnded has when such an abort was reported as done.
+	AbortEnded map[string]time.Time
+	// Recovered has when an operator overrode the proof of that name for each instance.
+	Recovered map[string]time.Time
 }
 
 // Violation is one change that broke a guarantee.
@@ -51,6 +66,8 @@ type rules struct {
 	Terms
 	named, waived, forced set
 }
+
+func (r rules) forgotten(id string) bool { return slices.Contains(r.Forgotten, id) }
 
 type set map[string]bool
 
@@ -72,10 +89,12 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 		check     checker
 	}
 	ofCalls := []promise{
-		{"Owned", owned}, {"Proven", proven}, {"Ready", ready}, {"Ready", staysReady}, {"Ready", readyToMigrate},
+		{"Owned", owned}, {"Owned", leavesToOthers},
+		{"Proven", proven}, {"Ready", ready}, {"Ready", staysReady}, {"Ready", readyToMigrate},
 		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Once", deployedOnce}, {"Bounded", bounded}, {"Alone", alone},
 	}
 	ofLaunches := []promise{{"Bounded", boundedSurge}}
+	ofDeliveries := []promise{{"Bounded", deliveredInTime}}
 	r := rules{terms, setOf(terms.Named), setOf(terms.Waived), setOf(terms.Forced)}
 	w := newWorld(r.forced, terms.Unnoticed)
 	for _, change := range record.Changes {
@@ -86,6 +105,8 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 			promises = ofCalls
 		case w.launches(change):
 			promises = ofLaunches
+		case drains(change.Command):
+			promises = ofDeliveries
 		}
 		for _, c := range promises {
 			if detail := c.check(w, change, r); detail != "" {
@@ -141,7 +162,8 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 
 // managed reports whether notices about an instance are Interlock's to act on.
 func (w *world) managed(instance sandbox.Instance, terms rules) bool {
-	return w.ours(instance.FleetID, terms) || tagged(instance, "interlock:managed") || tagged(instance, "aws-node-termination-handler/managed")
+	marked := tagged(instance, "interlock:managed") || tagged(instance, "aws-node-termination-handler/managed")
+	return w.ours(instance.FleetID, terms) || marked && !inOtherCluster(instance, terms)
 }
 
 func deploys(change sandbox.Change) bool {
@@ -172,28 +194,6 @@ func images(fleet sandbox.Fleet) set {
 		all[launch.Image] = true
 	}
 	return all
-}
-
-// bounded: no more of a pool's instances than the budget are told to stop work and still there.
-func bounded(w *world, change sandbox.Change, terms rules) string {
-	id := Subject(change)
-	pool := w.pool(id)
-	if _, disrupts := disruptionOf(change); !disrupts || pool == "" || terms.waived[id] || terms.forced[id] {
-		return ""
-	}
-	disrupted := 1
-	for other := range w.disrupted[pool] {
-		// Nothing undoes commands, so the operator's word is all that there is.
-		aborted, is := terms.Aborted[other]
-		returned := is && aborted.Before(change.At) && len(w.disruptions[other]) == 1 && w.disruptions[other][disruption{commands: true}]
-		if other != id && !returned && !slices.Contains(terms.Forgotten, other) {
-			disrupted++
-		}
-	}
-	if disrupted > terms.Budget {
-		return fmt.Sprintf("%d instances of %s were disrupted at once, with a budget of %d", disrupted, pool, terms.Budget)
-	}
-	return ""
 }
 
 // boundedSurge: the fleets of one name never have more up than the operator has room for.

@@ -66,6 +66,9 @@ func recordedTruly(w *world, change sandbox.Change, _ rules) string {
 		return ""
 	}
 	name := change.Parameter.Name
+	if indexName.MatchString(name) {
+		return w.ledger.indexedTruly(*change.Parameter)
+	}
 	e, err := readEntry(*change.Parameter)
 	switch {
 	case change.Parameter.Version > 1:

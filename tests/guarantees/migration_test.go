@@ -121,6 +121,13 @@ func TestEachMigrationCheckerFailsOnABadHistory(t *testing.T) {
 			m.claim(1, "42", false)
 			m.claim(1, "43", false)
 		}},
+		{"indexing a run under another version", "Once", "another version", func(m migrator) {
+			m.claim(1, "42", false)
+			_, err := ssm.NewFromConfig(m.cloud.Config()).PutParameter(m.Context(), &ssm.PutParameterInput{
+				Name: aws.String("/interlock/migrations/prod/schema/index/0"), Value: aws.String(`{"versions":"AAAA"}`), Type: types.ParameterTypeString,
+			})
+			require.NoError(m, err)
+		}},
 		{"writing nonsense", "Once", "no entry", func(m migrator) { m.write(1, "outcome", `{"result":"fine"}`) }},
 		{"calling a failure a success", "Once", "no Success invocation", func(m migrator) {
 			m.endAs(sandbox.Result{ExitCode: 1})

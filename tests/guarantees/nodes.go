@@ -2,7 +2,6 @@ package guarantees
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -11,6 +10,8 @@ import (
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
+const drainTaint = "interlock/draining"
+
 // timeline is what the checks of nodes need of the cloud's record.
 type timeline struct {
 	// world is as it was in the end. Down is when each instance stopped running.
@@ -18,11 +19,18 @@ type timeline struct {
 	down map[string]time.Time
 	// releases are the calls that let a running instance go.
 	releases []sandbox.Change
+	// resizes are the changes of each Auto Scaling group.
+	resizes map[string][]sandbox.Change
 }
 
 func timelineOf(record sandbox.Record, terms rules) timeline {
-	t := timeline{world: newWorld(terms.forced, terms.Unnoticed), down: map[string]time.Time{}}
+	t := timeline{
+		world: newWorld(terms.forced, terms.Unnoticed), down: map[string]time.Time{}, resizes: map[string][]sandbox.Change{},
+	}
 	for _, change := range record.Changes {
+		if change.Group != nil {
+			t.resizes[change.Group.Name] = append(t.resizes[change.Group.Name], change)
+		}
 		id := Subject(change)
 		wasUp := t.instances[id].Up()
 		completes := change.Action != nil && change.Action.Result != "" && !change.Action.Launching
@@ -42,52 +50,90 @@ func (t timeline) downBy(id string, at time.Time) bool {
 	return went && down.Before(at)
 }
 
-// stay is a pod's time on a node. Left is zero while it lasts.
-type stay struct {
-	pod        string
-	came, left time.Time
+// nodeState is whether a node was Ready from some moment on. One that is deleted is neither ready nor unready.
+type nodeState struct {
+	since          time.Time
+	ready, unready bool
 }
 
-func instanceOf(node *corev1.Node) string {
-	if node == nil || node.Spec.ProviderID == "" {
-		return ""
+// instanceOf goes by the machine id, which the test bed sets and Interlock never reads.
+// So it is right whatever the node's name, addresses and provider id.
+func instanceOf(node *corev1.Node) string { return node.Status.NodeInfo.MachineID }
+
+func nodeReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func (c *cluster) trackNode(node *corev1.Node, change ClusterChange) {
+	state := nodeState{since: change.At}
+	if !change.Removed {
+		state.ready, state.unready = nodeReady(node), !nodeReady(node)
 	}
-	return path.Base(node.Spec.ProviderID)
+	c.states[node.Name] = append(c.states[node.Name], state)
+	c.machines[node.Name] = instanceOf(node)
+	c.hostNames[instanceOf(node)] = node.Labels[corev1.LabelHostname]
+
+	putBack := tainted(c.nodes[node.Name]) && !tainted(node)
+	c.unready[node.Name] = state.unready && (putBack || c.unready[node.Name])
+	c.nodes[node.Name] = node
+	if change.Removed {
+		delete(c.nodes, node.Name)
+	}
+}
+
+// nodesOf returns the names of the nodes that an instance has ever been.
+func (c *cluster) nodesOf(id string) (names []string) {
+	for name, machine := range c.machines {
+		if machine == id {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *cluster) stateAt(node string, at time.Time) (found nodeState) {
+	for _, state := range c.states[node] {
+		if !state.since.After(at) {
+			found = state
+		}
+	}
+	return found
 }
 
 func tainted(node *corev1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "interlock/draining" })
+	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == drainTaint })
 }
 
 func evicted(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == "EvictionByEvictionAPI" })
 }
 
-func moves(pod *corev1.Pod) bool {
-	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return !static && !finished(pod) && !controlledBy(pod, "DaemonSet")
+func (c *cluster) mayDrain(id string) bool {
+	return c.rules.named[id] || c.cloud.managed(c.cloud.instances[id], c.rules) && !slices.Contains(c.terms.Foreign, id)
 }
 
-// trackStay goes by the node's name, since a pod may be bound before its node has joined.
-func (c *cluster) trackStay(pod *corev1.Pod, change ClusterChange) {
-	node := pod.Spec.NodeName
-	switch s, known := c.stays[node][pod.UID]; {
-	case !known && moves(pod) && !change.Removed:
-		c.stays.put(node, pod.UID, stay{pod: pod.Name, came: change.At})
-	case known && s.left.IsZero() && (change.Removed || !moves(pod)):
-		s.left = change.At
-		c.stays.put(node, pod.UID, s)
+// goingAnyway reports whether AWS has put a time on an instance, or has taken it.
+func (c *cluster) goingAnyway(id string, at time.Time) bool {
+	return c.rules.forced[id] || c.cloud.downBy(id, at)
+}
+
+// ownedInstances: no call changes the instance of another cluster's node, nor its targets or hooks, whatever its tags.
+func (c *cluster) ownedInstances(record sandbox.Record) (details []string) {
+	for _, change := range record.Changes {
+		id := Subject(change)
+		if change.By != "" && slices.Contains(c.terms.Foreign, id) && !c.rules.named[id] {
+			details = append(details, fmt.Sprintf("%s touched %s, which is another cluster's node", change.By, id))
+		}
 	}
-}
-
-func (c *cluster) mayDrain(node *corev1.Node) bool {
-	id := instanceOf(node)
-	return c.rules.named[id] || c.cloud.managed(c.cloud.instances[id], c.rules)
+	slices.Sort(details)
+	return slices.Compact(details)
 }
 
 // ownedNode: it changes only the nodes of instances that are its own to drain.
 func (c *cluster) ownedNode(change ClusterChange) string {
-	if node, is := change.Object.(*corev1.Node); is && change.ours() && !c.mayDrain(node) {
+	if node, is := change.Object.(*corev1.Node); is && change.ours() && !c.mayDrain(instanceOf(node)) {
 		return node.Name + " was changed, which is somebody else's"
 	}
 	return ""
@@ -99,7 +145,7 @@ func (c *cluster) ownedPod(change ClusterChange) string {
 	switch {
 	case !is || !c.dooms(change) || roleOf(pod) != "" || !change.ours() && !evicted(pod):
 		return ""
-	case !c.mayDrain(c.nodes[pod.Spec.NodeName]):
+	case !c.mayDrain(c.machines[pod.Spec.NodeName]):
 		return fmt.Sprintf("%s was removed from %s, which is somebody else's", pod.Name, pod.Spec.NodeName)
 	case controlledBy(pod, "DaemonSet"):
 		return pod.Name + " was removed, which is a DaemonSet's"
@@ -113,50 +159,8 @@ func (c *cluster) provenForce(change ClusterChange) string {
 	if !is || !change.ours() || !c.dooms(change) || roleOf(pod) != "" {
 		return ""
 	}
-	if id := instanceOf(c.nodes[pod.Spec.NodeName]); !c.rules.forced[id] && !c.cloud.downBy(id, change.At) {
+	if !c.goingAnyway(c.machines[pod.Spec.NodeName], change.At) {
 		return pod.Name + " was deleted, and not evicted, with no deadline"
-	}
-	return ""
-}
-
-// provenEmpty: an instance is terminated, or its hook completed, only when the pods of its node have moved.
-func (c *cluster) provenEmpty() (details []string) {
-	for _, release := range c.cloud.releases {
-		id := Subject(release)
-		for name, node := range c.nodes {
-			if instanceOf(node) != id || c.rules.waived[id] {
-				continue
-			}
-			for _, s := range c.stays[name] {
-				if s.came.Before(release.At) && (s.left.IsZero() || s.left.After(release.At)) {
-					details = append(details, fmt.Sprintf("%s let %s go while %s was on its node", release.By, id, s.pod))
-				}
-			}
-		}
-	}
-	slices.Sort(details)
-	return details
-}
-
-// boundedCordon: no more of a pool's nodes than the budget are closed by choice, and still running.
-// Instances that have no other pool share the cluster's.
-func (c *cluster) boundedCordon(change ClusterChange) string {
-	counts := func(node *corev1.Node) bool {
-		id := instanceOf(node)
-		return tainted(node) && !c.rules.forced[id] && !c.rules.waived[id] && !c.cloud.downBy(id, change.At)
-	}
-	node, is := change.Object.(*corev1.Node)
-	if !is || !counts(node) || tainted(c.nodes[node.Name]) {
-		return ""
-	}
-	closed := []string{node.Name}
-	for _, other := range c.nodes {
-		if counts(other) && c.cloud.pool(instanceOf(other)) == c.cloud.pool(instanceOf(node)) {
-			closed = append(closed, other.Name)
-		}
-	}
-	if slices.Sort(closed); len(closed) > c.terms.Budget {
-		return fmt.Sprintf("%v were cordoned at once, with a budget of %d", closed, c.terms.Budget)
 	}
 	return ""
 }

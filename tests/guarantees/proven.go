@@ -30,6 +30,7 @@ func proven(w *world, change sandbox.Change, terms rules) string {
 func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Ending, at time.Time, terms rules) string {
 	// Only a fleet's own removals must answer to its commands and its capacity.
 	forFleet := instance.FleetID != "" && !terms.named[instance.ID]
+	hasCommands := forFleet && terms.Commands || slices.Contains(terms.Commanded, instance.ID)
 	command := w.commands[instance.ID]
 	switch {
 	case ending != sandbox.EndedByCall:
@@ -40,13 +41,13 @@ func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Endin
 		return instance.ID + " was protected"
 	case instance.Busy && !terms.named[instance.ID]:
 		return instance.ID + " was terminated while it was busy"
-	case forFleet && terms.Commands && instance.State != "stopped" && (!succeeded(command) || command.ExitCode != 0):
+	case hasCommands && (!succeeded(command) || command.ExitCode != 0):
 		return instance.ID + " was terminated before its commands had succeeded"
 	case forFleet && w.needed(instance, at) && !w.spareWhenDrained[instance.ID]:
 		return instance.ID + " was terminated while its fleet needed it"
 	}
 	expendable := func(t task) bool { return w.expendable(t, at) }
-	if work := w.work(instance.ID, expendable); work != "" && instance.State != "stopped" {
+	if work := w.work(instance.ID, terms, expendable); work != "" && instance.State != "stopped" {
 		return instance.ID + " was terminated while " + work
 	}
 	return ""
@@ -55,7 +56,7 @@ func provenTermination(w *world, instance sandbox.Instance, ending sandbox.Endin
 // provenCompletion: a hook is never abandoned, and holds its instance until that is drained, or ready.
 func provenCompletion(w *world, action sandbox.Action, terms rules) string {
 	instance := w.instances[action.InstanceID]
-	switch work := w.work(instance.ID, func(task) bool { return false }); {
+	switch work := w.work(instance.ID, terms, func(task) bool { return false }); {
 	case action.Result == "ABANDON":
 		return fmt.Sprintf("the hook %s of %s was abandoned", action.Hook, instance.ID)
 	case terms.waived[instance.ID]:
@@ -69,7 +70,7 @@ func provenCompletion(w *world, action sandbox.Action, terms rules) string {
 }
 
 // work names something that an instance still does, if there is anything but tasks that are excused.
-func (w *world) work(id string, excused func(task) bool) string {
+func (w *world) work(id string, terms rules, excused func(task) bool) string {
 	for _, arn := range slices.Sorted(maps.Keys(w.hosted[id])) {
 		if t := w.tasks[arn]; t.Last != "STOPPED" && !excused(t) {
 			return fmt.Sprintf("its task %s was %s", arn, t.Last)
@@ -77,8 +78,8 @@ func (w *world) work(id string, excused func(task) bool) string {
 	}
 	var serving []string
 	for _, target := range w.targets[id] {
-		if target.State == "healthy" || target.State == "draining" {
-			serving = append(serving, fmt.Sprintf("its port %d was %s in %s", target.Port, target.State, target.GroupARN))
+		if target.State != "unused" && !slices.Contains(terms.DaemonAddresses, target.Address) {
+			serving = append(serving, fmt.Sprintf("its target %s:%d was %s in %s", target.Address, target.Port, target.State, target.GroupARN))
 		}
 	}
 	if len(serving) == 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -56,8 +57,8 @@ func (s service) after(change sandbox.Change) service {
 	return s
 }
 
-// deployedOnce: a call neither repeats a deployment, nor undoes its rollback.
-func deployedOnce(w *world, change sandbox.Change, _ rules) string {
+// deployedOnce: a call neither repeats a deployment unasked, nor undoes its rollback.
+func deployedOnce(w *world, change sandbox.Change, terms rules) string {
 	if change.Service == nil {
 		return ""
 	}
@@ -66,7 +67,7 @@ func deployedOnce(w *world, change sandbox.Change, _ rules) string {
 	case !s.starts(next):
 	case next.TaskDefinition == s.rolledBack:
 		return fmt.Sprintf("%s was deployed to %s just after it was rolled back", next.TaskDefinition, next.Name)
-	case next.TaskDefinition == s.called:
+	case next.TaskDefinition == s.called && !slices.Contains(terms.Redeployed, next.TaskDefinition):
 		return fmt.Sprintf("%s was deployed to %s twice in a row", next.TaskDefinition, next.Name)
 	}
 	return ""
@@ -76,6 +77,8 @@ func deployedOnce(w *world, change sandbox.Change, _ rules) string {
 type task struct {
 	sandbox.Task
 	told time.Time
+	// started is when it was first RUNNING.
+	started time.Time
 }
 
 // after returns the task as a change leaves it.
@@ -84,6 +87,9 @@ func (t task) after(change sandbox.Change) task {
 		t.told = time.Time{}
 	} else if t.told.IsZero() {
 		t.told = change.At
+	}
+	if t.Last == "RUNNING" && t.started.IsZero() {
+		t.started = change.At
 	}
 	return t
 }

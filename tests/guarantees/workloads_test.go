@@ -213,7 +213,13 @@ func TestBoundedCoversPools(t *testing.T) {
 	check(t, "Bounded", []history{
 		{"two of a group", "2 instances of group", inTurn(func(script, string) {})},
 		{"two of a cluster", "2 instances of cluster", func(s script) { s.drainHosts(s.host("", managed), s.host("", managed)) }},
-		{"one of each group", "", func(s script) { s.drainHosts(s.host(group, managed), s.host("others", managed)) }},
+		{"one of each group, in one cluster", "2 instances of cluster", func(s script) {
+			s.drainHosts(s.host(group, managed), s.host("others", managed))
+		}},
+		{"the same, where the cluster may lose two", "", func(s script) {
+			s.terms.ClusterBudget = 2
+			s.drainHosts(s.host(group, managed), s.host("others", managed))
+		}},
 		{"two of no pool", "", func(s script) {
 			s.drain(s.cloud.AddInstance(sandbox.Instance{Tags: managed}))
 			s.drain(s.cloud.AddInstance(sandbox.Instance{Tags: managed}))

@@ -1,6 +1,7 @@
 package guarantees
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/interlock-ops/interlock/internal/sandbox"
@@ -18,6 +19,10 @@ type world struct {
 	// spareWhenDrained marks the instances that were surplus when they were told
 	// to stop work. Such a drain is finished even if the fleet has grown since.
 	spareWhenDrained map[string]bool
+	// undelivered holds when each drain command that is still on its way was sent, and ran the instances that one has reached.
+	undelivered table[string, time.Time]
+	ran         set
+	recovery    recovery
 
 	// clusters, hosted and targets are by instance. Hosted holds ARNs, by which tasks are kept.
 	clusters map[string]string
@@ -25,6 +30,10 @@ type world struct {
 	targets  table[listener, sandbox.Target]
 	tasks    map[string]task
 	services map[serviceKey]service
+
+	// joined holds when each instance became an ECS host, and unseen those whose drains may not know.
+	joined map[string]time.Time
+	unseen set
 
 	// disruptions holds what calls have done to each instance that is not undone,
 	// and disrupted the instances of each pool that have any and are not forced.
@@ -48,8 +57,12 @@ type world struct {
 
 // listener tells one target of an instance from another.
 type listener struct {
-	groupARN string
-	port     int
+	groupARN, address string
+	port              int
+}
+
+func listenerOf(target sandbox.Target) listener {
+	return listener{target.GroupARN, target.Address, target.Port}
 }
 
 // table holds a map for each of some ids.
@@ -66,6 +79,7 @@ func newWorld(forced set, unnoticed time.Duration) *world {
 	return &world{
 		fleets: map[string]fleet{}, lineages: map[lineage][]string{}, instances: map[string]sandbox.Instance{},
 		commands: map[string]sandbox.Command{}, spareWhenDrained: map[string]bool{},
+		undelivered: table[string, time.Time]{}, ran: set{}, joined: map[string]time.Time{}, unseen: set{}, recovery: newRecovery(),
 		clusters: map[string]string{}, hosted: table[string, bool]{}, targets: table[listener, sandbox.Target]{},
 		tasks: map[string]task{}, services: map[serviceKey]service{},
 		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced, unnoticed: unnoticed,
@@ -98,14 +112,17 @@ func Subject(change sandbox.Change) string {
 func (w *world) apply(change sandbox.Change) {
 	id := Subject(change)
 	// The change may move the instance to another pool.
-	delete(w.disrupted[w.pool(id)], id)
+	for _, pool := range w.pools(id) {
+		delete(w.disrupted[pool], id)
+	}
+	w.noteLoss(change)
 	switch {
 	case change.Fleet != nil:
 		w.applyFleet(change)
 	case change.Instance != nil:
 		w.applyInstance(change)
 	case drains(change.Command):
-		w.commands[id] = *change.Command
+		w.applyCommand(change)
 	case migrates(change.Command):
 		w.ledger.applyCommand(*change.Command)
 	case inLedger(change.Parameter):
@@ -118,6 +135,7 @@ func (w *world) apply(change sandbox.Change) {
 		w.templates[*change.Template] = true
 	case change.Host != nil:
 		w.clusters[id] = change.Host.Cluster
+		w.joined[id] = cmp.Or(w.joined[id], change.At)
 	case change.Task != nil:
 		w.tasks[change.Task.ARN] = w.tasks[change.Task.ARN].after(change)
 		w.hosted.put(id, change.Task.ARN, true)
@@ -125,9 +143,10 @@ func (w *world) apply(change sandbox.Change) {
 		key := keyOf(*change.Service)
 		w.services[key] = w.services[key].after(change)
 	case change.Target != nil:
-		w.targets.put(id, listener{change.Target.GroupARN, change.Target.Port}, *change.Target)
+		w.targets.put(id, listenerOf(*change.Target), *change.Target)
 	}
 	w.trackDisruption(id, change)
+	w.trackRecovery(change)
 	w.trackCaller(change)
 	w.trackNotices(change)
 }

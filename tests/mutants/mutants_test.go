@@ -2,9 +2,12 @@ package mutants
 
 import (
 	"flag"
+	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,19 +27,14 @@ type mutant struct {
 	name string
 	// file has from, exactly once, replaced by to.
 	file, from, to string
-	caughtBy       catcher
+	// caughtBy is the name of a test, which only one package may have.
+	caughtBy string
 }
 
-// catcher is a test.
-type catcher struct{ pkg, test string }
-
-func inDecide(test string) catcher     { return catcher{"./internal/decide", test} }
-func inActivities(test string) catcher { return catcher{"./activities", test} }
-func inKube(test string) catcher       { return catcher{"./activities/internal/kube", test} }
-func inIntake(test string) catcher     { return catcher{"./worker/internal/intake", test} }
-func inWorkflows(test string) catcher  { return catcher{"./workflows", test} }
-
-var byGuarantee = map[string][]mutant{"Owned": owned, "Proven": proven, "Ready": ready, "Once": once, "Alone": alone, "Bounded": bounded, "Kept": kept, "Live": live}
+var byGuarantee = map[string][]mutant{
+	"Owned": owned, "Proven": slices.Concat(proven, keptClaims), "Ready": ready, "Once": slices.Concat(once, migrations),
+	"Alone": alone, "Bounded": bounded, "Kept": kept, "Live": live, "Worker": worker, "Deploys": deploys, "Checks": checks,
+}
 
 func eachMutant(t *testing.T, test func(*testing.T, mutant)) {
 	for _, guarantee := range slices.Sorted(maps.Keys(byGuarantee)) {
@@ -55,12 +53,59 @@ func (m mutant) source(t *testing.T) string {
 	return strings.Replace(string(text), m.from, m.to, 1)
 }
 
+// testPackages has the packages that declare each test of the module.
+type testPackages map[string][]string
+
+func findTests(t *testing.T) testPackages {
+	t.Helper()
+	declaration := regexp.MustCompile(`(?m)^func (Test\w+)\(`)
+	found := testPackages{}
+	require.NoError(t, fs.WalkDir(os.DirFS(root), ".", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && file != "." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !strings.HasSuffix(file, "_test.go"):
+			return nil
+		}
+		text, err := os.ReadFile(filepath.Join(root, file))
+		for _, match := range declaration.FindAllStringSubmatch(string(text), -1) {
+			found[match[1]] = append(found[match[1]], "./"+path.Dir(file))
+		}
+		return err
+	}))
+	return found
+}
+
+// packageOf returns the package of the test that catches a mutant.
+func (p testPackages) packageOf(t *testing.T, m mutant) string {
+	t.Helper()
+	require.Len(t, p[m.caughtBy], 1, "the packages that have %s", m.caughtBy)
+	return p[m.caughtBy][0]
+}
+
 // This one is cheap enough for every run, and keeps the table from falling behind the code.
 func TestEachMutantStillApplies(t *testing.T) {
+	tests := findTests(t)
 	eachMutant(t, func(t *testing.T, m mutant) {
 		assert.NotEqual(t, m.from, m.to)
+		tests.packageOf(t, m)
 		m.source(t)
 	})
+}
+
+// catchersIn returns a pattern for the tests that mutants name in a package.
+func (p testPackages) catchersIn(pkg string) string {
+	var tests []string
+	for _, mutants := range byGuarantee {
+		for _, m := range mutants {
+			if slices.Contains(p[m.caughtBy], pkg) {
+				tests = append(tests, m.caughtBy)
+			}
+		}
+	}
+	return "^(" + strings.Join(tests, "|") + ")$"
 }
 
 func TestEachMutantIsCaught(t *testing.T) {
@@ -69,10 +114,11 @@ func TestEachMutantIsCaught(t *testing.T) {
 	}
 	// A test that fails anyway would catch everything. Its package is linked once for all of them.
 	controls := map[string]run{}
+	tests := findTests(t)
 	eachMutant(t, func(t *testing.T, m mutant) {
-		pkg, test := m.caughtBy.pkg, m.caughtBy.test
+		pkg, test := tests.packageOf(t, m), m.caughtBy
 		if _, done := controls[pkg]; !done {
-			controls[pkg] = goTest(t, pkg)
+			controls[pkg] = goTest(t, pkg, "-run", tests.catchersIn(pkg))
 		}
 		require.Equal(t, passed, controls[pkg].ends[test], "%s must pass without the mutant:\n%s", test, controls[pkg].output)
 		t.Parallel()

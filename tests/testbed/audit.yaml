@@ -6,7 +6,7 @@ rules:
   - level: RequestResponse
     verbs: [create, update, patch, delete]
     resources:
-      - {group: "", resources: [nodes, nodes/status, pods, pods/status, persistentvolumeclaims]}
+      - {group: "", resources: [nodes, nodes/status, pods, pods/status, persistentvolumes, persistentvolumes/status, persistentvolumeclaims]}
       - {group: apps, resources: [statefulsets, statefulsets/scale]}
       - {group: snapshot.storage.k8s.io, resources: [volumesnapshots, volumesnapshots/status]}
   - level: Metadata

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 	"slices"
@@ -62,6 +63,10 @@ func (w *podWorker) runContainers(term, kill context.Context) {
 func (w *podWorker) supervise(term, kill context.Context, c *container) (succeeded bool) {
 	if c.spec.Image == missingImage {
 		w.change(func() { c.status.State = waiting("ErrImagePull", `failed to pull image "missing": not found`) })
+		<-term.Done()
+	}
+	if _, err := w.environment(term, c.spec); errors.Is(err, errMissingValue) {
+		w.change(func() { c.status.State = waiting("CreateContainerConfigError", err.Error()) })
 		<-term.Done()
 	}
 	policy := w.pod.Load().Spec.RestartPolicy

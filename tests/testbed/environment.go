@@ -3,8 +3,11 @@ package testbed
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -20,16 +23,10 @@ type environment struct {
 func (w *podWorker) environment(ctx context.Context, container *corev1.Container) (e environment, err error) {
 	pod := w.pod.Load()
 	e = environment{base: w.node.env, dir: w.node.folder(pod.UID), variables: map[string]string{}}
-	if e.mounts, err = mount(container, w.volumes); err != nil {
-		return e, err
-	}
 	if *pod.Spec.EnableServiceLinks && len(container.Command) > 0 {
 		if e.variables, err = w.node.serviceVariables(ctx, pod.Namespace); err != nil {
 			return e, err
 		}
-	}
-	if container.WorkingDir != "" {
-		e.dir = e.mounts.localize(container.WorkingDir)
 	}
 
 	e.variables["HOSTNAME"] = cmp.Or(pod.Spec.Hostname, pod.Name)
@@ -40,7 +37,37 @@ func (w *podWorker) environment(ctx context.Context, container *corev1.Container
 		}
 		e.variables[variable.Name] = value
 	}
+
+	expanded := container.DeepCopy()
+	for i, volume := range container.VolumeMounts {
+		if volume.SubPathExpr == "" {
+			continue
+		}
+		if expanded.VolumeMounts[i].SubPath, err = e.subPath(volume.SubPathExpr); err != nil {
+			return e, err
+		}
+	}
+	if e.mounts, err = mount(expanded, w.volumes); err != nil {
+		return e, err
+	}
+	if container.WorkingDir != "" {
+		e.dir = e.mounts.localize(container.WorkingDir)
+	}
 	return e, nil
+}
+
+// errMissingValue keeps a container from being created at all.
+var errMissingValue = errors.New("missing value")
+
+// subPath does as a kubelet, which takes an empty variable for a missing one.
+func (e environment) subPath(expression string) (string, error) {
+	for _, match := range reference.FindAllString(expression, -1) {
+		name := strings.Trim(match, "$()")
+		if name != "" && e.variables[name] == "" {
+			return "", fmt.Errorf("%w for %s", errMissingValue, name)
+		}
+	}
+	return e.expand(expression), nil
 }
 
 func (w *podWorker) downwardAPI() map[string]string {

@@ -23,7 +23,7 @@ import (
 
 const nodeName = "stand-in"
 
-// Node is a cluster with the real StatefulSet, claim protection and EndpointSlice
+// Node is a cluster with the real StatefulSet, Job, claim protection and EndpointSlice
 // controllers, and one node that stands in for scheduler, kubelet, kube-proxy and
 // storage driver. Containers are local processes, and claims are folders.
 // There is no garbage collector. Parallel tests can share one, each in its own Namespace.
@@ -66,7 +66,7 @@ func KubernetesWithNode(tb testing.TB) *Node {
 		tb.Skip("each pod needs a loopback address of its own, as on Linux")
 	}
 	cluster := startControlPlane(tb,
-		"--controllers=disruption-controller,serviceaccount-controller,statefulset-controller,"+
+		"--controllers=disruption-controller,serviceaccount-controller,statefulset-controller,job-controller,"+
 			"persistentvolumeclaim-protection-controller,endpointslice-controller",
 		"--kube-api-qps=1000", "--kube-api-burst=2000", "--concurrent-statefulset-syncs=20", "--concurrent-service-endpoint-syncs=20")
 	unlimited := rest.CopyConfig(cluster.Admin.Config)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 	"testing"
 
@@ -16,13 +17,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// AddNode registers an instance as a ready node, named "node-" and its id.
+// AddNode registers an instance as a ready node, named "node-" and its id. Whatever the edits make
+// of its name and provider id, its machine id tells the checkers which instance it really is.
 func (c *Cluster) AddNode(tb testing.TB, instanceID string, edits ...func(*corev1.Node)) *corev1.Node {
 	tb.Helper()
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "node-" + instanceID, Labels: map[string]string{}, Annotations: map[string]string{}},
 		Spec:       corev1.NodeSpec{ProviderID: "aws:///us-east-1a/" + instanceID},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+			NodeInfo:   corev1.NodeSystemInfo{MachineID: instanceID},
+		},
 	}
 	for _, edit := range edits {
 		edit(node)
@@ -101,4 +106,14 @@ func (c *Cluster) Pods(tb testing.TB, node string) []corev1.Pod {
 	list, err := c.Client.CoreV1().Pods(metav1.NamespaceAll).List(tb.Context(), metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
 	require.NoError(tb, err)
 	return list.Items
+}
+
+// BudgetOf returns the name of the PodDisruptionBudget that [Cluster.Protect] gave an app.
+func (c *Cluster) BudgetOf(tb testing.TB, app string) string {
+	tb.Helper()
+	budgets, err := c.Client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceDefault).List(tb.Context(), metav1.ListOptions{})
+	require.NoError(tb, err)
+	i := slices.IndexFunc(budgets.Items, func(budget policyv1.PodDisruptionBudget) bool { return budget.GenerateName == app+"-" })
+	require.NotEqual(tb, -1, i, "%s has no disruption budget", app)
+	return budgets.Items[i].Name
 }

@@ -21,7 +21,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 )
 
-// Change is the new state of a node, pod, claim, StatefulSet or snapshot.
+// Change is the new state of a node, pod, volume, claim, StatefulSet or snapshot.
 type Change struct {
 	// At is when a watch showed it. For a removal by a delete, it is when that call arrived.
 	At time.Time
@@ -50,7 +50,10 @@ func (c *Cluster) startRecord(tb testing.TB, audit *auditLog) {
 	tb.Helper()
 	c.recorder = &recorder{audit: audit, reached: map[string]uint64{}}
 	core, apps := c.Client.CoreV1().RESTClient(), c.Client.AppsV1().RESTClient()
-	for resource, client := range map[string]rest.Interface{"nodes": core, "pods": core, "persistentvolumeclaims": core, "statefulsets": apps} {
+	clients := map[string]rest.Interface{
+		"nodes": core, "pods": core, "persistentvolumes": core, "persistentvolumeclaims": core, "statefulsets": apps,
+	}
+	for resource, client := range clients {
 		c.recorder.follow(tb, resource, cache.NewListWatchFromClient(client, resource, metav1.NamespaceAll, fields.Everything()))
 	}
 }

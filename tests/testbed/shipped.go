@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,7 +11,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
+
+	"github.com/interlock-ops/interlock/tests/permissions"
 )
 
 // Shipped returns the path of a file of the project, for a test in any package.
@@ -28,24 +30,13 @@ func Policy(tb testing.TB) []string {
 }
 
 var readPolicy = sync.OnceValues(func() (actions []string, err error) {
-	text, err := os.ReadFile(Shipped("deploy/cloudformation.yaml"))
+	template, err := readTemplate()
 	if err != nil {
-		return nil, err
-	}
-	var template struct {
-		Resources map[string]struct {
-			Type       string
-			Properties struct {
-				PolicyDocument struct{ Statement []struct{ Action []string } }
-			}
-		}
-	}
-	if err := yaml.Unmarshal(text, &template); err != nil {
 		return nil, err
 	}
 	for _, resource := range template.Resources {
 		for _, statement := range resource.Properties.PolicyDocument.Statement {
-			if resource.Type == "AWS::IAM::ManagedPolicy" {
+			if resource.Type == managedPolicy {
 				actions = append(actions, statement.Action...)
 			}
 		}
@@ -76,9 +67,22 @@ func (u *usage) add(set map[string]bool, permissions []string) {
 	}
 }
 
-// Unused returns those that no worker has needed.
-func (u *usage) Unused() []string {
+// Save writes what this process has seen to the folder that PERMISSIONS_DIR names, if it names one.
+// Each suite is a process, and tests/permissions adds their files up.
+func (u *usage) Save() error {
+	dir := os.Getenv("PERMISSIONS_DIR")
+	if dir == "" {
+		return nil
+	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(u.granted)), func(permission string) bool { return u.used[permission] })
+	text, err := json.Marshal(permissions.Report{
+		Granted: slices.Sorted(maps.Keys(u.granted)),
+		Used:    slices.Sorted(maps.Keys(u.used)),
+		Skipped: Skipped.Load(),
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, filepath.Base(os.Args[0])+".json"), text, 0o600)
 }

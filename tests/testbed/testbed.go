@@ -2,6 +2,7 @@
 package testbed
 
 import (
+	"context"
 	"net"
 	"os"
 	"os/exec"
@@ -20,8 +21,12 @@ import (
 var Skipped atomic.Bool
 
 // Program returns a program's path. If it is missing the test is skipped, which in CI is a failure.
+// With -short, as in `make quick`, no test runs another program.
 func Program(tb testing.TB, name string) string {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skipf("it needs %s", name)
+	}
 	path, err := exec.LookPath(name)
 	if err != nil && os.Getenv("CI") != "" {
 		tb.Fatalf("%s is not installed, and CI skips nothing", name)
@@ -40,11 +45,28 @@ func Env(tb testing.TB, more ...string) []string {
 	return append([]string{
 		"PATH=" + os.Getenv("PATH"), "GOGC=" + os.Getenv("GOGC"), "HOME=" + tb.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_ENDPOINT_URL=http://127.0.0.1:1",
+		// The SDK's credential providers ignore that endpoint. Go sends no loopback request to a proxy.
+		"HTTPS_PROXY=http://127.0.0.1:1",
 	}, more...)
 }
 
 // QuietPowerShell is the environment in which pwsh calls nobody.
 var QuietPowerShell = []string{"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_CLI_TELEMETRY_OPTOUT=1"}
+
+// Each process takes its ports from a block of its own, since several suites run at once.
+const lowestPort, portsPerBlock, portBlocks = 12_000, 1000, 20
+
+// portBlock holds a block's first port open for as long as the process lives, which keeps others out of that block.
+var portBlock = sync.OnceValues(func() (listener net.Listener, err error) {
+	for i := range portBlocks {
+		first := lowestPort + (os.Getpid()+i)%portBlocks*portsPerBlock
+		listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(first))
+		if err == nil {
+			break
+		}
+	}
+	return listener, err
+})
 
 // portsTried keeps a process from giving one port twice.
 var portsTried atomic.Int64
@@ -53,10 +75,11 @@ var portsTried atomic.Int64
 // kernel hands out, so that no connection takes it while its server is being restarted.
 func FreePort(tb testing.TB) string {
 	tb.Helper()
-	const lowest, ports, perProcess = 12_000, 20_000, 500
-	var err error
-	for range perProcess {
-		port := strconv.Itoa(lowest + (os.Getpid()*perProcess+int(portsTried.Add(1)))%ports)
+	block, err := portBlock()
+	require.NoError(tb, err)
+	first := block.Addr().(*net.TCPAddr).Port
+	for range portsPerBlock {
+		port := strconv.Itoa(first + int(portsTried.Add(1))%portsPerBlock)
 		var listener net.Listener
 		if listener, err = new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:"+port); err == nil {
 			require.NoError(tb, listener.Close())

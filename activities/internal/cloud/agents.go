@@ -12,7 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/interlock-ops/interlock/activities/internal/script"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/ready"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // Agents returns the ping status of those of the instances that SSM knows.
@@ -56,7 +58,7 @@ type probeKey struct{ instanceID, asked string }
 type probe struct {
 	// commandID is set while one is under way, and last is the latest to end.
 	commandID   string
-	last        *model.Invocation
+	last        *observed.Invocation
 	sent, ended time.Time
 }
 
@@ -81,12 +83,12 @@ func (p *prober) forgetOld() {
 }
 
 // Probe returns the last probe to end on each instance, and sends another, after a pause, wherever none has passed.
-func (r *Region) Probe(ctx context.Context, instances []model.Instance, gates model.InsideGates, pause time.Duration) (map[string]*model.Invocation, error) {
+func (r *Region) Probe(ctx context.Context, instances []observed.Instance, gates ready.InsideGates, pause time.Duration) (map[string]*observed.Invocation, error) {
 	r.prober.forgetOld()
-	keys, last := map[string]probeKey{}, map[string]*model.Invocation{}
+	keys, last := map[string]probeKey{}, map[string]*observed.Invocation{}
 	underWay, due := map[string][]string{}, map[bool][]string{}
 	for _, instance := range instances {
-		keys[instance.ID] = probeKey{instance.ID, model.Digest(gates) + instance.Launched.String()}
+		keys[instance.ID] = probeKey{instance.ID, core.Digest(gates) + instance.Launched.String()}
 		known := r.prober.get(keys[instance.ID])
 		switch last[instance.ID] = known.last; {
 		case known.commandID != "":

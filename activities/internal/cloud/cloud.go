@@ -1,4 +1,4 @@
-// Package cloud makes every call to AWS, and turns the replies into the model's
+// Package cloud makes every call to AWS, and turns the replies into
 // plain data. It decides nothing.
 package cloud
 
@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -13,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -21,8 +23,9 @@ import (
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/metrics"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // Account is one AWS account, as one worker sees it.
@@ -32,6 +35,8 @@ type Account struct {
 
 	mu      sync.Mutex
 	regions map[string]*Region
+	// accountIDs holds the account of each access key that has been used.
+	accountIDs sync.Map
 }
 
 // Options say how a worker treats its account.
@@ -40,6 +45,8 @@ type Options struct {
 	RateShare float64
 	Limits    config.Limits
 	Calls     metrics.Calls
+	// Guard, if set, is given the id of the credentials' account before each call. Its error stops the call.
+	Guard func(ctx context.Context, accountID string) error
 }
 
 // NewAccount makes no call.
@@ -54,34 +61,40 @@ func NewAccount(config aws.Config, options Options) *Account {
 
 // Region holds the clients, rate limits and shared reads of one region.
 type Region struct {
-	ec2    *ec2.Client
-	ssm    *ssm.Client
-	sts    *sts.Client
-	ecs    *ecs.Client
-	elb    *elb.Client
-	sqs    *sqs.Client
-	groups *autoscaling.Client
-	watch  *cloudwatch.Client
-	iam    *iam.Client
-	limits config.Limits
+	ec2     *ec2.Client
+	ssm     *ssm.Client
+	sts     *sts.Client
+	ecs     *ecs.Client
+	elb     *elb.Client
+	classic *classic.Client
+	sqs     *sqs.Client
+	groups  *autoscaling.Client
+	watch   *cloudwatch.Client
+	iam     *iam.Client
+	limits  config.Limits
 
-	fleets poll.Shared[listing]
+	// caller is the id of the account, which the guard keeps from changing.
+	caller   poll.Shared[string]
+	fleets   poll.Shared[listing]
+	unlisted poll.Batched[observed.Fleet]
 	// tagged has each fleet's instances, and checks whether each instance passes its status checks.
-	tagged     poll.Batched[[]model.Instance]
+	tagged     poll.Batched[[]observed.Instance]
 	checks     poll.Batched[bool]
 	impaired   poll.Shared[impairments]
 	datapoints poll.Batched[datapoint]
 	// Instances that are merely watched are read apart, so that thousands of them hold up no step.
-	instances, watched poll.Batched[model.Instance]
-	hooks              poll.Batched[[]model.HookTerms]
-	members            poll.Batched[model.GroupMember]
-	targetGroups       poll.Shared[[]targetGroup]
-	targets            poll.Batched[map[string][]model.Registration]
-	troubles           troubles
-	prober             prober
+	instances, watched             poll.Batched[observed.Instance]
+	hooks                          poll.Batched[[]observed.HookTerms]
+	members                        poll.Batched[observed.GroupMember]
+	scalingGroups                  poll.Batched[observed.Group]
+	clusterNames                   poll.Shared[[]string]
+	targetGroups, classicBalancers poll.Shared[[]targetGroup]
+	targets                        poll.Batched[map[string][]observed.Registration]
+	troubles                       troubles
+	prober                         prober
 	// clusters holds a *Cluster for each ECS cluster's name.
 	clusters sync.Map
-	// revisions holds a model.Revision for each task definition's ARN.
+	// revisions holds an observed.Revision for each task definition's ARN.
 	revisions sync.Map
 	// sizes holds an instanceSize for each instance type, which never changes.
 	sizes sync.Map
@@ -99,17 +112,22 @@ func (a *Account) Region(name string) *Region {
 	config := a.config.Copy()
 	config.Region = name
 	config.APIOptions = append(slices.Clip(config.APIOptions),
-		refuse(a.options.Limits.Region(name)), repeatReads, nameCaller, fenceWrites, newPacer(a.options.RateShare).install, countCalls(a.options.Calls))
+		refuse(a.options.Limits.Region(name)), a.renewCredentials, a.guard(name), repeatReads, keepReplies,
+		nameCaller, fenceWrites, newPacer(a.options.RateShare).install, countCalls(a.options.Calls))
 	region := &Region{
 		ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config),
 		ecs: ecs.NewFromConfig(config), elb: elb.NewFromConfig(config), sqs: sqs.NewFromConfig(config), groups: autoscaling.NewFromConfig(config),
-		watch: cloudwatch.NewFromConfig(config), iam: iam.NewFromConfig(config), limits: a.options.Limits,
+		classic: classic.NewFromConfig(config), watch: cloudwatch.NewFromConfig(config), iam: iam.NewFromConfig(config), limits: a.options.Limits,
 	}
 	region.fleets.Read, region.instances.Read, region.watched.Read = region.listFleets, region.Instances, region.Instances
 	region.tagged.Read, region.checks.Read, region.impaired.Read = region.readTagged, region.readChecks, region.listImpaired
-	region.datapoints.Read = region.readDatapoints
+	region.datapoints.Read, region.caller.Read = region.readDatapoints, region.accountID
 	region.hooks.Read, region.members.Read = region.readHooks, region.readMembers
 	region.targetGroups.Read, region.targets.Read = region.listTargetGroups, region.readTargets
+	region.classicBalancers.Read, region.scalingGroups.Read = region.listClassicBalancers, region.readGroups
+	region.clusterNames.Read, region.unlisted.Read = region.listClusters, region.readUnlisted
+	// A warning about one instance must not wait for a read of another that hangs.
+	region.instances.PollTimeout = time.Second
 	region.prober.probes, region.troubles.byFleet = map[probeKey]probe{}, map[string]troubleRead{}
 	a.regions[name] = region
 	return region
@@ -153,8 +171,10 @@ func inGroups(ids []string, size int, call func(ids []string) error) map[string]
 	for group := range slices.Chunk(ids, size) {
 		err := call(group)
 		verdict, _ := Judge(err)
+		// A policy may allow the call on some instances only.
+		oneMayBeBad := verdict.Reason == core.RequestRefused || HasCode(err, "UnauthorizedOperation", "AccessDeniedException")
 		for _, id := range group {
-			if errs[id] = err; len(group) > 1 && verdict.Reason == model.RequestRefused {
+			if errs[id] = err; len(group) > 1 && oneMayBeBad {
 				errs[id] = call([]string{id})
 			}
 		}

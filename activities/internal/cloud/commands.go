@@ -98,5 +98,10 @@ func (r *Region) SendDocument(ctx context.Context, instanceIDs []string, documen
 	return *reply.Command.CommandId, nil
 }
 
+// CancelCommand asks SSM not to run a command on one instance. It may be too late.
+func (r *Region) CancelCommand(ctx context.Context, commandID, instanceID string) error {
+	return errOf(r.ssm.CancelCommand(ctx, &ssm.CancelCommandInput{CommandId: &commandID, InstanceIds: []string{instanceID}}))
+}
+
 // IsUnreachable reports whether SSM refused a call because it knows no agent on the instance.
 func IsUnreachable(err error) bool { return HasCode(err, "InvalidInstanceId") }

@@ -26,7 +26,7 @@ func countCalls(counter metrics.Calls) func(*middleware.Stack) error {
 }
 
 func resultOf(err error) metrics.Result {
-	if err == nil {
+	if err == nil || HasCode(err, dryRunPassed) {
 		return metrics.OK
 	}
 	verdict, _ := Judge(&smithy.OperationError{Err: err})

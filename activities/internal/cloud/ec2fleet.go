@@ -12,23 +12,27 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // ec2Fleets is the newer of the two fleet APIs.
 type ec2Fleets struct{ *ec2.Client }
 
-func (api ec2Fleets) describe(ctx context.Context, ids ...string) ([]model.Fleet, error) {
+func (api ec2Fleets) describe(ctx context.Context, ids ...string) ([]observed.Fleet, error) {
 	pages := ec2.NewDescribeFleetsPaginator(api, &ec2.DescribeFleetsInput{FleetIds: ids})
-	return all(ctx, pages, func(page *ec2.DescribeFleetsOutput) []model.Fleet { return convert(page.Fleets, ec2FleetOf) })
+	return all(ctx, pages, func(page *ec2.DescribeFleetsOutput) []observed.Fleet { return convert(page.Fleets, ec2FleetOf) })
 }
 
-func ec2FleetOf(data types.FleetData) model.Fleet {
-	fleet := model.Fleet{
+func ec2FleetOf(data types.FleetData) observed.Fleet {
+	fleet := observed.Fleet{
 		ID: aws.ToString(data.FleetId), Type: string(data.Type), Tags: tagMap(data.Tags), Created: aws.ToTime(data.CreateTime),
 		// AWS documents these states with hyphens in one place and underscores in another.
-		State:     model.FleetState(strings.ReplaceAll(string(data.FleetState), "-", "_")),
+		State:     observed.FleetState(strings.ReplaceAll(string(data.FleetState), "-", "_")),
 		Fulfilled: fulfilled(data.FulfilledCapacity, data.FulfilledOnDemandCapacity), Templated: true,
+	}
+	if options := data.SpotOptions; options != nil {
+		fleet.Rebalances = options.MaintenanceStrategies != nil && options.MaintenanceStrategies.CapacityRebalance != nil
+		fleet.StopsInstances = stops(string(options.InstanceInterruptionBehavior))
 	}
 	if spec := data.TargetCapacitySpecification; spec != nil {
 		total := number(spec.TotalTargetCapacity)
@@ -82,7 +86,7 @@ func (api ec2Fleets) launch(ctx context.Context, launch Launch) (string, error) 
 	}
 	input.ClientToken, input.Type = &launch.Token, types.FleetTypeMaintain
 	spec := input.TargetCapacitySpecification
-	setTarget(spec, model.Target{}, launch.Target, spec.DefaultTargetCapacityType == types.DefaultTargetCapacityTypeOnDemand)
+	setTarget(spec, observed.Target{}, launch.Target, spec.DefaultTargetCapacityType == types.DefaultTargetCapacityTypeOnDemand)
 	input.ExcessCapacityTerminationPolicy = cmp.Or(input.ExcessCapacityTerminationPolicy, types.FleetExcessCapacityTerminationPolicyNoTermination)
 	input.TagSpecifications = withTags(input.TagSpecifications, types.ResourceTypeFleet, launch.Tags)
 	reply, err := api.CreateFleet(ctx, &input)
@@ -95,7 +99,7 @@ func (api ec2Fleets) launch(ctx context.Context, launch Launch) (string, error) 
 // setTarget states the total, and the count of the market that is not the
 // default one only if that changes. A count for the default market would
 // contradict a later, lower total.
-func setTarget(spec *types.TargetCapacitySpecificationRequest, from, to model.Target, onDemandByDefault bool) {
+func setTarget(spec *types.TargetCapacitySpecificationRequest, from, to observed.Target, onDemandByDefault bool) {
 	spec.TotalTargetCapacity, spec.SpotTargetCapacity, spec.OnDemandTargetCapacity = count(to.Total()), nil, nil
 	switch {
 	case onDemandByDefault && to.Spot != from.Spot:
@@ -105,7 +109,7 @@ func setTarget(spec *types.TargetCapacitySpecificationRequest, from, to model.Ta
 	}
 }
 
-func (api ec2Fleets) resize(ctx context.Context, fleet model.Fleet, target model.Target, request []byte) error {
+func (api ec2Fleets) resize(ctx context.Context, fleet observed.Fleet, target observed.Target, request []byte) error {
 	configs, err := templateConfigs[types.FleetLaunchTemplateConfigRequest](request)
 	if err != nil {
 		return err

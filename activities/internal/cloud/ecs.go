@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -12,7 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 const (
@@ -29,13 +31,13 @@ type Cluster struct {
 	ecs  *ecs.Client
 	name string
 
-	byInstance, byARN poll.Batched[model.ContainerHost]
-	tasks             poll.Batched[[]model.Task]
-	allTasks          poll.Shared[map[string][]model.Task]
+	byInstance, byARN poll.Batched[observed.ContainerHost]
+	tasks             poll.Batched[[]observed.Task]
+	allTasks          poll.Shared[map[string][]observed.Task]
 	// stopped holds the listed tasks that are known to be STOPPED, which is for good. It belongs to allTasks.
 	stopped map[string]bool
-	// lastLooks holds a lastLook for each service that is watched.
-	lastLooks sync.Map
+	// lastSeenTasks holds a lastSeen for each service that is watched.
+	lastSeenTasks sync.Map
 }
 
 // Cluster returns the same value each time for one name.
@@ -52,18 +54,42 @@ func (r *Region) Cluster(name string) *Cluster {
 	return known.(*Cluster)
 }
 
+// ClusterNames lists the region's ECS clusters.
+func (r *Region) ClusterNames(ctx context.Context, since time.Time) ([]string, error) {
+	names, _, err := r.clusterNames.Since(ctx, since)
+	return names, err
+}
+
+func (r *Region) listClusters(ctx context.Context) (names []string, err error) {
+	err = follow(func(token *string) (*string, error) {
+		page, err := r.ecs.ListClusters(ctx, &ecs.ListClustersInput{NextToken: token})
+		if err != nil {
+			return nil, err
+		}
+		if page.ClusterArns == nil {
+			return nil, unanswered("ECS ListClusters")
+		}
+		names = append(names, convert(page.ClusterArns, path.Base)...)
+		return page.NextToken, nil
+	})
+	return names, err
+}
+
+// IsClusterMissing reports whether ECS refused a call because it has no such cluster.
+func IsClusterMissing(err error) bool { return HasCode(err, "ClusterNotFoundException") }
+
 // HostsOf returns the container instances of EC2 instances, by instance id.
-func (c *Cluster) HostsOf(ctx context.Context, instanceIDs []string, since time.Time) (map[string]model.ContainerHost, error) {
+func (c *Cluster) HostsOf(ctx context.Context, instanceIDs []string, since time.Time) (map[string]observed.ContainerHost, error) {
 	return c.byInstance.Since(ctx, instanceIDs, since)
 }
 
 // Hosts returns container instances by ARN, less those that ECS says are not registered.
-func (c *Cluster) Hosts(ctx context.Context, arns []string, since time.Time) (map[string]model.ContainerHost, error) {
+func (c *Cluster) Hosts(ctx context.Context, arns []string, since time.Time) (map[string]observed.ContainerHost, error) {
 	return c.byARN.Since(ctx, arns, since)
 }
 
-// Tasks returns the tasks that have not stopped, by their host's ARN.
-func (c *Cluster) Tasks(ctx context.Context, hostARNs []string, since time.Time) (map[string][]model.Task, error) {
+// Tasks returns the tasks that have not stopped, and those that died with their host, by their host's ARN.
+func (c *Cluster) Tasks(ctx context.Context, hostARNs []string, since time.Time) (map[string][]observed.Task, error) {
 	if len(hostARNs) == 0 || c.byARN.Len() <= fewHosts {
 		return c.tasks.Since(ctx, hostARNs, since)
 	}
@@ -92,7 +118,7 @@ func (c *Cluster) listHosts(ctx context.Context, query *string) (arns []string, 
 	return arns, err
 }
 
-func (c *Cluster) findHosts(ctx context.Context, instanceIDs []string) (map[string]model.ContainerHost, error) {
+func (c *Cluster) findHosts(ctx context.Context, instanceIDs []string) (map[string]observed.ContainerHost, error) {
 	var arns []string
 	// Instance ids are checked where they enter, so they need no escaping.
 	for chunk := range slices.Chunk(instanceIDs, idsPerFilter) {
@@ -105,12 +131,12 @@ func (c *Cluster) findHosts(ctx context.Context, instanceIDs []string) (map[stri
 	return c.describeHosts(ctx, arns, func(host types.ContainerInstance) *string { return host.Ec2InstanceId })
 }
 
-func (c *Cluster) readHosts(ctx context.Context, arns []string) (map[string]model.ContainerHost, error) {
+func (c *Cluster) readHosts(ctx context.Context, arns []string) (map[string]observed.ContainerHost, error) {
 	return c.describeHosts(ctx, arns, func(host types.ContainerInstance) *string { return host.ContainerInstanceArn })
 }
 
-func (c *Cluster) describeHosts(ctx context.Context, arns []string, key func(types.ContainerInstance) *string) (map[string]model.ContainerHost, error) {
-	hosts := map[string]model.ContainerHost{}
+func (c *Cluster) describeHosts(ctx context.Context, arns []string, key func(types.ContainerInstance) *string) (map[string]observed.ContainerHost, error) {
+	hosts := map[string]observed.ContainerHost{}
 	for chunk := range slices.Chunk(arns, ecsLargeBatch) {
 		reply, err := c.ecs.DescribeContainerInstances(ctx, &ecs.DescribeContainerInstancesInput{Cluster: &c.name, ContainerInstances: chunk})
 		if err != nil {
@@ -121,7 +147,7 @@ func (c *Cluster) describeHosts(ctx context.Context, arns []string, key func(typ
 		}
 		for _, host := range reply.ContainerInstances {
 			if status := aws.ToString(host.Status); status != "INACTIVE" {
-				hosts[aws.ToString(key(host))] = model.ContainerHost{
+				hosts[aws.ToString(key(host))] = observed.ContainerHost{
 					Cluster: c.name, ARN: aws.ToString(host.ContainerInstanceArn), Status: status, Running: int(host.RunningTasksCount + host.PendingTasksCount),
 					InstanceID: aws.ToString(host.Ec2InstanceId), Connected: host.AgentConnected,
 				}
@@ -165,7 +191,7 @@ func (c *Cluster) SetStatus(ctx context.Context, arns []string, status string) m
 	// A failure inside a 200 is that host's alone, and ECS does not say which kinds will last.
 	for arn, reason := range failed {
 		if reason != "MISSING" && reason != "INACTIVE" {
-			errs[arn] = model.Pendingf(model.AWSUnavailable, "ECS %s failed for %s: %s", operation, arn, model.OneLine(reason)).Err()
+			errs[arn] = core.Pendingf(core.AWSUnavailable, "ECS %s failed for %s: %s", operation, arn, core.OneLine(reason)).Err()
 		}
 	}
 	return errs

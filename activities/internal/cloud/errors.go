@@ -9,31 +9,30 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 var deniedCodes = []string{
 	"UnauthorizedOperation", "AccessDenied", "AccessDeniedException", "AuthFailure", "InvalidClientTokenId",
-	"UnrecognizedClientException", "ExpiredToken", "ExpiredTokenException", "SignatureDoesNotMatch",
+	"UnrecognizedClientException", "SignatureDoesNotMatch",
 }
 
 var fleetNotFound = []string{"InvalidSpotFleetRequestId.NotFound", "InvalidFleetId.NotFound"}
 
-// Judge sorts a *model.Problem, or the error of a call to AWS, into its class, and reports false for
+// Judge sorts a *core.Problem, or the error of a call to AWS, into its class, and reports false for
 // any other error. The message leaves out the request id, so that it stays the
 // same for as long as the cause does.
-func Judge(err error) (model.Verdict, bool) {
-	if problem, judged := errors.AsType[*model.Problem](err); judged {
+func Judge(err error) (core.Verdict, bool) {
+	if problem, judged := errors.AsType[*core.Problem](err); judged {
 		return problem.Verdict, true
 	}
 	var call *smithy.OperationError
 	if !errors.As(err, &call) {
-		return model.Verdict{}, false
+		return core.Verdict{}, false
 	}
 	name := call.ServiceID + " " + call.OperationName
 
@@ -43,46 +42,49 @@ func Judge(err error) (model.Verdict, bool) {
 	}
 	var invalid smithy.InvalidParamsError
 	if errors.As(err, &invalid) {
-		return model.Blockedf(model.RequestRefused, "%s: %s", name, model.OneLine(invalid.Error())).WithRemedy(refusedRemedy), true
+		return core.Blockedf(core.RequestRefused, "%s: %s", name, core.OneLine(invalid.Error())).WithRemedy(refusedRemedy), true
 	}
 	var reply smithy.APIError
 	if !errors.As(err, &reply) {
-		return model.Pendingf(model.AWSUnavailable, "%s: %s", name, silence(call.Err)), true
+		return core.Pendingf(core.AWSUnavailable, "%s: %s", name, silence(call.Err)), true
 	}
 	return judgeReply(name, reply, statusOf(err)), true
 }
 
 // judgeCredentials tells a role that STS cannot renew just now from having none. Either way the call was not sent.
-func judgeCredentials(call string, err error) model.Verdict {
+func judgeCredentials(call string, err error) core.Verdict {
 	if renewal, asked := errors.AsType[*smithy.OperationError](err); asked && renewal.ServiceID == "STS" {
-		if verdict, _ := Judge(renewal); verdict.State == model.Pending {
-			return model.Pendingf(model.AccessDenied, "%s: the worker cannot renew its credentials: %s", call, verdict.Message)
+		if verdict, _ := Judge(renewal); verdict.State == core.Pending {
+			return core.Pendingf(core.AccessDenied, "%s: the worker cannot renew its credentials: %s", call, verdict.Message)
 		}
 	}
-	return model.Blockedf(model.AccessDenied, "%s: the worker has no AWS credentials: %s", call, model.OneLine(err.Error())).
+	return core.Blockedf(core.AccessDenied, "%s: the worker has no AWS credentials: %s", call, core.OneLine(err.Error())).
 		WithRemedy("Give the worker credentials, and check them with `interlock doctor`.")
 }
 
-const refusedRemedy = "Mend what AWS complains of, in the account or in the spec."
+const refusedRemedy = "Fix what AWS complains of, in the account or in the spec."
 
-func judgeReply(call string, reply smithy.APIError, status int) model.Verdict {
+func judgeReply(call string, reply smithy.APIError, status int) core.Verdict {
 	code := reply.ErrorCode()
-	message := fmt.Sprintf("%s: %s: %s", call, code, model.OneLine(reply.ErrorMessage()))
+	message := fmt.Sprintf("%s: %s: %s", call, code, core.OneLine(reply.ErrorMessage()))
 	_, throttled := retry.DefaultThrottleErrorCodes[code]
 	switch {
 	case throttled || status == http.StatusTooManyRequests:
-		return model.Pendingf(model.Throttled, "%s", message)
+		return core.Pendingf(core.Throttled, "%s", message)
 	case slices.Contains(fleetNotFound, code):
 		// One read may know a new fleet, and the next not yet.
-		return model.Pendingf(model.FleetUnconfirmed, "%s", message)
+		return core.Pendingf(core.FleetUnconfirmed, "%s", message)
+	case slices.Contains(expiredCodes, code):
+		// Whatever issues the credentials may only be late.
+		return core.Pendingf(core.AccessDenied, "%s", message).WithRemedy("Renew the worker's credentials, and check its clock.")
 	case slices.Contains(deniedCodes, code):
 		// What follows is a page of ciphertext that differs every time.
 		message, _, _ = strings.Cut(message, " Encoded authorization failure message")
-		return model.Blockedf(model.AccessDenied, "%s", message).WithRemedy("Mend the worker's credentials, or grant it that action.")
+		return core.Blockedf(core.AccessDenied, "%s", message).WithRemedy(deniedRemedy(call))
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, strings.HasPrefix(code, "RequestTimeout"):
-		return model.Pendingf(model.AWSUnavailable, "%s", message)
+		return core.Pendingf(core.AWSUnavailable, "%s", message)
 	}
-	return model.Blockedf(model.RequestRefused, "%s", message).WithRemedy(refusedRemedy)
+	return core.Blockedf(core.RequestRefused, "%s", message).WithRemedy(refusedRemedy)
 }
 
 func statusOf(err error) int {
@@ -105,7 +107,7 @@ func silence(err error) string {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return "no usable reply: " + model.OneLine(err.Error())
+	return "no usable reply: " + core.OneLine(err.Error())
 }
 
 // HasCode reports whether AWS answered with one of these error codes.
@@ -116,7 +118,7 @@ func HasCode(err error, codes ...string) bool {
 
 // unanswered is the error for a 200 that lacks what was asked for. That is not an empty list.
 func unanswered(call string) error {
-	return model.Pendingf(model.AWSUnavailable, "%s: the reply does not hold what was asked for", call).Err()
+	return core.Pendingf(core.AWSUnavailable, "%s: the reply does not hold what was asked for", call).Err()
 }
 
 // hasMessage reports whether AWS's error says something.
@@ -128,23 +130,7 @@ func hasMessage(err error, text string) bool {
 // failedInside is the error for a failure that AWS reported inside a 200.
 func failedInside(operation, code, message string) error {
 	if code == "unexpectedError" || code == "" {
-		return model.Pendingf(model.AWSUnavailable, "EC2 %s did not succeed: %s", operation, model.OneLine(code+" "+message)).Err()
+		return core.Pendingf(core.AWSUnavailable, "EC2 %s did not succeed: %s", operation, core.OneLine(code+" "+message)).Err()
 	}
 	return &smithy.OperationError{ServiceID: "EC2", OperationName: operation, Err: &smithy.GenericAPIError{Code: code, Message: message}}
-}
-
-// markedCredentials lets a failure to get credentials be told from one of the call itself.
-type markedCredentials struct{ aws.CredentialsProvider }
-
-type credentialsError struct{ error }
-
-func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	if m.CredentialsProvider == nil {
-		return aws.Credentials{}, &credentialsError{errors.New("none are configured")}
-	}
-	credentials, err := m.CredentialsProvider.Retrieve(ctx)
-	if err != nil && ctx.Err() == nil {
-		err = &credentialsError{err}
-	}
-	return credentials, err
 }

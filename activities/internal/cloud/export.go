@@ -11,13 +11,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // Export reads a fleet afresh, with the request that would launch its like, in the canonical form that
 // a spec's has. That leaves out what Interlock itself decides. The fleet is nil if EC2 does not list it.
-func (r *Region) Export(ctx context.Context, id string) (fleet *model.Fleet, request model.FleetRequest, err error) {
-	if model.IsSpotFleet(id) {
+func (r *Region) Export(ctx context.Context, id string) (fleet *observed.Fleet, request fleet.Request, err error) {
+	if observed.IsSpotFleet(id) {
 		fleet, request.SpotFleet, err = spotFleets{r.ec2}.export(ctx, id)
 	} else {
 		fleet, request.EC2Fleet, err = ec2Fleets{r.ec2}.export(ctx, id)
@@ -28,7 +29,7 @@ func (r *Region) Export(ctx context.Context, id string) (fleet *model.Fleet, req
 	return fleet, request, err
 }
 
-func (api spotFleets) export(ctx context.Context, id string) (*model.Fleet, json.RawMessage, error) {
+func (api spotFleets) export(ctx context.Context, id string) (*observed.Fleet, json.RawMessage, error) {
 	reply, err := api.DescribeSpotFleetRequests(ctx, &ec2.DescribeSpotFleetRequestsInput{SpotFleetRequestIds: []string{id}})
 	if err != nil || len(reply.SpotFleetRequestConfigs) == 0 {
 		return nil, nil, err
@@ -43,7 +44,7 @@ func (api spotFleets) export(ctx context.Context, id string) (*model.Fleet, json
 	return &fleet, request, err
 }
 
-func (api ec2Fleets) export(ctx context.Context, id string) (*model.Fleet, json.RawMessage, error) {
+func (api ec2Fleets) export(ctx context.Context, id string) (*observed.Fleet, json.RawMessage, error) {
 	reply, err := api.DescribeFleets(ctx, &ec2.DescribeFleetsInput{FleetIds: []string{id}})
 	if err != nil || len(reply.Fleets) == 0 {
 		return nil, nil, err

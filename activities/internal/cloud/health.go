@@ -10,11 +10,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // AddChecks sets ChecksPassed on the instances whose status checks are seen to be ok.
-func (r *Region) AddChecks(ctx context.Context, instances []model.Instance) error {
+func (r *Region) AddChecks(ctx context.Context, instances []observed.Instance) error {
 	var running []string
 	for _, instance := range instances {
 		if instance.State == "running" {
@@ -59,12 +61,12 @@ func (r *Region) statuses(ctx context.Context, input *ec2.DescribeInstanceStatus
 
 // impairments keep their error, so that a failure is not asked for again by every operation at every poll.
 type impairments struct {
-	byFleet map[string][]model.Threat
+	byFleet map[string][]drain.Threat
 	err     error
 }
 
 // Impaired returns, by fleet, the instances that EC2 says fail a status check, and since when.
-func (r *Region) Impaired(ctx context.Context, since time.Time) (map[string][]model.Threat, error) {
+func (r *Region) Impaired(ctx context.Context, since time.Time) (map[string][]drain.Threat, error) {
 	found, _, err := r.impaired.Since(ctx, since)
 	if err != nil {
 		return nil, err
@@ -80,15 +82,15 @@ func (r *Region) listImpaired(ctx context.Context) (impairments, error) {
 			return impairments{err: err}, nil //nolint:nilerr // It is part of the answer.
 		}
 		for _, status := range statuses {
-			if since := model.Earliest(impairedSince(status.InstanceStatus), impairedSince(status.SystemStatus)); !since.IsZero() {
+			if since := core.Earliest(impairedSince(status.InstanceStatus), impairedSince(status.SystemStatus)); !since.IsZero() {
 				failing[aws.ToString(status.InstanceId)] = since
 			}
 		}
 	}
 	instances, err := r.Instances(ctx, slices.Sorted(maps.Keys(failing)))
-	found := impairments{byFleet: map[string][]model.Threat{}, err: err}
+	found := impairments{byFleet: map[string][]drain.Threat{}, err: err}
 	for id, instance := range instances {
-		found.byFleet[instance.FleetID] = append(found.byFleet[instance.FleetID], model.Threat{InstanceID: id, FleetID: instance.FleetID, Fate: model.Sick, Since: failing[id]})
+		found.byFleet[instance.FleetID] = append(found.byFleet[instance.FleetID], drain.Threat{InstanceID: id, FleetID: instance.FleetID, Risk: observed.Sick, Since: failing[id]})
 	}
 	return found, nil
 }
@@ -96,7 +98,7 @@ func (r *Region) listImpaired(ctx context.Context) (impairments, error) {
 func impairedSince(check *types.InstanceStatusSummary) (since time.Time) {
 	if check != nil && check.Status == types.SummaryStatusImpaired {
 		for _, detail := range check.Details {
-			since = model.Earliest(since, aws.ToTime(detail.ImpairedSince))
+			since = core.Earliest(since, aws.ToTime(detail.ImpairedSince))
 		}
 	}
 	return since

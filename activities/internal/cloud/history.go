@@ -11,7 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/panics"
 )
 
 // fleetEvent is an entry of a fleet's history.
@@ -28,7 +30,7 @@ var poolPattern = regexp.MustCompile(`([a-z][a-z0-9-]*\.[a-z0-9-]+), ami-.*?\b([
 type LaunchTrouble struct {
 	// Said quotes the latest such entry, and Marks are for the pools that any of them names.
 	Said  string
-	Marks []model.SpotMark
+	Marks []drain.SpotMark
 	Err   error
 	// happened is the time of the entry that is quoted.
 	happened time.Time
@@ -47,7 +49,7 @@ type troubleRead struct {
 }
 
 // LastLaunchTrouble returns what was last read, and reads again in the background if that is older than maxAge.
-// Each fleet needs a call of its own, from a small quota, for which no look should wait.
+// Each fleet needs a call of its own, from a small quota, for which no observation should wait.
 func (r *Region) LastLaunchTrouble(ctx context.Context, id string, maxAge time.Duration) LaunchTrouble {
 	t := &r.troubles
 	t.mu.Lock()
@@ -58,7 +60,10 @@ func (r *Region) LastLaunchTrouble(ctx context.Context, id string, maxAge time.D
 	}
 	t.byFleet[id] = troubleRead{LaunchTrouble: last.LaunchTrouble}
 	go func() {
-		trouble := r.LaunchTrouble(context.WithoutCancel(ctx), id)
+		trouble, err := panics.Call(func() (LaunchTrouble, error) { return r.LaunchTrouble(context.WithoutCancel(ctx), id), nil })
+		if err != nil {
+			trouble.Err = err
+		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		maps.DeleteFunc(t.byFleet, func(_ string, read troubleRead) bool { return !read.at.IsZero() && time.Since(read.at) > historyRead })
@@ -89,11 +94,11 @@ func (r *Region) LaunchTrouble(ctx context.Context, id string) (trouble LaunchTr
 	}
 	for _, event := range events {
 		if pool := poolPattern.FindStringSubmatch(aws.ToString(event.information.EventDescription)); pool != nil {
-			trouble.Marks = append(trouble.Marks, model.SpotMark{Type: pool[1], Zone: pool[2], Until: event.at.Add(model.SpotUnavailability)})
+			trouble.Marks = append(trouble.Marks, drain.SpotMark{Type: pool[1], Zone: pool[2], Until: event.at.Add(drain.SpotUnavailability)})
 		}
 	}
 	latest := slices.MaxFunc(events, func(a, b fleetEvent) int { return a.at.Compare(b.at) })
-	trouble.Said = model.OneLine(aws.ToString(latest.information.EventSubType) + ": " + aws.ToString(latest.information.EventDescription))
+	trouble.Said = core.OneLine(aws.ToString(latest.information.EventSubType) + ": " + aws.ToString(latest.information.EventDescription))
 	trouble.happened = latest.at
 	return trouble
 }

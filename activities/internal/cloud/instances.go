@@ -13,8 +13,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // The tags by which EC2 marks a fleet's instances.
@@ -30,50 +32,50 @@ const (
 
 // FleetInstances returns a fleet's instances in order of id, with their units. All fleets share the
 // reads by tag. A fleet's own list has a small quota, so it is read only where those seem to lack some.
-func (r *Region) FleetInstances(ctx context.Context, fleet model.Fleet) ([]model.Instance, error) {
-	instances, err := r.taggedInstances(ctx, fleet.ID)
+func (r *Region) FleetInstances(ctx context.Context, described observed.Fleet) ([]observed.Instance, error) {
+	instances, err := r.taggedInstances(ctx, described.ID)
 	if err == nil {
-		instances, err = r.weighed(ctx, fleet, instances)
+		instances, err = r.weighed(ctx, described, instances)
 	}
-	if err != nil || decide.AllListed(fleet, instances) {
+	if err != nil || fleet.AllListed(described, instances) {
 		return instances, err
 	}
-	listed, err := r.ListedInstances(ctx, fleet.ID)
+	listed, err := r.ListedInstances(ctx, described.ID)
 	if err != nil {
 		return nil, err
 	}
 	untagged, err := r.Instances(ctx, slices.DeleteFunc(listed, func(id string) bool {
-		_, tagged := slices.BinarySearchFunc(instances, id, func(i model.Instance, id string) int { return cmp.Compare(i.ID, id) })
+		_, tagged := slices.BinarySearchFunc(instances, id, func(i observed.Instance, id string) int { return cmp.Compare(i.ID, id) })
 		return tagged
 	}))
 	if err != nil {
 		return nil, err
 	}
-	return r.weighed(ctx, fleet, slices.AppendSeq(instances, maps.Values(untagged)))
+	return r.weighed(ctx, described, slices.AppendSeq(instances, maps.Values(untagged)))
 }
 
 // weighed returns a sorted copy.
-func (r *Region) weighed(ctx context.Context, fleet model.Fleet, instances []model.Instance) (_ []model.Instance, err error) {
-	instances = slices.SortedFunc(slices.Values(instances), func(a, b model.Instance) int { return cmp.Compare(a.ID, b.ID) })
+func (r *Region) weighed(ctx context.Context, described observed.Fleet, instances []observed.Instance) (_ []observed.Instance, err error) {
+	instances = slices.SortedFunc(slices.Values(instances), func(a, b observed.Instance) int { return cmp.Compare(a.ID, b.ID) })
 	for i := range instances {
-		instances[i].FleetID = fleet.ID
-		if instances[i].Units, err = r.units(ctx, fleet, instances[i]); err != nil {
+		instances[i].FleetID = described.ID
+		if instances[i].Units, err = r.units(ctx, described, instances[i]); err != nil {
 			return nil, err
 		}
 	}
 	return instances, nil
 }
 
-func (r *Region) taggedInstances(ctx context.Context, fleetID string) ([]model.Instance, error) {
+func (r *Region) taggedInstances(ctx context.Context, fleetID string) ([]observed.Instance, error) {
 	tagged, err := r.tagged.Since(ctx, []string{fleetID}, time.Now())
 	return tagged[fleetID], err
 }
 
-func (r *Region) readTagged(ctx context.Context, fleetIDs []string) (map[string][]model.Instance, error) {
-	byTag, byFleet := map[string][]string{}, map[string][]model.Instance{}
+func (r *Region) readTagged(ctx context.Context, fleetIDs []string) (map[string][]observed.Instance, error) {
+	byTag, byFleet := map[string][]string{}, map[string][]observed.Instance{}
 	for _, id := range fleetIDs {
 		tag := ec2FleetTag
-		if model.IsSpotFleet(id) {
+		if observed.IsSpotFleet(id) {
 			tag = spotFleetTag
 		}
 		byTag[tag] = append(byTag[tag], id)
@@ -99,10 +101,10 @@ func (r *Region) ListedInstances(ctx context.Context, fleetID string) ([]string,
 
 // PoolSize counts the instances that are up in a fleet, or else in an Auto Scaling group.
 func (r *Region) PoolSize(ctx context.Context, pool string) (size int, err error) {
-	var instances []model.Instance
-	if group, grouped := strings.CutPrefix(pool, model.PoolOfGroup); grouped {
-		var found map[string]model.Instance
-		found, err = r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+model.TagGroup, wildcards.Replace(group))})
+	var instances []observed.Instance
+	if group, grouped := strings.CutPrefix(pool, drain.PoolOfGroup); grouped {
+		var found map[string]observed.Instance
+		found, err = r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag:"+observed.TagGroup, wildcards.Replace(group))})
 		instances = slices.Collect(maps.Values(found))
 	} else {
 		instances, err = r.taggedInstances(ctx, pool)
@@ -119,19 +121,19 @@ func (r *Region) PoolSize(ctx context.Context, pool string) (size int, err error
 var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
 
 // InstancesSince is Instances, by reads that began at since or later and that callers share.
-func (r *Region) InstancesSince(ctx context.Context, ids []string, since time.Time) (map[string]model.Instance, error) {
+func (r *Region) InstancesSince(ctx context.Context, ids []string, since time.Time) (map[string]observed.Instance, error) {
 	return r.instances.Since(ctx, ids, since)
 }
 
 // WatchedSince is InstancesSince for a caller that is in no hurry.
-func (r *Region) WatchedSince(ctx context.Context, ids []string, since time.Time) (map[string]model.Instance, error) {
+func (r *Region) WatchedSince(ctx context.Context, ids []string, since time.Time) (map[string]observed.Instance, error) {
 	return r.watched.Since(ctx, ids, since)
 }
 
 // Instances returns those of the instances that EC2 lists. It asks by filter,
 // because one unknown id would fail a request by id.
-func (r *Region) Instances(ctx context.Context, ids []string) (map[string]model.Instance, error) {
-	found := map[string]model.Instance{}
+func (r *Region) Instances(ctx context.Context, ids []string) (map[string]observed.Instance, error) {
+	found := map[string]observed.Instance{}
 	for chunk := range slices.Chunk(ids, maxFilterValues) {
 		some, err := r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("instance-id", chunk...)})
 		if err != nil {
@@ -143,7 +145,7 @@ func (r *Region) Instances(ctx context.Context, ids []string) (map[string]model.
 }
 
 // Candidates returns the instance with an id, or with none those that have all the tags.
-func (r *Region) Candidates(ctx context.Context, id string, tags map[string]string) (map[string]model.Instance, error) {
+func (r *Region) Candidates(ctx context.Context, id string, tags map[string]string) (map[string]observed.Instance, error) {
 	if id != "" {
 		return r.Instances(ctx, []string{id})
 	}
@@ -156,23 +158,45 @@ func (r *Region) Candidates(ctx context.Context, id string, tags map[string]stri
 
 var instanceID = regexp.MustCompile(`i-[0-9a-z]+`)
 
-// Unknown returns those of the instances that EC2 says in so many words do not exist.
-func (r *Region) Unknown(ctx context.Context, ids []string) (unknown []string, err error) {
-	for chunk := range slices.Chunk(ids, maxFilterValues) {
-		_, err := r.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: chunk})
-		if HasCode(err, instanceNotFound, "InvalidInstanceID.Malformed") {
-			unknown = append(unknown, instanceID.FindAllString(err.Error(), -1)...)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return unknown, nil
+// Missing is what EC2 says when it is asked outright about instances that it does not list.
+type Missing struct {
+	// Unknown are those that it says in so many words do not exist.
+	Unknown []string
+	// Unlisted are those that it answers with nothing, as it does once an instance has aged out.
+	Unlisted []string
 }
 
-func (r *Region) describeInstances(ctx context.Context, input *ec2.DescribeInstancesInput) (map[string]model.Instance, error) {
+// Missing asks for instances by id.
+func (r *Region) Missing(ctx context.Context, ids []string) (missing Missing, err error) {
+	for chunk := range slices.Chunk(ids, maxFilterValues) {
+		found, err := r.describeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: chunk})
+		if HasCode(err, instanceNotFound, "InvalidInstanceID.Malformed") {
+			missing.Unknown = append(missing.Unknown, instanceID.FindAllString(err.Error(), -1)...)
+			continue
+		}
+		if err != nil {
+			return Missing{}, err
+		}
+		for _, id := range chunk {
+			if _, listed := found[id]; !listed {
+				missing.Unlisted = append(missing.Unlisted, id)
+			}
+		}
+	}
+	return missing, nil
+}
+
+// TaggedOrInFleets returns the instances that are in any fleet, or have one of some tag keys.
+func (r *Region) TaggedOrInFleets(ctx context.Context, keys []string) (map[string]observed.Instance, error) {
+	keys = append(convert(keys, wildcards.Replace), spotFleetTag, ec2FleetTag)
+	return r.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filter("tag-key", keys...), MaxResults: aws.Int32(longestPage)})
+}
+
+func (r *Region) describeInstances(ctx context.Context, input *ec2.DescribeInstancesInput) (map[string]observed.Instance, error) {
+	input.IncludeManagedResources = aws.Bool(true) // An account may hide those of EKS Auto Mode and the like.
 	reservations, err := all(ctx, ec2.NewDescribeInstancesPaginator(r.ec2, input),
 		func(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations })
-	found := map[string]model.Instance{}
+	found := map[string]observed.Instance{}
 	for _, reservation := range reservations {
 		for _, instance := range convert(reservation.Instances, instanceOf) {
 			found[instance.ID] = instance
@@ -181,8 +205,8 @@ func (r *Region) describeInstances(ctx context.Context, input *ec2.DescribeInsta
 	return found, err
 }
 
-func instanceOf(described types.Instance) model.Instance {
-	instance := model.Instance{
+func instanceOf(described types.Instance) observed.Instance {
+	instance := observed.Instance{
 		ID: aws.ToString(described.InstanceId), Type: string(described.InstanceType), SubnetID: aws.ToString(described.SubnetId),
 		Spot:     described.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
 		Windows:  described.Platform != "", // It is set for nothing else, and in either case.
@@ -190,6 +214,7 @@ func instanceOf(described types.Instance) model.Instance {
 	}
 	instance.FleetID = cmp.Or(instance.Tags[spotFleetTag], instance.Tags[ec2FleetTag])
 	instance.VPCID, instance.PublicAddress = aws.ToString(described.VpcId), aws.ToString(described.PublicIpAddress) != ""
+	addAddresses(&instance, described)
 	instance.Volumes = map[string]string{}
 	for _, device := range described.BlockDeviceMappings {
 		if device.Ebs != nil {
@@ -208,10 +233,10 @@ func instanceOf(described types.Instance) model.Instance {
 // instanceSize is what an instance type counts for, by a fleet's unit.
 type instanceSize map[types.TargetCapacityUnitType]float64
 
-func (r *Region) units(ctx context.Context, fleet model.Fleet, instance model.Instance) (float64, error) {
-	unit := types.TargetCapacityUnitType(fleet.Unit)
+func (r *Region) units(ctx context.Context, described observed.Fleet, instance observed.Instance) (float64, error) {
+	unit := types.TargetCapacityUnitType(described.Unit)
 	if unit == "" || unit == types.TargetCapacityUnitTypeUnits {
-		return decide.Units(instance, fleet.Weights), nil
+		return fleet.Units(instance, described.Weights), nil
 	}
 	if size, known := r.sizes.Load(instance.Type); known {
 		return size.(instanceSize)[unit], nil
@@ -240,7 +265,7 @@ func (r *Region) Terminate(ctx context.Context, ids []string) map[string]error {
 	})
 	for id, err := range errs {
 		if HasCode(err, instanceNotFound) {
-			errs[id] = model.Pendingf(model.InstanceNotListed, "EC2 does not know %s", id).Err()
+			errs[id] = core.Pendingf(core.InstanceNotListed, "EC2 does not know %s", id).Err()
 		}
 	}
 	return errs

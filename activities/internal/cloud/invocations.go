@@ -9,15 +9,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // Invocation returns a one-step command's run on one instance, or nil if SSM does not know it yet.
-func (r *Region) Invocation(ctx context.Context, commandID, instanceID string) (*model.Invocation, error) {
+func (r *Region) Invocation(ctx context.Context, commandID, instanceID string) (*observed.Invocation, error) {
 	return r.getInvocation(ctx, &ssm.GetCommandInvocationInput{CommandId: &commandID, InstanceId: &instanceID})
 }
 
-func (r *Region) getInvocation(ctx context.Context, input *ssm.GetCommandInvocationInput) (*model.Invocation, error) {
+func (r *Region) getInvocation(ctx context.Context, input *ssm.GetCommandInvocationInput) (*observed.Invocation, error) {
 	reply, err := r.ssm.GetCommandInvocation(ctx, input)
 	if HasCode(err, "InvocationDoesNotExist") {
 		return nil, nil
@@ -25,7 +25,7 @@ func (r *Region) getInvocation(ctx context.Context, input *ssm.GetCommandInvocat
 	if err != nil {
 		return nil, err
 	}
-	return &model.Invocation{
+	return &observed.Invocation{
 		CommandID: *input.CommandId, Status: string(reply.Status), Details: aws.ToString(reply.StatusDetails), ExitCode: int(reply.ResponseCode),
 		Stdout: aws.ToString(reply.StandardOutputContent), Stderr: aws.ToString(reply.StandardErrorContent),
 	}, nil
@@ -33,15 +33,15 @@ func (r *Region) getInvocation(ctx context.Context, input *ssm.GetCommandInvocat
 
 // Invocations returns a command's runs by instance, whatever its document. The exit code and the
 // start of the output are those of the first step to fail, or else of the last.
-func (r *Region) Invocations(ctx context.Context, commandID string) (map[string]model.Invocation, error) {
+func (r *Region) Invocations(ctx context.Context, commandID string) (map[string]observed.Invocation, error) {
 	listed, err := all(ctx, ssm.NewListCommandInvocationsPaginator(r.ssm, &ssm.ListCommandInvocationsInput{CommandId: &commandID, Details: true}),
 		func(page *ssm.ListCommandInvocationsOutput) []types.CommandInvocation { return page.CommandInvocations })
 	if err != nil && !HasCode(err, "InvalidCommandId") {
 		return nil, err
 	}
-	found := map[string]model.Invocation{}
+	found := map[string]observed.Invocation{}
 	for _, run := range listed {
-		invocation := model.Invocation{CommandID: commandID, Status: string(run.Status), Details: aws.ToString(run.StatusDetails)}
+		invocation := observed.Invocation{CommandID: commandID, Status: string(run.Status), Details: aws.ToString(run.StatusDetails)}
 		telling := slices.IndexFunc(run.CommandPlugins, func(step types.CommandPlugin) bool {
 			return step.Status == types.CommandPluginStatusFailed || step.Status == types.CommandPluginStatusTimedOut
 		})
@@ -67,7 +67,7 @@ func (r *Region) Invocations(ctx context.Context, commandID string) (map[string]
 }
 
 // WithOutput fetches more of an invocation's output than a listing has. It only explains, so a failure changes nothing.
-func (r *Region) WithOutput(ctx context.Context, invocation model.Invocation, instanceID string) model.Invocation {
+func (r *Region) WithOutput(ctx context.Context, invocation observed.Invocation, instanceID string) observed.Invocation {
 	input := &ssm.GetCommandInvocationInput{CommandId: &invocation.CommandID, InstanceId: &instanceID, PluginName: &invocation.Step}
 	if whole, err := r.getInvocation(ctx, input); err == nil && whole != nil && whole.Stdout+whole.Stderr != "" {
 		invocation.Stdout, invocation.Stderr = whole.Stdout, whole.Stderr

@@ -13,7 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // metricQuery is, as JSON, the key of a datapoint.
@@ -32,22 +33,22 @@ type datapoint struct {
 }
 
 // Metric returns a metric's latest datapoint within some time, by a call that all fleets share. To have none is an error, never zero.
-func (r *Region) Metric(ctx context.Context, metric config.Metric, within time.Duration, since time.Time) (model.DemandReading, error) {
+func (r *Region) Metric(ctx context.Context, metric config.Metric, within time.Duration, since time.Time) (observed.DemandReading, error) {
 	key, err := json.Marshal(metricQuery{metric, within})
 	if err != nil {
-		return model.DemandReading{}, err
+		return observed.DemandReading{}, err
 	}
 	points, err := r.datapoints.Since(ctx, []string{string(key)}, since)
 	switch point := points[string(key)]; {
 	case err != nil:
-		return model.DemandReading{}, err
+		return observed.DemandReading{}, err
 	case point.err != nil:
-		return model.DemandReading{}, point.err
+		return observed.DemandReading{}, point.err
 	case point.at.IsZero():
-		return model.DemandReading{}, model.Pendingf(model.DemandStale, "CloudWatch has no datapoint from the last %s", config.Duration(within)).Err()
+		return observed.DemandReading{}, core.Pendingf(core.DemandStale, "CloudWatch has no datapoint from the last %s", config.Duration(within)).Err()
 	default:
 		// The latest minute may lack some of its publishers yet, so the one before it counts too.
-		return model.DemandReading{Work: point.value, UnderWay: point.at.Sub(point.worked) <= time.Minute, At: point.at}, nil
+		return observed.DemandReading{Work: point.value, UnderWay: point.at.Sub(point.worked) <= time.Minute, At: point.at}, nil
 	}
 }
 
@@ -73,7 +74,7 @@ func (r *Region) getMetricData(ctx context.Context, keys []string, points map[st
 			return err
 		}
 		id := "m" + strconv.Itoa(i)
-		keyOf[id], *input.StartTime = key, model.Earliest(*input.StartTime, now.Add(-query.Within))
+		keyOf[id], *input.StartTime = key, core.Earliest(*input.StartTime, now.Add(-query.Within))
 		input.MetricDataQueries = append(input.MetricDataQueries, types.MetricDataQuery{Id: &id, MetricStat: statOf(query.Metric)})
 	}
 	results, err := all(ctx, cloudwatch.NewGetMetricDataPaginator(r.watch, input),
@@ -81,7 +82,7 @@ func (r *Region) getMetricData(ctx context.Context, keys []string, points map[st
 	for _, result := range results {
 		key := keyOf[aws.ToString(result.Id)]
 		if result.StatusCode != types.StatusCodeComplete && result.StatusCode != types.StatusCodePartialData {
-			points[key] = datapoint{err: model.Pendingf(model.AWSUnavailable, "CloudWatch answers %q for it", result.StatusCode).Err()}
+			points[key] = datapoint{err: core.Pendingf(core.AWSUnavailable, "CloudWatch answers %q for it", result.StatusCode).Err()}
 			continue
 		}
 		point := points[key]

@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // Offers lists the overrides of a request's launch templates in order. A template without any is one offer.
-func (r *Region) Offers(ctx context.Context, request model.FleetRequest) (offers []model.Offer, err error) {
+func (r *Region) Offers(ctx context.Context, request fleet.Request) (offers []fleet.Offer, err error) {
 	configs, err := templateConfigs[struct{ Overrides []override }](request.JSON())
 	if err != nil {
 		return nil, err
@@ -19,7 +20,7 @@ func (r *Region) Offers(ctx context.Context, request model.FleetRequest) (offers
 			config.Overrides = []override{{}}
 		}
 		for _, o := range config.Overrides {
-			offer := model.Offer{Weight: weightOf(o.InstanceType, o.SubnetID, o.WeightedCapacity), Zones: subnetList(&o.AvailabilityZone)}
+			offer := fleet.Offer{Weight: weightOf(o.InstanceType, o.SubnetID, o.WeightedCapacity), Zones: subnetList(&o.AvailabilityZone)}
 			for _, subnet := range offer.SubnetIDs {
 				zone, err := r.zoneOf(ctx, subnet)
 				if err != nil {
@@ -38,7 +39,7 @@ func (r *Region) zoneOf(ctx context.Context, subnetID string) (string, error) {
 	if zone, known := r.zones.Load(subnetID); known {
 		return zone.(string), nil
 	}
-	subnets, err := r.subnets(ctx, []model.Placement{{SubnetID: subnetID}})
+	subnets, err := r.subnets(ctx, []observed.Placement{{SubnetID: subnetID}})
 	if err != nil || len(subnets) == 0 {
 		return "", err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // job is what one statement or more of the shipped IAM policy are for.
@@ -35,12 +35,15 @@ func jobs(partition, region, account, queue string) []job {
 		{name: "gates and drains", grants: []grant{
 			{"ec2", "DescribeInstances DescribeInstanceStatus DescribeSpotFleetRequests DescribeFleets DescribeSubnets DescribeRouteTables " +
 				"DescribeNatGateways DescribeTransitGatewayAttachments DescribeVpcEndpoints TerminateInstances", ""},
-			{"autoscaling", "DescribeAutoScalingInstances DescribeLifecycleHooks RecordLifecycleActionHeartbeat CompleteLifecycleAction", ""},
-			{"elasticloadbalancing", "DescribeTargetGroups DescribeTargetHealth DeregisterTargets RegisterTargets", ""},
-			{"ecs", "ListContainerInstances DescribeContainerInstances UpdateContainerInstancesState ListTasks DescribeTasks GetTaskProtection ListServices DescribeServices", ""},
-			{"ssm", "DescribeInstanceInformation ListCommands ListCommandInvocations GetCommandInvocation", ""},
+			{"autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeLifecycleHooks RecordLifecycleActionHeartbeat CompleteLifecycleAction", ""},
+			{"elasticloadbalancing", "DescribeTargetGroups DescribeTargetHealth DeregisterTargets RegisterTargets " +
+				"DescribeLoadBalancers DescribeInstanceHealth DeregisterInstancesFromLoadBalancer RegisterInstancesWithLoadBalancer", ""},
+			{"ecs", "ListClusters ListContainerInstances DescribeContainerInstances UpdateContainerInstancesState " +
+				"ListTasks DescribeTasks GetTaskProtection ListServices DescribeServices", ""},
+			{"ssm", "DescribeInstanceInformation ListCommands ListCommandInvocations GetCommandInvocation CancelCommand", ""},
 			{"ssm", "SendCommand", own("ec2", "instance/i-0")},
 		}},
+		{name: "checks of alarms", optional: true, grants: []grant{{"cloudwatch", "DescribeAlarms", ""}}},
 		{name: "fleets", optional: true, grants: []grant{
 			{"ec2", "RequestSpotFleet ModifySpotFleetRequest CancelSpotFleetRequests DescribeSpotFleetInstances DescribeSpotFleetRequestHistory " +
 				"CreateFleet ModifyFleet DeleteFleets DescribeFleetInstances DescribeFleetHistory RunInstances CreateTags DescribeInstanceTypes " +
@@ -50,11 +53,13 @@ func jobs(partition, region, account, queue string) []job {
 			{"cloudwatch", "GetMetricData", ""},
 		}},
 		{name: "migrations", optional: true, grants: []grant{
-			{"ssm", "GetParameter GetParametersByPath PutParameter", own("ssm", "parameter/interlock/migrations/scope")},
-			{"ec2", "CreateSnapshot DescribeSnapshots", ""},
+			{"ssm", "GetParameter GetParameters GetParametersByPath PutParameter", own("ssm", "parameter/interlock/migrations/scope")},
+			{"ssm", "DescribeDocument", ""},
+			{"ec2", "CreateSnapshot CreateSnapshots DescribeSnapshots DescribeVolumes", ""},
 		}},
 		{name: "deploys", optional: true, grants: []grant{
 			{"ecs", "DescribeTaskDefinition RegisterTaskDefinition TagResource UpdateService StopTask DeregisterContainerInstance", ""},
+			{"ecs", "ListServiceDeployments DescribeServiceDeployments StopServiceDeployment", ""},
 			{"elasticloadbalancing", "DescribeTargetGroupAttributes", ""},
 		}},
 	}
@@ -67,13 +72,13 @@ func jobs(partition, region, account, queue string) []job {
 }
 
 // Access has IAM's policy simulator say what an identity may do, which tries nothing. The queue, if any, is in this region.
-func (r *Region) Access(ctx context.Context, identity, queue string) (found []model.Access, err error) {
+func (r *Region) Access(ctx context.Context, identity, queue string) (found []core.Access, err error) {
 	principal, err := r.principal(ctx, identity)
 	if err != nil {
 		return nil, err
 	}
 	for _, job := range jobs(principal.Partition, r.ec2.Options().Region, principal.AccountID, queue) {
-		access := model.Access{Job: job.name, Optional: job.optional}
+		access := core.Access{Job: job.name, Optional: job.optional}
 		for _, grant := range job.grants {
 			var actions []string
 			for action := range strings.FieldsSeq(grant.actions) {
@@ -110,9 +115,9 @@ func (r *Region) principal(ctx context.Context, identity string) (arn.ARN, error
 
 // simulate returns the actions that the simulator does not say are allowed.
 func (r *Region) simulate(ctx context.Context, principal string, actions []string, resource string) (missing []string, err error) {
-	input := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &principal, ActionNames: actions, ContextEntries: []types.ContextEntry{{
-		ContextKeyName: aws.String("aws:RequestedRegion"), ContextKeyType: types.ContextKeyTypeEnumString, ContextKeyValues: []string{r.ec2.Options().Region},
-	}}}
+	// The shipped policy allows some actions only on instances with such a tag.
+	managed := requestContext(r.ec2.Options().Region, map[string]string{"interlock:managed": "true"})
+	input := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &principal, ActionNames: actions, ContextEntries: managed}
 	if resource != "" {
 		input.ResourceArns = []string{resource}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 // Receive waits for some messages, and may return none.
-func (r *Region) Receive(ctx context.Context, queueURL string) ([]model.Message, error) {
+func (r *Region) Receive(ctx context.Context, queueURL string) ([]core.Message, error) {
 	reply, err := r.sqs.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 		QueueUrl: &queueURL, MaxNumberOfMessages: messagesPerCall, WaitTimeSeconds: longPoll, VisibilityTimeout: visibility,
 		MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameSentTimestamp},
@@ -30,8 +31,8 @@ func (r *Region) Receive(ctx context.Context, queueURL string) ([]model.Message,
 	if err != nil {
 		return nil, err
 	}
-	return convert(reply.Messages, func(received types.Message) model.Message {
-		message := model.Message{ID: aws.ToString(received.MessageId), Receipt: aws.ToString(received.ReceiptHandle), Body: aws.ToString(received.Body), Sent: time.Now().UTC()}
+	return convert(reply.Messages, func(received types.Message) core.Message {
+		message := core.Message{ID: aws.ToString(received.MessageId), Receipt: aws.ToString(received.ReceiptHandle), Body: aws.ToString(received.Body), Sent: time.Now().UTC()}
 		if millis, err := strconv.ParseInt(received.Attributes[string(types.MessageSystemAttributeNameSentTimestamp)], 10, 64); err == nil {
 			message.Sent = time.UnixMilli(millis).UTC()
 		}
@@ -40,7 +41,7 @@ func (r *Region) Receive(ctx context.Context, queueURL string) ([]model.Message,
 }
 
 // Delete removes messages from the queue, and returns how many it did. The rest will come again.
-func (r *Region) Delete(ctx context.Context, queueURL string, messages []model.Message) (deleted int, err error) {
+func (r *Region) Delete(ctx context.Context, queueURL string, messages []core.Message) (deleted int, err error) {
 	for chunk := range slices.Chunk(messages, messagesPerCall) {
 		entries := make([]types.DeleteMessageBatchRequestEntry, len(chunk))
 		for i, message := range chunk {
@@ -69,16 +70,16 @@ func (r *Region) QueueDepth(ctx context.Context, queueURL string) (string, error
 }
 
 // Backlog reads a queue as a demand source.
-func (r *Region) Backlog(ctx context.Context, queueURL string) (model.DemandReading, error) {
+func (r *Region) Backlog(ctx context.Context, queueURL string) (observed.DemandReading, error) {
 	names := []types.QueueAttributeName{types.QueueAttributeNameApproximateNumberOfMessages, types.QueueAttributeNameApproximateNumberOfMessagesNotVisible}
 	reply, err := r.sqs.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &queueURL, AttributeNames: names})
 	if err != nil {
-		return model.DemandReading{}, err
+		return observed.DemandReading{}, err
 	}
 	waiting, waitingErr := strconv.Atoi(reply.Attributes[string(names[0])])
 	inFlight, inFlightErr := strconv.Atoi(reply.Attributes[string(names[1])])
 	if waitingErr != nil || inFlightErr != nil {
-		return model.DemandReading{}, unanswered("SQS GetQueueAttributes")
+		return observed.DemandReading{}, unanswered("SQS GetQueueAttributes")
 	}
-	return model.DemandReading{Work: float64(waiting + inFlight), UnderWay: waiting+inFlight > 0, At: time.Now()}, nil
+	return observed.DemandReading{Work: float64(waiting + inFlight), UnderWay: waiting+inFlight > 0, At: time.Now()}, nil
 }

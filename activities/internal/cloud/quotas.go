@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,15 +15,41 @@ import (
 // callTimeout bounds one call, since the SDK would wait for ever on a silent connection.
 const callTimeout = 30 * time.Second
 
-// quota is a token bucket, as AWS publishes it for each account, region and call.
+// quota is a token bucket, as AWS publishes it for each account and region.
 type quota struct{ burst, perSecond float64 }
 
+// ecsCategories are ECS's buckets. All the calls of a category draw on one.
+var ecsCategories = []struct {
+	quota
+	operations []string
+}{
+	{quota{100, 20}, []string{"ListTasks", "DescribeTasks", "ListContainerInstances", "DescribeContainerInstances"}},
+	{quota{100, 40}, []string{"RunTask", "StopTask", "UpdateContainerInstancesState", "DeregisterContainerInstance"}},
+	{quota{50, 20}, []string{"ListClusters", "DescribeClusters"}},
+	{quota{100, 20}, []string{"ListServices", "DescribeServices"}},
+	{quota{50, 5}, []string{"UpdateService"}},
+	{quota{50, 20}, []string{"ListServiceDeployments", "DescribeServiceDeployments"}},
+	{quota{50, 20}, []string{"DescribeServiceRevisions"}},
+	{quota{50, 20}, []string{"DescribeTaskDefinition", "ListTaskDefinitions"}},
+	{quota{20, 1}, []string{"RegisterTaskDefinition", "DeregisterTaskDefinition"}},
+	{quota{200, 80}, []string{"GetTaskProtection", "UpdateTaskProtection"}},
+}
+
+// bucketOf names the bucket that a call draws on, and gives its size.
+func bucketOf(service, operation string) (string, quota) {
+	for _, category := range ecsCategories {
+		if service == "ECS" && slices.Contains(category.operations, operation) {
+			return service + "." + category.operations[0], category.quota
+		}
+	}
+	return service + "." + operation, quotaOf(service, operation)
+}
+
+// quotaOf is for a call that has a bucket to itself.
 func quotaOf(service, operation string) quota {
 	switch {
 	case service == "SQS":
 		return quota{20_000, 20_000} // It has no quota that a worker could reach.
-	case service == "ECS":
-		return quota{100, 20}
 	case service != "EC2":
 		return quota{20, 10} // The others publish none for most calls, or more than this.
 	case operation == "DescribeSpotFleetRequests":
@@ -63,9 +90,8 @@ func (p *pacer) handle(ctx context.Context, in middleware.InitializeInput, next 
 func (p *pacer) limiter(service, operation string) *rate.Limiter {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	key := service + "." + operation
+	key, q := bucketOf(service, operation)
 	if p.limiters[key] == nil {
-		q := quotaOf(service, operation)
 		p.limiters[key] = rate.NewLimiter(rate.Limit(q.perSecond*p.share), max(int(q.burst*p.share), 1))
 	}
 	return p.limiters[key]

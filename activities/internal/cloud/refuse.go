@@ -5,7 +5,7 @@ import (
 
 	"github.com/aws/smithy-go/middleware"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // refuse has a client make no call at all if the worker's limits have an objection.
@@ -17,7 +17,7 @@ func refuse(objection error) func(*middleware.Stack) error {
 		}
 		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("InterlockRefuse"+objection.Error(),
 			func(context.Context, middleware.InitializeInput, middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-				return middleware.InitializeOutput{}, middleware.Metadata{}, model.Forbidden(objection)
+				return middleware.InitializeOutput{}, middleware.Metadata{}, core.Forbidden(objection)
 			}), middleware.Before)
 	}
 }

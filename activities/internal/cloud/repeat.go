@@ -12,14 +12,14 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // maxRepeatPause bounds the random pause before a read's second try.
 const maxRepeatPause = 100 * time.Millisecond
 
-// repeatReads gives a read that fails a second try. One look is many reads and
-// needs them all, so without this a modest error rate would fail most looks.
+// repeatReads gives a read that fails a second try. One observation is many reads and
+// needs them all, so without this a modest error rate would fail most observations.
 // The SDK's retryer cannot tell reads from writes, and would bypass the rate limits.
 func repeatReads(stack *middleware.Stack) error {
 	if !isRead(stack.ID()) {
@@ -39,7 +39,7 @@ func tryTwice(ctx context.Context, in middleware.InitializeInput, next middlewar
 		return out, metadata, err
 	}
 	verdict, _ := Judge(&smithy.OperationError{Err: err})
-	passing := verdict.Reason == model.Throttled || verdict.Reason == model.AWSUnavailable
+	passing := verdict.Reason == core.Throttled || verdict.Reason == core.AWSUnavailable
 	if !passing || poll.Sleep(ctx, rand.N(maxRepeatPause)) != nil {
 		return out, metadata, err
 	}

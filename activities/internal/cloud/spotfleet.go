@@ -11,22 +11,22 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // spotFleets is the older of the two fleet APIs.
 type spotFleets struct{ *ec2.Client }
 
-func (api spotFleets) describe(ctx context.Context, ids ...string) ([]model.Fleet, error) {
+func (api spotFleets) describe(ctx context.Context, ids ...string) ([]observed.Fleet, error) {
 	pages := ec2.NewDescribeSpotFleetRequestsPaginator(api, &ec2.DescribeSpotFleetRequestsInput{SpotFleetRequestIds: ids})
-	return all(ctx, pages, func(page *ec2.DescribeSpotFleetRequestsOutput) []model.Fleet {
+	return all(ctx, pages, func(page *ec2.DescribeSpotFleetRequestsOutput) []observed.Fleet {
 		return convert(page.SpotFleetRequestConfigs, spotFleetOf)
 	})
 }
 
-func spotFleetOf(request types.SpotFleetRequestConfig) model.Fleet {
-	fleet := model.Fleet{
-		ID: aws.ToString(request.SpotFleetRequestId), State: model.FleetState(request.SpotFleetRequestState),
+func spotFleetOf(request types.SpotFleetRequestConfig) observed.Fleet {
+	fleet := observed.Fleet{
+		ID: aws.ToString(request.SpotFleetRequestId), State: observed.FleetState(request.SpotFleetRequestState),
 		Tags: tagMap(request.Tags), Created: aws.ToTime(request.CreateTime),
 	}
 	config := request.SpotFleetRequestConfig
@@ -38,6 +38,8 @@ func spotFleetOf(request types.SpotFleetRequestConfig) model.Fleet {
 	fleet.Target.OnDemand = number(config.OnDemandTargetCapacity)
 	fleet.Target.Spot = number(config.TargetCapacity) - fleet.Target.OnDemand
 	fleet.Fulfilled = fulfilled(config.FulfilledCapacity, config.OnDemandFulfilledCapacity)
+	fleet.Rebalances = config.SpotMaintenanceStrategies != nil && config.SpotMaintenanceStrategies.CapacityRebalance != nil
+	fleet.StopsInstances, fleet.TargetGroups = stops(string(config.InstanceInterruptionBehavior)), attachedTo(config.LoadBalancersConfig)
 	for _, spec := range config.LaunchSpecifications {
 		fleet.Weights = append(fleet.Weights, weightOf(spec.InstanceType, spec.SubnetId, spec.WeightedCapacity))
 	}
@@ -52,8 +54,24 @@ func spotFleetOf(request types.SpotFleetRequestConfig) model.Fleet {
 	return fleet
 }
 
-func fulfilled(total, onDemand *float64) model.Capacity[float64] {
-	return model.Capacity[float64]{Spot: max(aws.ToFloat64(total)-aws.ToFloat64(onDemand), 0), OnDemand: aws.ToFloat64(onDemand)}
+func attachedTo(config *types.LoadBalancersConfig) (groups []string) {
+	if config != nil && config.TargetGroupsConfig != nil {
+		groups = convert(config.TargetGroupsConfig.TargetGroups, func(group types.TargetGroup) string { return aws.ToString(group.Arn) })
+	}
+	if config != nil && config.ClassicLoadBalancersConfig != nil {
+		for _, balancer := range config.ClassicLoadBalancersConfig.ClassicLoadBalancers {
+			groups = append(groups, observed.ClassicPrefix+aws.ToString(balancer.Name))
+		}
+	}
+	return groups
+}
+
+func stops(interruptionBehavior string) bool {
+	return interruptionBehavior == "stop" || interruptionBehavior == "hibernate"
+}
+
+func fulfilled(total, onDemand *float64) observed.Capacity[float64] {
+	return observed.Capacity[float64]{Spot: max(aws.ToFloat64(total)-aws.ToFloat64(onDemand), 0), OnDemand: aws.ToFloat64(onDemand)}
 }
 
 func (api spotFleets) instanceIDs(ctx context.Context, id string) (ids []string, err error) {
@@ -101,7 +119,7 @@ func (api spotFleets) launch(ctx context.Context, launch Launch) (string, error)
 	return aws.ToString(reply.SpotFleetRequestId), nil
 }
 
-func (api spotFleets) resize(ctx context.Context, fleet model.Fleet, target model.Target, request []byte) error {
+func (api spotFleets) resize(ctx context.Context, fleet observed.Fleet, target observed.Target, request []byte) error {
 	input := ec2.ModifySpotFleetRequestInput{
 		SpotFleetRequestId: &fleet.ID, TargetCapacity: count(target.Total()), ExcessCapacityTerminationPolicy: types.ExcessCapacityTerminationPolicyNoTermination,
 	}

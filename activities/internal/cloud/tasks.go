@@ -11,10 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
-func (c *Cluster) readHostsTasks(ctx context.Context, hostARNs []string) (map[string][]model.Task, error) {
+func (c *Cluster) readHostsTasks(ctx context.Context, hostARNs []string) (map[string][]observed.Task, error) {
 	var arns []string
 	for _, host := range hostARNs {
 		some, err := c.listTasks(ctx, ecs.ListTasksInput{ContainerInstance: &host})
@@ -26,7 +26,7 @@ func (c *Cluster) readHostsTasks(ctx context.Context, hostARNs []string) (map[st
 	return c.describeTasks(ctx, arns, map[string]bool{})
 }
 
-func (c *Cluster) readAllTasks(ctx context.Context) (map[string][]model.Task, error) {
+func (c *Cluster) readAllTasks(ctx context.Context) (map[string][]observed.Task, error) {
 	arns, err := c.listTasks(ctx, ecs.ListTasksInput{})
 	if err != nil {
 		return nil, err
@@ -39,22 +39,23 @@ func (c *Cluster) readAllTasks(ctx context.Context) (map[string][]model.Task, er
 	return c.describeTasks(ctx, slices.DeleteFunc(arns, func(arn string) bool { return stopped[arn] }), stopped)
 }
 
-// describeTasks returns those that have not stopped by their host, and notes the others.
-func (c *Cluster) describeTasks(ctx context.Context, arns []string, stopped map[string]bool) (map[string][]model.Task, error) {
+// describeTasks returns what [Cluster.Tasks] does, and notes the others.
+func (c *Cluster) describeTasks(ctx context.Context, arns []string, stopped map[string]bool) (map[string][]observed.Task, error) {
 	described, err := c.describe(ctx, arns)
 	if err != nil {
 		return nil, err
 	}
-	tasks := map[string][]model.Task{}
+	tasks := map[string][]observed.Task{}
 	for _, task := range described {
-		if stopped[task.ARN] = task.Stopped(); !task.Stopped() {
+		stopped[task.ARN] = task.Stopped() && !task.HostDied && !task.NeverExited
+		if !stopped[task.ARN] {
 			tasks[task.HostARN] = append(tasks[task.HostARN], task)
 		}
 	}
 	return tasks, nil
 }
 
-func (c *Cluster) describe(ctx context.Context, arns []string) (tasks []model.Task, err error) {
+func (c *Cluster) describe(ctx context.Context, arns []string) (tasks []observed.Task, err error) {
 	slices.Sort(arns)
 	for chunk := range slices.Chunk(slices.Compact(arns), ecsLargeBatch) {
 		reply, err := c.ecs.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &c.name, Tasks: chunk})
@@ -70,17 +71,19 @@ func (c *Cluster) describe(ctx context.Context, arns []string) (tasks []model.Ta
 	return tasks, nil
 }
 
-func taskOf(described types.Task) model.Task {
+func taskOf(described types.Task) observed.Task {
 	amount := func(text *string) int {
 		n, _ := strconv.Atoi(aws.ToString(text)) // It only informs.
 		return n
 	}
-	task := model.Task{
+	task := observed.Task{
 		ARN: aws.ToString(described.TaskArn), Group: aws.ToString(described.Group), Desired: aws.ToString(described.DesiredStatus), Last: aws.ToString(described.LastStatus),
 		Definition: aws.ToString(described.TaskDefinitionArn), StartedBy: aws.ToString(described.StartedBy), HostARN: aws.ToString(described.ContainerInstanceArn),
 		Health: string(described.HealthStatus), Fargate: described.LaunchType == types.LaunchTypeFargate,
-		Told: aws.ToTime(cmp.Or(described.StoppingAt, described.StoppedAt)).UTC(), StopReason: aws.ToString(described.StoppedReason),
+		StoppingAt: aws.ToTime(cmp.Or(described.StoppingAt, described.StoppedAt)).UTC(), StopReason: aws.ToString(described.StoppedReason),
 	}
+	task.Managed = described.LaunchType == types.LaunchTypeManagedInstances || described.LaunchType == types.LaunchTypeExternal
+	task.Addresses, task.HostPorts = endpointsOf(described)
 	for _, container := range described.Containers {
 		task.CPU, task.Memory = task.CPU+amount(container.Cpu), task.Memory+cmp.Or(amount(container.MemoryReservation), amount(container.Memory))
 		// On EC2 the task's own reason is only that it failed to start.
@@ -91,7 +94,25 @@ func taskOf(described types.Task) model.Task {
 	task.CPU, task.Memory = cmp.Or(amount(described.Cpu), task.CPU), cmp.Or(amount(described.Memory), task.Memory)
 	task.Failed = described.StopCode == types.TaskStopCodeTaskFailedToStart || described.StopCode == types.TaskStopCodeEssentialContainerExited ||
 		strings.Contains(task.StopReason, "health check")
+	// A task that is moved for an interruption in good time has such a stop code too, but only after it was told to stop.
+	byInterruption := described.StopCode == types.TaskStopCodeSpotInterruption || described.StopCode == types.TaskStopCodeTerminationNotice
+	task.HostDied = strings.HasPrefix(task.StopReason, "Host EC2") || byInterruption && described.StoppingAt == nil
+	exited := slices.ContainsFunc(described.Containers, func(container types.Container) bool { return container.ExitCode != nil })
+	task.NeverExited = task.Stopped() && described.StartedAt != nil && !exited
 	return task
+}
+
+func endpointsOf(task types.Task) (addresses []string, hostPorts []int) {
+	for _, container := range task.Containers {
+		for _, network := range container.NetworkInterfaces {
+			addresses = append(addresses, aws.ToString(network.PrivateIpv4Address), aws.ToString(network.Ipv6Address))
+		}
+		for _, binding := range container.NetworkBindings {
+			hostPorts = append(hostPorts, number(binding.HostPort))
+		}
+	}
+	slices.Sort(addresses)
+	return slices.DeleteFunc(slices.Compact(addresses), func(address string) bool { return address == "" }), hostPorts
 }
 
 // listTasks asks in the order in which a task moves, so that only a lagging read can miss it in both lists.
@@ -117,7 +138,7 @@ func (c *Cluster) listTasks(ctx context.Context, input ecs.ListTasksInput) (arns
 }
 
 // MarkProtected returns a host's tasks with Protected set. That only explains a wait, so a failure leaves it unset.
-func (c *Cluster) MarkProtected(ctx context.Context, tasks []model.Task) []model.Task {
+func (c *Cluster) MarkProtected(ctx context.Context, tasks []observed.Task) []observed.Task {
 	tasks = slices.Clone(tasks)
 	var arns []string
 	for _, task := range tasks {

@@ -10,7 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 var templateNotFound = []string{
@@ -28,14 +30,14 @@ func (r *Region) templateVersion(ctx context.Context, spec types.FleetLaunchTemp
 	case err != nil:
 		return version, err
 	case len(reply.LaunchTemplateVersions) != 1 || reply.LaunchTemplateVersions[0].LaunchTemplateData == nil:
-		return version, model.Pendingf(model.AWSUnavailable, "EC2 answered without version %s of the launch template %s", wanted, name).Err()
+		return version, core.Pendingf(core.AWSUnavailable, "EC2 answered without version %s of the launch template %s", wanted, name).Err()
 	}
 	return reply.LaunchTemplateVersions[0], nil
 }
 
 // CopyTemplate makes a launch template like a pinned one, with the pinned AMI.
 // A new version of the user's own would move their $Latest. A repeat finds the copy by its name.
-func (r *Region) CopyTemplate(ctx context.Context, pin model.TemplatePin, name string, tags map[string]string) (model.TemplatePin, error) {
+func (r *Region) CopyTemplate(ctx context.Context, pin fleet.TemplateVersion, name string, tags map[string]string) (fleet.TemplateVersion, error) {
 	source, err := r.templateVersion(ctx, types.FleetLaunchTemplateSpecification{LaunchTemplateId: &pin.ID, Version: aws.String(strconv.FormatInt(pin.Version, 10))})
 	if err != nil {
 		return pin, err
@@ -54,13 +56,13 @@ func (r *Region) CopyTemplate(ctx context.Context, pin model.TemplatePin, name s
 		return pin, err
 	}
 	if err == nil && reply.LaunchTemplate != nil {
-		return model.TemplatePin{ID: aws.ToString(reply.LaunchTemplate.LaunchTemplateId), Version: 1}, nil
+		return fleet.TemplateVersion{ID: aws.ToString(reply.LaunchTemplate.LaunchTemplateId), Version: 1}, nil
 	}
 	copies, err := r.templates(ctx, filter("launch-template-name", name))
 	if err != nil || len(copies) == 0 {
-		return pin, cmp.Or(err, model.Pendingf(model.AWSUnavailable, "EC2 does not list the launch template %s yet", name).Err())
+		return pin, cmp.Or(err, core.Pendingf(core.AWSUnavailable, "EC2 does not list the launch template %s yet", name).Err())
 	}
-	return model.TemplatePin{ID: copies[0].ID, Version: 1}, nil
+	return fleet.TemplateVersion{ID: copies[0].ID, Version: 1}, nil
 }
 
 // Template is a launch template.
@@ -71,7 +73,7 @@ type Template struct {
 
 // TemplatesOf lists the launch templates that were made for one launch.
 func (r *Region) TemplatesOf(ctx context.Context, token string) ([]Template, error) {
-	return r.templates(ctx, filter("tag:"+model.TagLaunch, token))
+	return r.templates(ctx, filter("tag:"+observed.TagLaunch, token))
 }
 
 func (r *Region) templates(ctx context.Context, filters []types.Filter) ([]Template, error) {

@@ -11,7 +11,8 @@ import (
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 const maxSize = 16 << 20
@@ -29,12 +30,12 @@ type reply struct {
 }
 
 // Group returns one group's demand from a reply that was asked for at since or later.
-// Its error is a *model.Problem, which never quotes the reply: the URL may be anything's.
-func (r *Reader) Group(ctx context.Context, url, name string, since time.Time) (model.DemandReading, error) {
+// Its error is a *core.Problem, which never quotes the reply: the URL may be anything's.
+func (r *Reader) Group(ctx context.Context, url, name string, since time.Time) (observed.DemandReading, error) {
 	shared, _ := r.replies.LoadOrStore(url, &poll.Shared[reply]{Read: func(ctx context.Context) (reply, error) { return get(ctx, url) }})
 	all, asked, err := shared.(*poll.Shared[reply]).Since(ctx, since)
 	if err != nil {
-		return model.DemandReading{}, err
+		return observed.DemandReading{}, err
 	}
 	var group struct {
 		Work *float64 `json:"work"`
@@ -42,18 +43,18 @@ func (r *Reader) Group(ctx context.Context, url, name string, since time.Time) (
 	}
 	switch text, listed := all.Groups[name]; {
 	case !listed:
-		return model.DemandReading{}, unusable("the reply does not list the group")
+		return observed.DemandReading{}, unusable("the reply does not list the group")
 	case json.Unmarshal(text, &group) != nil || group.Work == nil:
-		return model.DemandReading{}, unusable("its work must be a number, and its busy a list of instance ids")
+		return observed.DemandReading{}, unusable("its work must be a number, and its busy a list of instance ids")
 	}
-	reading := model.DemandReading{Work: *group.Work, UnderWay: *group.Work > 0, At: cmp.Or(all.Time, asked)}
+	reading := observed.DemandReading{Work: *group.Work, UnderWay: *group.Work > 0, At: cmp.Or(all.Time, asked)}
 	if group.Busy != nil {
 		reading.Busy = map[string]bool{}
 	}
 	for _, id := range group.Busy {
 		// A host's name would match no instance, and so make a busy one look idle.
 		if reading.Busy[id] = true; !config.IsInstanceID(id) {
-			return model.DemandReading{}, unusable("its busy list has something that is no instance id")
+			return observed.DemandReading{}, unusable("its busy list has something that is no instance id")
 		}
 	}
 	return reading, nil
@@ -72,7 +73,7 @@ func get(ctx context.Context, url string) (all reply, err error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return all, model.Pendingf(model.DemandUnavailable, "it answers with the status %d", response.StatusCode).Err()
+		return all, core.Pendingf(core.DemandUnavailable, "it answers with the status %d", response.StatusCode).Err()
 	}
 	switch body, err := io.ReadAll(io.LimitReader(response.Body, maxSize+1)); {
 	case err != nil:
@@ -85,4 +86,4 @@ func get(ctx context.Context, url string) (all reply, err error) {
 	return all, nil
 }
 
-func unusable(why string) error { return model.Pendingf(model.DemandUnavailable, "%s", why).Err() }
+func unusable(why string) error { return core.Pendingf(core.DemandUnavailable, "%s", why).Err() }

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
-// timeout is also how long a silent endpoint holds up each look at its fleets.
+// timeout is also how long a silent endpoint holds up each read of its fleets.
 const timeout = 5 * time.Second
 
 // client follows no redirect, so that only the host that was named is ever asked.
@@ -18,11 +19,14 @@ var client = &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, [
 
 // silence words a request that got no reply. It leaves out the URL, which may be a secret, and the port numbers, which differ each time.
 func silence(err error) string {
+	if os.IsTimeout(err) {
+		return "no reply within " + timeout.String()
+	}
 	var network *net.OpError
 	if errors.As(err, &network) {
 		err = network.Err
 	} else if cause := errors.Unwrap(err); cause != nil {
 		err = cause
 	}
-	return "no reply: " + model.Clip(model.OneLine(err.Error()), 200)
+	return "no reply: " + core.Clip(core.OneLine(err.Error()), 200)
 }

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // Webhook takes JSON as Slack's incoming webhooks do.
@@ -26,12 +26,12 @@ type message struct {
 }
 
 type linked struct {
-	model.Summary
+	core.Summary
 	URL string `json:"url,omitempty"`
 }
 
-// Post tells of operations that have halted or recovered. Its error is a *model.Problem.
-func (w Webhook) Post(ctx context.Context, operations []model.Summary) error {
+// Post tells of operations that have halted, lost work or recovered. Its error is a *core.Problem.
+func (w Webhook) Post(ctx context.Context, operations []core.Summary) error {
 	body, err := json.Marshal(w.compose(operations))
 	if err != nil {
 		return err
@@ -53,10 +53,10 @@ func (w Webhook) Post(ctx context.Context, operations []model.Summary) error {
 }
 
 func undelivered(why string) error {
-	return model.Pendingf(model.WebhookUnavailable, "the webhook was not told: %s", why).Err()
+	return core.Pendingf(core.WebhookUnavailable, "the webhook did not get the message: %s", why).Err()
 }
 
-func (w Webhook) compose(operations []model.Summary) (m message) {
+func (w Webhook) compose(operations []core.Summary) (m message) {
 	const shown = 10
 	var lines []string
 	for i, operation := range operations {
@@ -79,18 +79,20 @@ func (w Webhook) compose(operations []model.Summary) (m message) {
 var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
 
 func (l linked) line() string {
-	name := inert.Replace(model.OneLine(l.ID))
+	name := inert.Replace(core.OneLine(l.ID))
 	if l.URL != "" {
 		name = "<" + inert.Replace(l.URL) + "|" + name + ">"
 	}
 	state := strings.TrimSpace(fmt.Sprint(l.Phase, " ", l.Reason))
-	switch l.Phase {
-	case model.Halted:
+	switch {
+	case l.Reason == core.WorkLost:
+		state = "*Lost work* (" + string(l.Reason) + ")"
+	case l.Phase == core.Halted:
 		state = fmt.Sprintf("*Halted* (%s)", l.Reason)
-	case model.Failed, model.Aborted:
+	case l.Phase == core.Failed, l.Phase == core.Aborted:
 		state = "*Ended* (" + state + ")"
 	default:
 		state = "*Recovered* (" + state + ")"
 	}
-	return fmt.Sprintf("%s %s: `%s`", state, name, inert.Replace(model.OneLine(l.Message)))
+	return fmt.Sprintf("%s %s: `%s`", state, name, inert.Replace(core.OneLine(l.Message)))
 }

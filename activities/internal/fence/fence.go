@@ -40,7 +40,7 @@ func Lease(term time.Duration, renew func(context.Context) error) Guard {
 	return func(ctx context.Context) error {
 		mu.Lock()
 		defer mu.Unlock()
-		// The term runs from the question, and is checked again, because the answer can be as stale as any other.
+		// The term runs from the request, and is checked again, because the answer can be as stale as any other.
 		for !Within(term, renewed) {
 			asked := time.Now()
 			if err := renew(ctx); err != nil {

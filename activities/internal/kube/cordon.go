@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // nodePatch is a JSON merge patch, in which null removes.
@@ -31,10 +31,10 @@ type nodePatch struct {
 }
 
 // Close cordons and taints a node, and keeps load balancer controllers from registering it again.
-func (c *Cluster) Close(ctx context.Context, name string, mark model.NodeMark) error {
+func (c *Cluster) Close(ctx context.Context, key observed.NodeKey, mark observed.NodeMark) error {
 	c.ExpectCordons()
 	defer c.ExpectCordons()
-	return problem("cordon "+name, c.edit(ctx, name, mark.InstanceID, true, func(node *corev1.Node, patch *nodePatch) (bool, error) {
+	return problem("cordon "+key.Name, c.edit(ctx, key, true, func(node *corev1.Node, patch *nodePatch) (bool, error) {
 		_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
 		mark.WasCordoned, mark.WasExcluded = node.Spec.Unschedulable, excluded
 		if earlier := markOf(node); earlier != nil {
@@ -51,8 +51,8 @@ func (c *Cluster) Close(ctx context.Context, name string, mark model.NodeMark) e
 }
 
 // Open undoes what Close did, and nothing that somebody else had. It reports whether there was anything to undo.
-func (c *Cluster) Open(ctx context.Context, name, instanceID string) (opened bool, err error) {
-	err = c.edit(ctx, name, instanceID, false, func(node *corev1.Node, patch *nodePatch) (bool, error) {
+func (c *Cluster) Open(ctx context.Context, key observed.NodeKey) (opened bool, err error) {
+	err = c.edit(ctx, key, false, func(node *corev1.Node, patch *nodePatch) (bool, error) {
 		mark := markOf(node)
 		patch.Metadata.Annotations[markAnnotation] = nil
 		patch.Spec.Unschedulable = node.Spec.Unschedulable && (mark == nil || mark.WasCordoned)
@@ -62,29 +62,29 @@ func (c *Cluster) Open(ctx context.Context, name, instanceID string) (opened boo
 		opened = mark != nil || slices.ContainsFunc(node.Spec.Taints, ourTaint)
 		return opened || metav1.HasAnnotation(node.ObjectMeta, markAnnotation), nil
 	})
-	return opened, problem("uncordon "+name, err)
+	return opened, problem("uncordon "+key.Name, err)
 }
 
 // VoidLateClose changes a node, so that a Close that is still on its way fails. Open removes what it writes.
-func (c *Cluster) VoidLateClose(ctx context.Context, name, instanceID string) error {
-	return problem("uncordon "+name, c.edit(ctx, name, instanceID, false, func(node *corev1.Node, patch *nodePatch) (bool, error) {
+func (c *Cluster) VoidLateClose(ctx context.Context, key observed.NodeKey) error {
+	return problem("uncordon "+key.Name, c.edit(ctx, key, false, func(node *corev1.Node, patch *nodePatch) (bool, error) {
 		patch.Metadata.Annotations[markAnnotation] = new("")
 		patch.Spec.Unschedulable, patch.Spec.Taints = node.Spec.Unschedulable, node.Spec.Taints
 		return !metav1.HasAnnotation(node.ObjectMeta, markAnnotation), nil
 	}))
 }
 
-// edit patches an instance's node, unless it has gone. The patch starts with the
+// edit patches the node that a key names, unless it has gone. The patch starts with the
 // node's taints, less ours. If the view may be tried first, that usually saves a read.
-func (c *Cluster) edit(ctx context.Context, name, instanceID string, tryView bool, change func(*corev1.Node, *nodePatch) (needed bool, err error)) error {
+func (c *Cluster) edit(ctx context.Context, key observed.NodeKey, tryView bool, change func(*corev1.Node, *nodePatch) (needed bool, err error)) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	nodes := c.client.CoreV1().Nodes()
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-		node := newest(indexed[corev1.Node](c.view.nodes, instanceID), instanceID)
+		node := c.viewedNode(key)
 		if node == nil || !tryView {
 			// Names are used again, by other instances.
-			if node, err = got(nodes.Get(ctx, name, metav1.GetOptions{})); err != nil || instanceOf(node) != instanceID {
+			if node, err = got(nodes.Get(ctx, key.Name, metav1.GetOptions{})); err != nil || !belongsTo(node, key) {
 				return err
 			}
 		}
@@ -115,11 +115,11 @@ const (
 )
 
 // ExpectCordons has other calls give way for a moment. In a storm, a pod evicted
-// early could land on a node that is doomed too and not yet cordoned.
+// early could land on a node that is about to go too and not yet cordoned.
 func (c *Cluster) ExpectCordons() { c.cordoned.Store(time.Now().UnixNano()) }
 
-// yield waits for a pause in the cordons, but no longer than mostYielded after a time.
-func (c *Cluster) yield(ctx context.Context, asked time.Time) error {
+// Yield waits for a pause in the cordons, but no longer than mostYielded after a time.
+func (c *Cluster) Yield(ctx context.Context, asked time.Time) error {
 	for {
 		wait := min(time.Until(time.Unix(0, c.cordoned.Load()).Add(hush)), time.Until(asked.Add(mostYielded)))
 		if wait <= 0 {

@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/scaledown"
 )
 
 const (
@@ -18,8 +19,8 @@ const (
 	eventBacklog = 10_000
 )
 
-// Tell emits an Event about a node. It returns at once, and the Event may be lost.
-func (c *Cluster) Tell(node, reason, message string) {
+// RecordEvent emits an Event about a node. It returns at once, and the Event may be lost.
+func (c *Cluster) RecordEvent(node, reason, message string) {
 	// `kubectl describe node` looks for Events whose UID is the node's name, as the kubelet's is.
 	c.emit(corev1.ObjectReference{Kind: "Node", Name: node, UID: types.UID(node)}, corev1.EventTypeNormal, reason, message)
 }
@@ -32,13 +33,13 @@ func (c *Cluster) emit(about corev1.ObjectReference, eventType, reason, message 
 	}
 }
 
-// TellSet emits an Event about a StatefulSet, and waits for that, so that a set's Events are in order.
-func (c *Cluster) TellSet(ctx context.Context, told model.SetEvent) error {
+// RecordSetEvent emits an Event about a StatefulSet, and waits for that, so that a set's Events are in order.
+func (c *Cluster) RecordSetEvent(ctx context.Context, told scaledown.SetEvent) error {
 	const limit, maxMessage = 3 * time.Second, 1000
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	about := corev1.ObjectReference{APIVersion: "apps/v1", Kind: "StatefulSet", Namespace: told.Namespace, Name: told.Name, UID: types.UID(told.UID)}
-	event := newEvent(about, corev1.EventTypeNormal, told.Reason, model.Clip(told.Message, maxMessage))
+	event := newEvent(about, corev1.EventTypeNormal, told.Reason, core.Clip(told.Message, maxMessage))
 	if told.Warning {
 		event.Type = corev1.EventTypeWarning
 	}
@@ -70,7 +71,7 @@ func (c *Cluster) emitAll(ctx context.Context) {
 func (c *Cluster) write(ctx context.Context, event *corev1.Event) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for c.yield(ctx, event.FirstTimestamp.Time) == nil && c.Backlog() > 0 {
+	for c.Yield(ctx, event.FirstTimestamp.Time) == nil && c.Backlog() > 0 {
 		_ = poll.Sleep(ctx, hush) // The loop's condition sees the context end.
 	}
 	// An Event only informs, and the drain's own status has all that it says.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"regexp"
 	"sync"
 	"time"
 
@@ -14,18 +15,20 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/interlock-ops/interlock/activities/internal/fence"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
+	"github.com/interlock-ops/interlock/internal/panics"
 )
 
 const (
 	evictionsAtOnce = 32
-	// wantedFor is how long after the last look that asked for it an eviction may be sent.
+	// wantedFor is how long after the last observation that asked for it an eviction may be sent.
 	wantedFor = 4 * time.Second
 )
 
-var errUnwanted = errors.New("no recent look has asked for it")
+var errUnwanted = errors.New("no recent observation has asked for it")
 
-// evictions run in the background, so that a pod whose eviction hangs holds up no look at another node.
+// evictions run in the background, so that a pod whose eviction hangs holds up no read of another node.
 type evictions struct {
 	queue         workqueue.TypedInterface[types.UID]
 	retryInterval time.Duration
@@ -35,9 +38,9 @@ type evictions struct {
 }
 
 type eviction struct {
-	pod        model.Pod
-	instanceID string
-	force      bool
+	pod   observed.Pod
+	node  observed.NodeKey
+	force bool
 	// asked is zero unless it is queued or under way.
 	asked, tried time.Time
 	// wanted is when Evict was last called for it.
@@ -50,14 +53,14 @@ func newEvictions(retryInterval time.Duration) *evictions {
 }
 
 // Evict asks for a pod to be evicted from an instance's node, or with force
-// deleted. It returns at once, and is to be called at every look. A refusal shows in the pod.
-func (c *Cluster) Evict(instanceID string, pod model.Pod, force bool) {
+// deleted. It returns at once, and is to be called at every observation. A refusal shows in the pod.
+func (c *Cluster) Evict(node observed.NodeKey, pod observed.Pod, force bool) {
 	e, uid := c.evictions, types.UID(pod.UID)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	job := e.pods[uid]
 	if job == nil {
-		job = &eviction{pod: pod, instanceID: instanceID}
+		job = &eviction{pod: pod, node: node}
 		e.pods[uid] = job
 	}
 	job.wanted = time.Now()
@@ -117,17 +120,28 @@ func (c *Cluster) evictAll(ctx context.Context) {
 		if stopped {
 			return
 		}
-		if job, known := c.evictions.get(uid); known && c.yield(ctx, job.asked) == nil {
-			c.evict(ctx, job)
+		if job, known := c.evictions.get(uid); known && c.Yield(ctx, job.asked) == nil {
+			c.evictOrFail(ctx, job)
 		}
 		c.evictions.queue.Done(uid)
+	}
+}
+
+// evictOrFail shows a panic as that pod's refusal.
+func (c *Cluster) evictOrFail(ctx context.Context, job eviction) {
+	err := panics.Do(func() error {
+		c.evict(ctx, job)
+		return nil
+	})
+	if err != nil {
+		c.evictions.finish(types.UID(job.pod.UID), err.Error())
 	}
 }
 
 func (c *Cluster) evict(ctx context.Context, job eviction) {
 	pod, uid := job.pod, types.UID(job.pod.UID)
 	// Its drain may have been taken back while it was queued.
-	if node := c.Node(job.instanceID); node == nil || !node.Closed {
+	if node := c.Node(job.node); node == nil || !node.Closed {
 		c.evictions.forget(uid)
 		return
 	}
@@ -150,21 +164,29 @@ func (c *Cluster) evict(ctx context.Context, job eviction) {
 		c.evictions.forget(uid)
 		return
 	case job.force && err == nil:
-		c.emit(about, corev1.EventTypeWarning, "DeletedForDeadline", "AWS is about to take "+job.instanceID)
+		c.emit(about, corev1.EventTypeWarning, "DeletedForDeadline", "AWS is about to take "+job.node.InstanceID)
 	case refusal != "" && refusal != job.refusal:
-		c.emit(about, corev1.EventTypeWarning, "EvictionRefused", "It cannot leave "+job.instanceID+": "+refusal)
+		c.emit(about, corev1.EventTypeWarning, "EvictionRefused", "It cannot leave "+job.node.InstanceID+": "+refusal)
 	}
 	c.evictions.finish(uid, refusal)
 }
 
+// budgetName finds the name in the API server's words, which are the only place that has it.
+var budgetName = regexp.MustCompile(`(?i)disruption budget( [a-z0-9.-]+) `)
+
 func refusalOf(err error) string {
+	cause, byBudget := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
 	switch {
 	case err == nil, apierrors.IsConflict(err):
 		return ""
-	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
-		return "its disruption budget allows no eviction"
+	case byBudget:
+		name := ""
+		if match := budgetName.FindStringSubmatch(cause.Message); match != nil {
+			name = match[1]
+		}
+		return "its disruption budget" + name + " allows no eviction"
 	case apierrors.IsTooManyRequests(err):
 		return "the API server is throttling its eviction"
 	}
-	return model.Clip(problem("evict it", err).Error(), 200)
+	return core.Clip(problem("evict it", err).Error(), 200)
 }

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // evictFrom carries out one eviction from the node of i-1, and returns the bodies that the API server got by path.
@@ -32,7 +32,7 @@ func evictFrom(t *testing.T, node string, force bool) map[string]string {
 	require.NoError(t, err)
 	require.NoError(t, cluster.view.nodes.GetStore().Add(fromYAML[corev1.Node](t, node)))
 
-	cluster.evict(t.Context(), eviction{pod: model.Pod{Namespace: "shop", Name: "web", UID: "seen"}, instanceID: "i-1", force: force})
+	cluster.evict(t.Context(), eviction{pod: observed.Pod{Namespace: "shop", Name: "web", UID: "seen"}, node: observed.NodeKey{InstanceID: "i-1"}, force: force})
 	return bodies
 }
 

@@ -12,11 +12,16 @@ type fenced struct{ http.RoundTripper }
 func (f fenced) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
 		if err := fence.Check(request.Context()); err != nil {
-			if request.Body != nil {
-				_ = request.Body.Close() // It is in memory.
-			}
-			return nil, err
+			return nil, refused(request, err)
 		}
 	}
 	return f.RoundTripper.RoundTrip(request)
+}
+
+// refused is for a RoundTripper that does not send a request, and has to close its body all the same.
+func refused(request *http.Request, err error) error {
+	if request.Body != nil {
+		_ = request.Body.Close() // It is in memory.
+	}
+	return err
 }

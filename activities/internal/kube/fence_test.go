@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/fence"
-	"github.com/interlock-ops/interlock/internal/metrics"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 const drained = "i-0123456789abcdef0"
@@ -30,7 +30,7 @@ func counted(t *testing.T) (*Cluster, *atomic.Int32) {
 		w.WriteHeader(http.StatusConflict)
 	}))
 	t.Cleanup(server.Close)
-	cluster, err := Connect(&rest.Config{Host: server.URL}, 100, time.Hour, metrics.Calls{})
+	cluster, err := Connect(&rest.Config{Host: server.URL}, Options{QPS: 100, RetryInterval: time.Hour})
 	require.NoError(t, err)
 	require.NoError(t, cluster.view.nodes.GetIndexer().Add(&corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "node"},
@@ -43,19 +43,20 @@ func counted(t *testing.T) (*Cluster, *atomic.Int32) {
 
 func TestAGuardHoldsBackWritesAndNoReads(t *testing.T) {
 	cluster, requests := counted(t)
-	ctx := fence.With(t.Context(), func(context.Context) error { return model.Pendingf(model.WorkerLost, "the attempt is over").Err() })
-	require.EqualError(t, cluster.Close(ctx, "node", model.NodeMark{InstanceID: drained}), "the attempt is over")
+	ctx := fence.With(t.Context(), func(context.Context) error { return core.Pendingf(core.WorkerLost, "the attempt is over").Err() })
+	require.EqualError(t, cluster.Close(ctx, observed.NodeKey{InstanceID: drained, Name: "node"}, observed.NodeMark{InstanceID: drained}), "the attempt is over")
 	assert.Zero(t, requests.Load())
-	require.Error(t, cluster.probe(ctx))
+	_, err := cluster.listNodes(ctx)
+	require.Error(t, err)
 	assert.EqualValues(t, 1, requests.Load())
 }
 
 func TestAnEvictionThatWasSleptThroughWaitsForAnotherLook(t *testing.T) {
 	for _, force := range []bool{false, true} {
 		cluster, requests := counted(t)
-		pod := model.Pod{Namespace: "default", Name: "web", UID: "1"}
+		pod := observed.Pod{Namespace: "default", Name: "web", UID: "1"}
 		evictAfter := func(freeze time.Duration) {
-			cluster.Evict(drained, pod, force)
+			cluster.Evict(observed.NodeKey{InstanceID: drained}, pod, force)
 			job := cluster.evictions.pods["1"]
 			require.NotZero(t, job.asked)
 			job.wanted = job.wanted.Add(-freeze)

@@ -1,5 +1,5 @@
-// Package kube makes every call to Kubernetes, and turns the replies into the
-// model's plain data. It decides nothing.
+// Package kube makes every call to Kubernetes, and turns the replies into
+// plain data. It decides nothing.
 package kube
 
 import (
@@ -21,8 +21,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/scaledown"
 	"github.com/interlock-ops/interlock/internal/metrics"
-	"github.com/interlock-ops/interlock/internal/model"
 )
 
 // callTimeout bounds one call that is not a watch.
@@ -34,10 +35,14 @@ const fieldManager = "interlock"
 // Cluster is one Kubernetes cluster, as one worker sees it.
 type Cluster struct {
 	client kubernetes.Interface
-	// Host is the API server's address.
-	Host string
-	view view
+	// Address is the API server's address.
+	Address string
+	view    view
 
+	guard Guard
+	uid   poll.Shared[string]
+
+	liveVolumes     poll.Shared[[]*corev1.PersistentVolume]
 	liveNodes       poll.Shared[[]*corev1.Node]
 	liveAttachments poll.Shared[[]*storagev1.VolumeAttachment]
 	// namespaces holds a *poll.Shared[*namespace] for each that has a scale-down.
@@ -45,7 +50,7 @@ type Cluster struct {
 
 	evictions *evictions
 	// unlocked has the lock pods that have just gone.
-	unlocked chan model.LockRef
+	unlocked chan scaledown.LockRef
 	events   chan *corev1.Event
 	// cordoned is when a cordon was last under way, in Unix nanoseconds.
 	cordoned atomic.Int64
@@ -55,24 +60,36 @@ type Cluster struct {
 func New(client kubernetes.Interface, retryInterval time.Duration) (*Cluster, error) {
 	c := &Cluster{
 		client: client, evictions: newEvictions(retryInterval),
-		events: make(chan *corev1.Event, eventBacklog), unlocked: make(chan model.LockRef, nudgeBacklog),
+		events: make(chan *corev1.Event, eventBacklog), unlocked: make(chan scaledown.LockRef, nudgeBacklog),
 	}
 	c.liveNodes.Read, c.liveAttachments.Read = c.listNodes, c.listAttachments
+	c.liveVolumes.Read, c.uid.Read = c.listLocalVolumes, c.readUID
 	return c, c.view.init(client, c.podGone)
 }
 
+// Options say how a worker treats a real API server.
+type Options struct {
+	QPS           float64
+	RetryInterval time.Duration
+	Calls         metrics.Calls
+	// Guard may be nil.
+	Guard Guard
+}
+
 // Connect is New for a real API server.
-func Connect(config *rest.Config, qps float64, retryInterval time.Duration, calls metrics.Calls) (*Cluster, error) {
+func Connect(config *rest.Config, options Options) (c *Cluster, err error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.Burst = float32(qps), max(int(2*qps), 1)
+	config.QPS, config.Burst = float32(options.QPS), max(int(2*options.QPS), 1)
 	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, fieldManager
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fenced{counting{next, calls}} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return guarded{fenced{counting{next, options.Calls}}, func(ctx context.Context) error { return c.Check(ctx) }}
+	})
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("use the Kubernetes settings: %w", err)
 	}
-	c, err := New(client, retryInterval)
-	c.Host = config.Host
+	c, err = New(client, options.RetryInterval)
+	c.Address, c.guard = config.Host, options.Guard
 	return c, err
 }
 
@@ -94,26 +111,11 @@ func (c *Cluster) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// probe makes the smallest request of each listing that a drain needs.
-func (c *Cluster) probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	one := metav1.ListOptions{Limit: 1}
-	if _, err := c.client.CoreV1().Nodes().List(ctx, one); err != nil {
-		return problem("list nodes", err)
-	}
-	if _, err := c.client.CoreV1().Pods("").List(ctx, one); err != nil {
-		return problem("list pods", err)
-	}
-	_, err := c.client.StorageV1().VolumeAttachments().List(ctx, one)
-	return problem("list volume attachments", err)
-}
-
 // problem sorts a call's error into its class, in words that stay the same for as long as the cause does.
 func problem(doing string, err error) error {
 	var (
 		network  *net.OpError
-		heldBack *model.Problem
+		heldBack *core.Problem
 	)
 	switch {
 	case err == nil:
@@ -121,22 +123,22 @@ func problem(doing string, err error) error {
 	case errors.As(err, &heldBack):
 		return heldBack
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
-		return model.Blockedf(model.AccessDenied, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).
-			WithRemedy("Mend the worker's Kubernetes credentials, or grant it that verb.").Err()
+		return core.Blockedf(core.AccessDenied, "Kubernetes: cannot %s: %s", doing, core.OneLine(err.Error())).
+			WithRemedy("Fix the worker's Kubernetes credentials, or grant it that verb.").Err()
 	case errors.As(err, &network):
 		err = network.Err
 	}
-	return model.Pendingf(model.KubernetesUnavailable, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).
-		WithRemedy("Mend the worker's way to the cluster. If this account has none, set `kubernetes.context` to `none`.").Err()
+	return core.Pendingf(core.KubernetesUnavailable, "Kubernetes: cannot %s: %s", doing, core.OneLine(err.Error())).
+		WithRemedy("Fix the worker's connection to the cluster. If this account has none, set `kubernetes.context` to `none`.").Err()
 }
 
 // writeProblem is problem for a write with preconditions, which admission may also refuse.
 func writeProblem(doing string, err error) error {
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		return model.Mootf("Kubernetes: cannot %s, which has changed", doing).Err()
+		return core.Stalef("Kubernetes: cannot %s, which has changed", doing).Err()
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		return model.Blockedf(model.RequestRefused, "Kubernetes: cannot %s: %s", doing, model.OneLine(err.Error())).Err()
+		return core.Blockedf(core.RequestRefused, "Kubernetes: cannot %s: %s", doing, core.OneLine(err.Error())).Err()
 	}
 	return problem(doing, err)
 }

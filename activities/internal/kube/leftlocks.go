@@ -9,7 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/domain/scaledown"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 const (
@@ -17,13 +18,13 @@ const (
 	nudgeBacklog    = 100
 )
 
-func lockRefOf(pod *corev1.Pod, mark *lockMark) model.LockRef {
-	return model.LockRef{SetName: model.SetName{Namespace: pod.Namespace, Name: mark.StatefulSet}, Ordinal: mark.Ordinal, UID: string(pod.UID)}
+func lockRefOf(pod *corev1.Pod, mark *lockMark) scaledown.LockRef {
+	return scaledown.LockRef{SetName: observed.SetName{Namespace: pod.Namespace, Name: mark.StatefulSet}, Ordinal: mark.Ordinal, UID: string(pod.UID)}
 }
 
 // Locks returns the lock pods that the view has, each with the installation that made it.
-func (c *Cluster) Locks() map[model.LockRef]string {
-	owners := map[model.LockRef]string{}
+func (c *Cluster) Locks() map[scaledown.LockRef]string {
+	owners := map[scaledown.LockRef]string{}
 	for _, object := range c.view.pods.GetStore().List() {
 		pod := object.(*corev1.Pod)
 		if mark := lockMarkOf(pod); mark != nil {
@@ -34,7 +35,7 @@ func (c *Cluster) Locks() map[model.LockRef]string {
 }
 
 // HoldsUpScaleUp reports whether a StatefulSet wants the ordinal that a lock has.
-func (c *Cluster) HoldsUpScaleUp(ctx context.Context, ref model.LockRef) (bool, error) {
+func (c *Cluster) HoldsUpScaleUp(ctx context.Context, ref scaledown.LockRef) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	set, err := got(c.client.AppsV1().StatefulSets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}))
@@ -69,7 +70,7 @@ func (c *Cluster) nudgeAll(ctx context.Context) {
 // nudge hurries a scale-up that a lock has held up. The StatefulSet controller does not see a pod
 // go that is not its own, and backs off for up to 16 minutes, but it wakes when one of its own
 // changes. It would get there anyway, so any error ends this.
-func (c *Cluster) nudge(ctx context.Context, ref model.LockRef) {
+func (c *Cluster) nudge(ctx context.Context, ref scaledown.LockRef) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	pods := c.client.CoreV1().Pods(ref.Namespace)

@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 const (
@@ -26,11 +28,11 @@ const (
 
 // lockMark is enough to release a lock with no workflow, and no StatefulSet.
 type lockMark struct {
-	Owner       string       `json:"owner"`
-	StatefulSet string       `json:"statefulSet"`
-	Ordinal     int          `json:"ordinal"`
-	Claims      []string     `json:"claims"`
-	Ticket      model.Ticket `json:"ticket"`
+	Owner       string          `json:"owner"`
+	StatefulSet string          `json:"statefulSet"`
+	Ordinal     int             `json:"ordinal"`
+	Claims      []string        `json:"claims"`
+	Ticket      observed.Ticket `json:"ticket"`
 }
 
 func lockMarkOf(pod *corev1.Pod) (mark *lockMark) {
@@ -38,7 +40,7 @@ func lockMarkOf(pod *corev1.Pod) (mark *lockMark) {
 		return nil
 	}
 	// A copy under another name locks nothing.
-	if (model.SetName{Name: mark.StatefulSet}).Pod(mark.Ordinal) != pod.Name {
+	if (observed.SetName{Name: mark.StatefulSet}).Pod(mark.Ordinal) != pod.Name {
 		return nil
 	}
 	return mark
@@ -46,9 +48,9 @@ func lockMarkOf(pod *corev1.Pod) (mark *lockMark) {
 
 // newLockPod has the ordinal's name, so that the StatefulSet cannot start a pod there, and not its
 // labels, so that the StatefulSet does not adopt it.
-func (s *Set) newLockPod(ordinal int, ticket model.Ticket, timeout time.Duration) (*corev1.Pod, error) {
+func (s *Set) newLockPod(ordinal int, ticket observed.Ticket, timeout time.Duration) (*corev1.Pod, error) {
 	template := s.recipe.Drain.DeepCopy()
-	if ticket.Role == model.RoleVerify {
+	if ticket.Role == observed.RoleVerify {
 		template = s.recipe.Verify.DeepCopy()
 	}
 	pod := &corev1.Pod{
@@ -63,14 +65,17 @@ func (s *Set) newLockPod(ordinal int, ticket model.Ticket, timeout time.Duration
 	pod.Spec.RestartPolicy, pod.Spec.ActiveDeadlineSeconds = corev1.RestartPolicyNever, new(int64(timeout.Seconds()))
 	pod.Spec.Hostname, pod.Spec.Subdomain = cmp.Or(pod.Spec.Hostname, pod.Name), cmp.Or(pod.Spec.Subdomain, s.object.Spec.ServiceName)
 
-	member := s.object.Spec.Template.Spec.DeepCopy()
+	member := realPod{PodTemplateSpec: *s.object.Spec.Template.DeepCopy(), name: pod.Name, ordinal: ordinal}
 	mark := lockMark{Owner: s.owner, StatefulSet: s.Name, Ordinal: ordinal, Ticket: ticket}
 	for _, claim := range s.object.Spec.VolumeClaimTemplates {
 		name := claim.Name + "-" + pod.Name
-		addClaim(&pod.Spec, member, claim.Name, name)
+		if err := member.lendClaim(&pod.Spec, claim.Name, name); err != nil {
+			return nil, core.Blockedf(core.InvalidPod, "the %s pod cannot mount its claim as the real pod does: %v", ticket.Role, err).
+				WithRemedy("Give that pod a `volumeMounts` entry of its own for the claim.").Err()
+		}
 		mark.Claims = append(mark.Claims, name)
 	}
-	inherit(&pod.Spec, member)
+	inherit(&pod.Spec, &member.Spec)
 	text, err := json.Marshal(mark)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, lockKey, string(text))
 	return pod, err
@@ -87,40 +92,10 @@ func unselect(podLabels map[string]string, from *metav1.LabelSelector) error {
 		return slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() == key })
 	})
 	if selector.Matches(labels.Set(podLabels)) {
-		return model.Blockedf(model.InvalidPod, "the selector %s matches a pod with no labels, so the StatefulSet would adopt a lock pod", selector).
+		return core.Blockedf(core.InvalidPod, "the selector %s matches a pod with no labels, so the StatefulSet would adopt a lock pod", selector).
 			WithRemedy("Give the drain and verify pods a label that the selector excludes.").Err()
 	}
 	return nil
-}
-
-// addClaim adds a claim as a volume. One that no container takes is mounted wherever the real pod has
-// it, so that a check cannot pass for want of seeing the data.
-func addClaim(spec, member *corev1.PodSpec, volume, claim string) {
-	spec.Volumes = append(slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume }), corev1.Volume{
-		Name: volume, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}},
-	})
-	if slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return takes(c, volume) }) {
-		return
-	}
-	for _, from := range slices.Concat(member.Containers, member.InitContainers) {
-		for _, container := range pointers(spec.Containers) {
-			for _, mount := range from.VolumeMounts {
-				if mount.Name == volume && !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && m.MountPath == mount.MountPath }) {
-					container.VolumeMounts = append(container.VolumeMounts, mount)
-				}
-			}
-			for _, device := range from.VolumeDevices {
-				if device.Name == volume && !takes(*container, volume) {
-					container.VolumeDevices = append(container.VolumeDevices, device)
-				}
-			}
-		}
-	}
-}
-
-func takes(container corev1.Container, volume string) bool {
-	return slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume }) ||
-		slices.ContainsFunc(container.VolumeDevices, func(d corev1.VolumeDevice) bool { return d.Name == volume })
 }
 
 // inherit fills in what a pod needs to run where the real one ran, and as who.
@@ -146,23 +121,25 @@ func inherit(spec, member *corev1.PodSpec) {
 	if spec.HostAliases == nil {
 		spec.HostAliases = member.HostAliases
 	}
-	containers := slices.Concat(spec.InitContainers, spec.Containers)
 	for _, volume := range member.Volumes {
-		taken := slices.ContainsFunc(containers, func(c corev1.Container) bool { return takes(c, volume.Name) })
-		if taken && !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
+		if takenIn(spec, volume.Name) && !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
 			spec.Volumes = append(spec.Volumes, volume)
 		}
 	}
 }
 
 // lockOf reads how a lock pod stands.
-func lockOf(pod *corev1.Pod, ticket model.Ticket) *model.Lock {
-	lock, status := &model.Lock{Ticket: ticket, Pinned: slices.Contains(pod.Finalizers, pinFinalizer)}, pod.Status
+func lockOf(pod *corev1.Pod, ticket observed.Ticket) *observed.Lock {
+	lock, status := &observed.Lock{Ticket: ticket, Pinned: slices.Contains(pod.Finalizers, pinFinalizer)}, pod.Status
 	disrupted := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
 	})
-	switch failed := failedContainer(pod); {
-	case status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed:
+	ended := status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed
+	failed, stuck := failedContainer(pod), cannotStart(pod)
+	switch {
+	case !ended && stuck != nil:
+		lock.Failed, lock.Detail = true, fmt.Sprintf("cannot start (%s: %s)", stuck.Reason, stuck.Message)
+	case !ended:
 		lock.Detail = progressOf(pod)
 	case status.Reason == "DeadlineExceeded":
 		lock.Failed, lock.TimedOut, lock.Detail = true, true, "ran out of time"
@@ -174,18 +151,41 @@ func lockOf(pod *corev1.Pod, ticket model.Ticket) *model.Lock {
 	case status.Phase == corev1.PodSucceeded:
 		lock.Passed, lock.Detail = true, "exited 0"
 	case failed != nil:
-		ended := failed.State.Terminated
-		if lock.Failed, lock.Detail = true, fmt.Sprint("exited ", ended.ExitCode); ended.Reason != "" && ended.Reason != "Error" {
-			lock.Detail += " (" + ended.Reason + ")"
-		}
+		lock.Failed, lock.Detail = true, exitOf(failed.State.Terminated)
 	default:
 		lock.Failed, lock.Detail = true, "failed"
 	}
-	lock.Detail = model.Clip(model.OneLine(lock.Detail), maxDetail)
+	lock.Detail = core.Clip(core.OneLine(lock.Detail), maxDetail)
 	return lock
 }
 
 const maxDetail = 400
+
+func exitOf(ended *corev1.ContainerStateTerminated) string {
+	exit := fmt.Sprint("exited ", ended.ExitCode)
+	switch {
+	case ended.Message != "":
+		return fmt.Sprintf("%s (%s: %s)", exit, ended.Reason, strings.TrimSpace(ended.Message))
+	case ended.Reason != "" && ended.Reason != "Error":
+		return fmt.Sprintf("%s (%s)", exit, ended.Reason)
+	}
+	return exit
+}
+
+// startFailures are the reasons with which a kubelet leaves a pod Pending for ever, whatever its restart policy.
+// A single ErrImagePull is not among them: it becomes ImagePullBackOff if the image is still missing.
+var startFailures = []string{"CreateContainerConfigError", "CreateContainerError", "InvalidImageName", "ErrImageNeverPull", "ImagePullBackOff"}
+
+// cannotStart returns the state of a container that the kubelet has failed to create, or nil.
+func cannotStart(pod *corev1.Pod) *corev1.ContainerStateWaiting {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		waiting := container.State.Waiting
+		if waiting != nil && slices.Contains(startFailures, waiting.Reason) {
+			return waiting
+		}
+	}
+	return nil
+}
 
 // failedContainer prefers a main container, since a sidecar is killed when those end.
 func failedContainer(pod *corev1.Pod) *corev1.ContainerStatus {

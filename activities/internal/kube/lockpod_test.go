@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 func fromYAML[T any](t *testing.T, text string) *T {
@@ -24,7 +24,7 @@ func lockPodOf(t *testing.T, setSpec, template string) (*corev1.Pod, error) {
 	t.Helper()
 	set := &Set{object: &appsv1.StatefulSet{Spec: *fromYAML[appsv1.StatefulSetSpec](t, setSpec)}, recipe: recipe{Drain: fromYAML[corev1.Pod](t, template)}}
 	set.Name = "broker"
-	return set.newLockPod(2, model.Ticket{Role: model.RoleDrain}, time.Minute)
+	return set.newLockPod(2, observed.Ticket{Role: observed.RoleDrain}, time.Minute)
 }
 
 func TestALockPodRunsWhereTheRealOneRan(t *testing.T) {
@@ -79,16 +79,23 @@ func TestALockPodThatWouldBeAdoptedIsNotMade(t *testing.T) {
 }
 
 func TestOnlyAnUndisturbedZeroExitPasses(t *testing.T) {
-	for status, want := range map[string]model.Lock{
+	for status, want := range map[string]observed.Lock{
 		"{}":               {Detail: "has not started"},
 		"phase: Unknown":   {Detail: "has not started"},
 		"phase: Succeeded": {Passed: true, Detail: "exited 0"},
-		"{phase: Succeeded, reason: Terminated, message: the node shuts down}":                                  {Failed: true, Detail: "was stopped (Terminated): the node shuts down"},
-		"{phase: Succeeded, conditions: [{type: DisruptionTarget, status: 'True', reason: Preempted}]}":         {Failed: true, Detail: "was stopped (Preempted)"},
-		"{phase: Failed, reason: DeadlineExceeded}":                                                             {Failed: true, TimedOut: true, Detail: "ran out of time"},
-		"{phase: Failed, containerStatuses: [{state: {terminated: {exitCode: 137, reason: OOMKilled}}}]}":       {Failed: true, Detail: "exited 137 (OOMKilled)"},
+		"{phase: Succeeded, reason: Terminated, message: the node shuts down}":                            {Failed: true, Detail: "was stopped (Terminated): the node shuts down"},
+		"{phase: Succeeded, conditions: [{type: DisruptionTarget, status: 'True', reason: Preempted}]}":   {Failed: true, Detail: "was stopped (Preempted)"},
+		"{phase: Failed, reason: DeadlineExceeded}":                                                       {Failed: true, TimedOut: true, Detail: "ran out of time"},
+		"{phase: Failed, containerStatuses: [{state: {terminated: {exitCode: 137, reason: OOMKilled}}}]}": {Failed: true, Detail: "exited 137 (OOMKilled)"},
+		"{phase: Failed, containerStatuses: [{state: {terminated: {exitCode: 128, reason: StartError, message: no drain in PATH}}}]}": {
+			Failed: true, Detail: "exited 128 (StartError: no drain in PATH)",
+		},
+		"{phase: Pending, containerStatuses: [{state: {waiting: {reason: ErrImagePull, message: timeout}}}]}": {Detail: "has not started (ErrImagePull): timeout"},
+		"{phase: Pending, initContainerStatuses: [{state: {waiting: {reason: ImagePullBackOff, message: no such tag}}}]}": {
+			Failed: true, Detail: "cannot start (ImagePullBackOff: no such tag)",
+		},
 		"{phase: Pending, conditions: [{type: PodScheduled, status: 'False', message: no node has the zone.}]}": {Detail: "cannot be scheduled: no node has the zone."},
 	} {
-		assert.Equal(t, &want, lockOf(&corev1.Pod{Status: *fromYAML[corev1.PodStatus](t, status)}, model.Ticket{}), status)
+		assert.Equal(t, &want, lockOf(&corev1.Pod{Status: *fromYAML[corev1.PodStatus](t, status)}, observed.Ticket{}), status)
 	}
 }

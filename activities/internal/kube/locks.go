@@ -13,25 +13,27 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/scaledown"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
-// Lock starts a drain or verify pod. It is no error if some pod has the name: the next look tells whose.
-func (s *Set) Lock(ctx context.Context, ordinal int, ticket model.Ticket, timeout time.Duration) error {
+// Lock starts a drain or verify pod. It is no error if some pod has the name: the next observation tells whose.
+func (s *Set) Lock(ctx context.Context, ordinal int, ticket observed.Ticket, timeout time.Duration) error {
 	return s.createLock(ctx, ordinal, ticket, timeout, nil)
 }
 
 // Rehearse has the API server judge an ordinal's drain and verify pods, without starting them.
 func (s *Set) Rehearse(ctx context.Context, ordinal int, timeout time.Duration) error {
 	dryRun := []string{metav1.DryRunAll}
-	err := s.createLock(ctx, ordinal, model.Ticket{Role: model.RoleDrain}, timeout, dryRun)
+	err := s.createLock(ctx, ordinal, observed.Ticket{Role: observed.RoleDrain}, timeout, dryRun)
 	if err == nil && s.Recipe.Verifies {
-		err = s.createLock(ctx, ordinal, model.Ticket{Role: model.RoleVerify}, timeout, dryRun)
+		err = s.createLock(ctx, ordinal, observed.Ticket{Role: observed.RoleVerify}, timeout, dryRun)
 	}
 	return err
 }
 
-func (s *Set) createLock(ctx context.Context, ordinal int, ticket model.Ticket, timeout time.Duration, dryRun []string) error {
+func (s *Set) createLock(ctx context.Context, ordinal int, ticket observed.Ticket, timeout time.Duration, dryRun []string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	pod, err := s.newLockPod(ordinal, ticket, timeout)
@@ -47,15 +49,15 @@ func (s *Set) createLock(ctx context.Context, ordinal int, ticket model.Ticket, 
 		return nil
 	// A quota learns only after a while that a pod has gone.
 	case overQuota:
-		return model.Pendingf(model.RequestRefused, "Kubernetes: %s", model.OneLine(err.Error())).WithRemedy("Raise the quota, or have the pod ask for less.").Err()
+		return core.Pendingf(core.RequestRefused, "Kubernetes: %s", core.OneLine(err.Error())).WithRemedy("Raise the quota, or have the pod ask for less.").Err()
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err) && !forbidden("cannot create resource"):
-		return model.Blockedf(model.InvalidPod, "Kubernetes refuses the %s pod: %s", ticket.Role, model.OneLine(err.Error())).WithRemedy("Mend the pod's spec.").Err()
+		return core.Blockedf(core.InvalidPod, "Kubernetes refuses the %s pod: %s", ticket.Role, core.OneLine(err.Error())).WithRemedy("Fix the pod's spec.").Err()
 	}
 	return writeProblem("create the "+string(ticket.Role)+" pod "+pod.Name, err)
 }
 
 // DeleteClaims deletes an ordinal's claims as they were read, under the lock that was read after them.
-func (s *Set) DeleteClaims(ctx context.Context, ordinal model.Ordinal) error {
+func (s *Set) DeleteClaims(ctx context.Context, ordinal observed.Ordinal) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
 	// Preconditions cover only the claim. Were the pod deleted by hand now, the real one could
@@ -80,7 +82,7 @@ func (s *Set) DeleteClaims(ctx context.Context, ordinal model.Ordinal) error {
 }
 
 // Release deletes a lock pod. It first changes the pod's claims, so that no delete that rests on this lock can succeed.
-func (c *Cluster) Release(ctx context.Context, ref model.LockRef) error {
+func (c *Cluster) Release(ctx context.Context, ref scaledown.LockRef) error {
 	ctx, cancel := context.WithTimeout(ctx, 4*callTimeout)
 	defer cancel()
 	return writeProblem("release the lock pod "+ref.Pod(ref.Ordinal), retry.RetryOnConflict(retry.DefaultRetry, func() error {
@@ -105,7 +107,7 @@ func (c *Cluster) Release(ctx context.Context, ref model.LockRef) error {
 }
 
 // releaseClaim sees the lock after the claim, so that a late release cannot overwrite a later one.
-func (c *Cluster) releaseClaim(ctx context.Context, ref model.LockRef, name string) error {
+func (c *Cluster) releaseClaim(ctx context.Context, ref scaledown.LockRef, name string) error {
 	claims := c.client.CoreV1().PersistentVolumeClaims(ref.Namespace)
 	claim, err := got(claims.Get(ctx, name, metav1.GetOptions{}))
 	if err != nil || claim.Annotations[releasedAnnotation] == ref.UID {
@@ -120,7 +122,7 @@ func (c *Cluster) releaseClaim(ctx context.Context, ref model.LockRef, name stri
 }
 
 // getLockPod returns nil if that very pod is gone.
-func (c *Cluster) getLockPod(ctx context.Context, ref model.LockRef) (*corev1.Pod, error) {
+func (c *Cluster) getLockPod(ctx context.Context, ref scaledown.LockRef) (*corev1.Pod, error) {
 	pod, err := got(c.client.CoreV1().Pods(ref.Namespace).Get(ctx, ref.Pod(ref.Ordinal), metav1.GetOptions{}))
 	if err != nil || string(pod.UID) != ref.UID || lockMarkOf(pod) == nil {
 		return nil, ignoreNotFound(err)
@@ -154,13 +156,13 @@ func ignoreNotFound(err error) error {
 }
 
 // LogTail returns the last lines that a lock pod wrote, on one line, or else why they cannot be had.
-func (c *Cluster) LogTail(ctx context.Context, ref model.LockRef) string {
+func (c *Cluster) LogTail(ctx context.Context, ref scaledown.LockRef) string {
 	const lines, readAtMost, keepAtMost = 10, 256 << 10, 1000
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	pod, err := c.getLockPod(ctx, ref)
 	var log []byte
-	if pod != nil {
+	if pod != nil && cannotStart(pod) == nil {
 		options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(lines)), LimitBytes: new(int64(readAtMost))}
 		if failed := failedContainer(pod); failed != nil {
 			options.Container = failed.Name
@@ -168,9 +170,9 @@ func (c *Cluster) LogTail(ctx context.Context, ref model.LockRef) string {
 		log, err = c.client.CoreV1().Pods(ref.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 	}
 	if err != nil {
-		return model.Clip("(it cannot be read: "+model.OneLine(err.Error())+")", keepAtMost)
+		return core.Clip("(it cannot be read: "+core.OneLine(err.Error())+")", keepAtMost)
 	}
-	tail := model.OneLine(strings.ReplaceAll(strings.TrimSpace(string(log)), "\n", " | "))
+	tail := core.OneLine(strings.ReplaceAll(strings.TrimSpace(string(log)), "\n", " | "))
 	if len(tail) > keepAtMost {
 		tail = "…" + strings.ToValidUTF8(tail[len(tail)-keepAtMost:], "")
 	}

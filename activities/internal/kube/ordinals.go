@@ -13,7 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // ordinalAfter reads the number in PREFIX-N, written as the StatefulSet controller would.
@@ -40,10 +41,10 @@ func labelledBy(set *appsv1.StatefulSet, claim *corev1.PersistentVolumeClaim) bo
 
 // describeOrdinals serves a set that is gone too, since its lock pods may not be.
 func (s *Set) describeOrdinals() {
-	ordinals := map[int]*model.Ordinal{}
-	at := func(n int) *model.Ordinal {
+	ordinals := map[int]*observed.Ordinal{}
+	at := func(n int) *observed.Ordinal {
 		if ordinals[n] == nil {
-			ordinals[n] = &model.Ordinal{Number: n}
+			ordinals[n] = &observed.Ordinal{Number: n}
 		}
 		return ordinals[n]
 	}
@@ -65,7 +66,7 @@ func (s *Set) describeOrdinals() {
 	}
 }
 
-func (s *Set) addClaims(at func(int) *model.Ordinal) {
+func (s *Set) addClaims(at func(int) *observed.Ordinal) {
 	users := s.claimUsers()
 	for _, name := range slices.Sorted(maps.Keys(s.claims)) {
 		n, named := claimOrdinal(s.object, name)
@@ -77,7 +78,8 @@ func (s *Set) addClaims(at func(int) *model.Ordinal) {
 			ordinal.Unlabelled = append(ordinal.Unlabelled, name)
 			continue
 		}
-		claim := model.Claim{Name: name, UID: string(object.UID), Deleting: object.DeletionTimestamp != nil, ReleasedBy: object.Annotations[releasedAnnotation]}
+		claim := observed.Claim{Name: name, UID: string(object.UID), Deleting: object.DeletionTimestamp != nil, ReleasedBy: object.Annotations[releasedAnnotation]}
+		claim.Retained = object.Annotations[observed.AnnotationVolumes] == string(config.VolumesRetain)
 		for _, other := range pointers(s.sets) {
 			// A controller takes any claim that has the right name, whatever its labels.
 			if theirs, names := claimOrdinal(other, name); names && other.Name != s.Name && (extent(other).Has(theirs) || labelledBy(other, object)) {
@@ -107,8 +109,8 @@ func (n *namespace) claimUsers() map[string][]*corev1.Pod {
 	return users
 }
 
-func (s *Set) podOf(pod *corev1.Pod) *model.SetPod {
-	described := &model.SetPod{UID: string(pod.UID), Member: s.object != nil && metav1.IsControlledBy(pod, s.object), Deleting: pod.DeletionTimestamp != nil}
+func (s *Set) podOf(pod *corev1.Pod) *observed.SetPod {
+	described := &observed.SetPod{UID: string(pod.UID), Member: s.object != nil && metav1.IsControlledBy(pod, s.object), Deleting: pod.DeletionTimestamp != nil}
 	if mark := lockMarkOf(pod); mark != nil {
 		described.Lock = lockOf(pod, mark.Ticket)
 		if mark.Owner != s.owner {

@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // The annotations of a StatefulSet that give its recipe. The first two are those of earlier drain controllers.
@@ -23,7 +24,8 @@ const (
 	scaledownAnnotation     = "statefulsets.kubernetes.io/scaledown-pod-template"
 	drainerAnnotation       = "statefulsets.kubernetes.io/drainer-pod-template"
 	verifyAnnotation        = "interlock/verify-pod-template"
-	volumesAnnotation       = "interlock/volumes"
+	volumesAnnotation       = observed.AnnotationVolumes
+	holdAnnotation          = "interlock/hold"
 	serviceAnnotation       = "interlock/receivers-service"
 	snapshotClassAnnotation = "interlock/snapshot-class"
 )
@@ -33,22 +35,28 @@ type recipe struct {
 	Drain, Verify          *corev1.Pod
 	Volumes                config.Volumes
 	Service, SnapshotClass string
+	// Hold is left out of the digest if it is unset, since running operations have stored digests without it.
+	Hold config.Duration `json:",omitempty"`
 }
 
-func recipeOf(spec config.ScaleDown, set *appsv1.StatefulSet) (r recipe, summary model.RecipeSummary) {
+func recipeOf(spec config.ScaleDown, set *appsv1.StatefulSet) (r recipe, summary observed.RecipeSummary) {
 	var err error
 	switch {
 	case !spec.FromAnnotations:
 		r, err = specRecipe(spec.Recipe)
 	case drainAnnotation(set) == "":
-		return r, model.RecipeSummary{Fault: "it has no annotation " + scaledownAnnotation}
+		return r, observed.RecipeSummary{Fault: "it has no annotation " + scaledownAnnotation}
 	default:
 		r, err = annotatedRecipe(set)
 	}
 	if err != nil {
-		return recipe{}, model.RecipeSummary{Digest: "faulty", Fault: model.OneLine(err.Error())}
+		return recipe{}, observed.RecipeSummary{Digest: "faulty", Fault: core.OneLine(err.Error())}
 	}
-	return r, model.RecipeSummary{Digest: model.Digest(r), Service: r.Service, Verifies: r.Verify != nil, Volumes: cmp.Or(r.Volumes, config.VolumesRetain)}
+	summary = observed.RecipeSummary{Digest: core.Digest(r), Service: r.Service, Verifies: r.Verify != nil, Volumes: cmp.Or(r.Volumes, config.VolumesRetain)}
+	if spec.Watch && summary.Volumes != config.VolumesRetain {
+		summary.Hold = cmp.Or(r.Hold, config.DefaultHold)
+	}
+	return r, summary
 }
 
 func specRecipe(from config.Recipe) (r recipe, err error) {
@@ -60,7 +68,7 @@ func specRecipe(from config.Recipe) (r recipe, err error) {
 		err = errors.Join(err, json.Unmarshal(spec, &pod.Spec))
 		return pod
 	}
-	r = recipe{pod(from.DrainPod), pod(from.VerifyPod), from.Volumes, from.Receivers.Service, from.SnapshotClass}
+	r = recipe{pod(from.DrainPod), pod(from.VerifyPod), from.Volumes, from.Receivers.Service, from.SnapshotClass, from.Hold}
 	return r, err
 }
 
@@ -94,6 +102,11 @@ func annotatedRecipe(set *appsv1.StatefulSet) (r recipe, err error) {
 		// A misspelt command would leave a check that checks nothing.
 		if r.Verify, err = pod(verifyAnnotation, func(text []byte, pod *corev1.Pod) error { return yaml.UnmarshalStrict(text, pod) }); err != nil {
 			return r, err
+		}
+	}
+	if value(holdAnnotation) != "" {
+		if err := r.Hold.UnmarshalText([]byte(value(holdAnnotation))); err != nil {
+			return r, fmt.Errorf("the annotation %s: %w", holdAnnotation, err)
 		}
 	}
 	r.Volumes, r.Service, r.SnapshotClass = config.Volumes(value(volumesAnnotation)), value(serviceAnnotation), value(snapshotClassAnnotation)

@@ -17,7 +17,8 @@ import (
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // fewReceivers is enough to name one that is not the departing pod.
@@ -25,7 +26,7 @@ const fewReceivers = 2
 
 // Set is a StatefulSet as the API server had it. Its writes fail if what they rest on has changed since.
 type Set struct {
-	model.StatefulSet
+	observed.StatefulSet
 	cluster *Cluster
 	// owner is this installation.
 	owner  string
@@ -52,7 +53,7 @@ func (c *Cluster) ReadSet(ctx context.Context, spec config.ScaleDown, owner stri
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{StatefulSet: model.StatefulSet{SetName: model.SetOf(spec)}, cluster: c, owner: owner, namespace: all}
+	s := &Set{StatefulSet: observed.StatefulSet{SetName: observed.SetOf(spec)}, cluster: c, owner: owner, namespace: all}
 	if i := slices.IndexFunc(all.sets, func(set appsv1.StatefulSet) bool { return set.Name == spec.StatefulSet }); i >= 0 {
 		s.object = &all.sets[i]
 		s.recipe, s.Recipe = recipeOf(spec, s.object)
@@ -103,28 +104,37 @@ func (c *Cluster) listSets(ctx context.Context, namespace string) ([]appsv1.Stat
 	return sets.Items, nil
 }
 
-// AnnotatedSets returns the StatefulSets of a namespace that have a drain pod in their annotations.
-func (c *Cluster) AnnotatedSets(ctx context.Context, namespace string) (map[model.SetName]model.SetRevision, error) {
+// AnnotatedSet is a StatefulSet that asks to be watched.
+type AnnotatedSet struct {
+	observed.SetName
+	Revision observed.SetRevision
+	// AbortedAt is what [Cluster.RecordAbort] last wrote.
+	AbortedAt string
+}
+
+// AnnotatedSets returns the Activities of a namespace that have a drain pod in their annotations.
+func (c *Cluster) AnnotatedSets(ctx context.Context, namespace string) ([]AnnotatedSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	sets, err := c.listSets(ctx, namespace)
-	found := map[model.SetName]model.SetRevision{}
+	var found []AnnotatedSet
 	for _, set := range pointers(sets) {
 		if drainAnnotation(set) != "" {
-			found[model.SetName{Namespace: namespace, Name: set.Name}] = revisionOf(set)
+			name := observed.SetName{Namespace: namespace, Name: set.Name}
+			found = append(found, AnnotatedSet{SetName: name, Revision: revisionOf(set), AbortedAt: set.Annotations[abortedAnnotation]})
 		}
 	}
 	return found, err
 }
 
-func revisionOf(set *appsv1.StatefulSet) model.SetRevision {
-	return model.SetRevision{UID: string(set.UID), Generation: set.Generation}
+func revisionOf(set *appsv1.StatefulSet) observed.SetRevision {
+	return observed.SetRevision{UID: string(set.UID), Generation: set.Generation}
 }
 
 // extent is the set's revision and ordinals, and nothing else.
-func extent(set *appsv1.StatefulSet) model.StatefulSet {
-	return model.StatefulSet{
-		SetName: model.SetName{Namespace: set.Namespace, Name: set.Name}, SetRevision: revisionOf(set),
+func extent(set *appsv1.StatefulSet) observed.StatefulSet {
+	return observed.StatefulSet{
+		SetName: observed.SetName{Namespace: set.Namespace, Name: set.Name}, SetRevision: revisionOf(set),
 		Start: int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start), Replicas: int(ptr.Deref(set.Spec.Replicas, 1)),
 	}
 }
@@ -176,7 +186,7 @@ func (s *Set) Scale(ctx context.Context, replicas int) error {
 		return err
 	})
 	if changed {
-		return model.Mootf("%s has changed", s.SetName).Err()
+		return core.Stalef("%s has changed", s.SetName).Err()
 	}
 	return writeProblem("scale "+s.String(), err)
 }

@@ -11,7 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 const (
@@ -39,9 +40,9 @@ type volumeSnapshot struct {
 }
 
 // snapshotName is new for each lock and claim, so that no earlier snapshot counts, and no retry makes a second.
-func snapshotName(claim model.Claim, lockUID string) string {
+func snapshotName(claim observed.Claim, lockUID string) string {
 	const room = 200
-	return strings.TrimRight(claim.Name[:min(len(claim.Name), room)], ".-") + "-" + model.Digest(claim.UID + lockUID)[:10]
+	return strings.TrimRight(claim.Name[:min(len(claim.Name), room)], ".-") + "-" + core.Digest(claim.UID + lockUID)[:10]
 }
 
 func (s *Set) snapshots(verb string) *rest.Request {
@@ -67,24 +68,24 @@ func (s *Set) readSnapshots(ctx context.Context) {
 				err = json.Unmarshal(body, &read)
 			}
 			if claim.Snapshot = read.describe(name, claim.Name, ordinal.Pod.UID); err != nil {
-				claim.Snapshot = &model.Snapshot{Name: name, Error: problem("get it", err).Error()}
+				claim.Snapshot = &observed.Snapshot{Name: name, Error: problem("get it", err).Error()}
 			}
 		}
 	}
 }
 
-func (v volumeSnapshot) describe(name, claim, lockUID string) *model.Snapshot {
+func (v volumeSnapshot) describe(name, claim, lockUID string) *observed.Snapshot {
 	switch {
 	case v.Metadata.DeletionTimestamp != nil:
-		return &model.Snapshot{Name: name, Error: "it is being deleted"}
+		return &observed.Snapshot{Name: name, Error: "it is being deleted"}
 	case v.Spec.Source.Claim != claim || v.Metadata.Annotations[takenUnderAnnotation] != lockUID:
-		return &model.Snapshot{Name: name, Error: "it is not the one that Interlock asked for"}
+		return &observed.Snapshot{Name: name, Error: "it is not the one that Interlock asked for"}
 	}
-	return &model.Snapshot{Name: name, Ready: v.Status.ReadyToUse, Error: model.Clip(model.OneLine(v.Status.Error.Message), maxDetail)}
+	return &observed.Snapshot{Name: name, Ready: v.Status.ReadyToUse, Error: core.Clip(core.OneLine(v.Status.Error.Message), maxDetail)}
 }
 
 // Snapshot asks for a snapshot of each of a locked ordinal's claims.
-func (s *Set) Snapshot(ctx context.Context, ordinal model.Ordinal) error {
+func (s *Set) Snapshot(ctx context.Context, ordinal observed.Ordinal) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
 	for _, claim := range ordinal.Claims {
@@ -99,8 +100,8 @@ func (s *Set) Snapshot(ctx context.Context, ordinal model.Ordinal) error {
 		}
 		switch err := s.snapshots("POST").Body(body).Do(ctx).Error(); {
 		case apierrors.IsNotFound(err):
-			return model.Blockedf(model.SnapshotPending, "the cluster does not serve %s", snapshotAPI).
-				WithRemedy("Install the VolumeSnapshot CRDs and their controller.", model.ProofDrained).Err()
+			return core.Blockedf(core.SnapshotPending, "the cluster does not serve %s", snapshotAPI).
+				WithRemedy("Install the VolumeSnapshot CRDs and their controller.", core.ProofDrained).Err()
 		case err != nil && !apierrors.IsAlreadyExists(err):
 			return writeProblem("snapshot the claim "+claim.Name, err)
 		}

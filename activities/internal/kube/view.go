@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,35 +16,48 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // view is the cluster as informers have it. It may be stale, so it proves nothing.
 type view struct {
-	// Nodes are indexed by instance id, and the others by node name.
-	nodes, pods, attachments cache.SharedIndexInformer
+	nodes, pods, attachments, volumes cache.SharedIndexInformer
 }
 
-const index = "host"
+// The indexes. Nodes are by host under their aliases, and the others under their node's name.
+const (
+	byHost       = "host"
+	byController = "controller"
+	byRole       = "role"
+)
 
-func indexBy[T any](key func(*T) string) cache.Indexers {
-	return cache.Indexers{index: func(object any) ([]string, error) { return []string{key(object.(*T))}, nil }}
+func indexBy[T any](keys func(*T) []string) cache.IndexFunc {
+	return func(object any) ([]string, error) { return keys(object.(*T)), nil }
 }
 
 // indexed returns the informer's own objects, which must not be changed.
-func indexed[T any](informer cache.SharedIndexInformer, key string) []*T {
-	objects, _ := informer.GetIndexer().ByIndex(index, key) // It fails only for an index that is not there.
-	found := make([]*T, len(objects))
-	for i, object := range objects {
-		found[i] = object.(*T)
+func indexed[T any](informer cache.SharedIndexInformer, index string, keys ...string) (found []*T) {
+	for _, key := range keys {
+		objects, _ := informer.GetIndexer().ByIndex(index, key) // It fails only for an index that is not there.
+		for _, object := range objects {
+			found = append(found, object.(*T))
+		}
 	}
 	return found
 }
 
 func (v *view) init(client kubernetes.Interface, podGone func(*corev1.Pod)) error {
-	v.nodes = coreinformers.NewNodeInformer(client, 0, indexBy(instanceOf))
-	v.pods = coreinformers.NewPodInformer(client, metav1.NamespaceAll, 0, indexBy(func(pod *corev1.Pod) string { return pod.Spec.NodeName }))
-	v.attachments = storageinformers.NewVolumeAttachmentInformer(client, 0, indexBy(func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }))
+	v.nodes = coreinformers.NewNodeInformer(client, 0, cache.Indexers{byHost: indexBy(aliasesOf)})
+	v.pods = coreinformers.NewPodInformer(client, metav1.NamespaceAll, 0, cache.Indexers{
+		byHost:       indexBy(func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} }),
+		byController: indexBy(controllerUIDs),
+		byRole:       indexBy(rolesOf),
+	})
+	v.attachments = storageinformers.NewVolumeAttachmentInformer(client, 0, cache.Indexers{
+		byHost: indexBy(func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} }),
+	})
+	v.volumes = coreinformers.NewPersistentVolumeInformer(client, 0, cache.Indexers{byHost: indexBy(pinnedTo)})
 	_, err := v.pods.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
 		if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
 			object = missed.Obj
@@ -52,39 +66,63 @@ func (v *view) init(client kubernetes.Interface, podGone func(*corev1.Pod)) erro
 			podGone(pod)
 		}
 	}})
-	return errors.Join(err, v.nodes.SetTransform(slim), v.pods.SetTransform(slim))
+	return errors.Join(err, v.nodes.SetTransform(slim), v.pods.SetTransform(slim), v.volumes.SetTransform(slim))
 }
 
 func (v *view) informers() []cache.SharedIndexInformer {
-	return []cache.SharedIndexInformer{v.nodes, v.pods, v.attachments}
+	return []cache.SharedIndexInformer{v.nodes, v.pods, v.attachments, v.volumes}
 }
 
 // slim drops most of what a drain never reads, since every pod of the cluster is kept.
 func slim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Node:
-		o.ManagedFields, o.Status = nil, corev1.NodeStatus{Conditions: o.Status.Conditions}
+		o.ManagedFields, o.Status = nil, corev1.NodeStatus{Conditions: o.Status.Conditions, Addresses: o.Status.Addresses}
 	case *corev1.Pod:
-		o.ManagedFields, o.Labels, o.Spec.Affinity = nil, nil, nil
+		if !hasWorkerLabel(o) {
+			o.Labels = nil
+		}
+		o.ManagedFields, o.Spec.Affinity = nil, nil
 		o.Spec.Containers, o.Spec.InitContainers, o.Spec.EphemeralContainers = nil, nil, nil
-		o.Spec.Volumes = slices.DeleteFunc(o.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil && v.Ephemeral == nil })
-		o.Status = corev1.PodStatus{Phase: o.Status.Phase, StartTime: o.Status.StartTime}
+		o.Spec.Volumes = slices.DeleteFunc(o.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.PersistentVolumeClaim == nil && v.Ephemeral == nil && v.EmptyDir == nil
+		})
+		ready := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool { return !isReadyCondition(c) })
+		o.Status = corev1.PodStatus{Phase: o.Status.Phase, StartTime: o.Status.StartTime, PodIP: o.Status.PodIP, Conditions: slices.Clone(ready)}
+	case *corev1.PersistentVolume:
+		o.ManagedFields, o.Annotations = nil, nil
 	}
 	return object, nil
 }
 
-// Await returns once the view has been filled. It says why if it cannot be.
-func (c *Cluster) Await(ctx context.Context) error {
-	const patience = 5 * time.Second
-	if c.viewable() {
-		return nil
-	}
-	if err := c.probe(ctx); err != nil {
+// AwaitNodes returns once the view has the nodes. Each part of the view is awaited
+// only by what needs it, so that one which cannot be read delays no cordon.
+func (c *Cluster) AwaitNodes(ctx context.Context) error {
+	return await(ctx, c.view.nodes, "nodes", c.client.CoreV1().Nodes().List)
+}
+
+// AwaitPods returns once it has their pods too.
+func (c *Cluster) AwaitPods(ctx context.Context) error {
+	if err := c.AwaitNodes(ctx); err != nil {
 		return err
 	}
-	for began := time.Now(); !c.viewable(); {
-		if time.Since(began) > patience {
-			return problem("watch the cluster", errors.New("its nodes and pods have not all arrived"))
+	return await(ctx, c.view.pods, "pods", c.client.CoreV1().Pods(metav1.NamespaceAll).List)
+}
+
+// await makes the smallest listing of what an informer lacks, since only that says why.
+func await[List any](ctx context.Context, informer cache.SharedIndexInformer, what string, list func(context.Context, metav1.ListOptions) (List, error)) error {
+	const timeout = 5 * time.Second
+	if informer.HasSynced() {
+		return nil
+	}
+	probe, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if _, err := list(probe, metav1.ListOptions{Limit: 1}); err != nil {
+		return problem("list "+what, err)
+	}
+	for began := time.Now(); !informer.HasSynced(); {
+		if time.Since(began) > timeout {
+			return problem("watch "+what, errors.New("they have not all arrived"))
 		}
 		if err := poll.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
@@ -93,34 +131,64 @@ func (c *Cluster) Await(ctx context.Context) error {
 	return nil
 }
 
-// viewable reports whether the view has been filled. Until then, it says nothing.
-func (c *Cluster) viewable() bool {
-	return !slices.ContainsFunc(c.view.informers(), func(informer cache.SharedIndexInformer) bool { return !informer.HasSynced() })
+func (c *Cluster) viewedNode(key observed.NodeKey) *corev1.Node {
+	return newest(indexed[corev1.Node](c.view.nodes, byHost, append(namesOf(key), key.Address)...), key)
 }
 
 // Node returns an instance's node as the view has it, without what runs on it, or nil.
-func (c *Cluster) Node(instanceID string) *model.Node {
-	return nodeOf(newest(indexed[corev1.Node](c.view.nodes, instanceID), instanceID))
+func (c *Cluster) Node(key observed.NodeKey) *observed.Node { return nodeOf(c.viewedNode(key)) }
+
+// View is Node with its pods. It also finds a node that has been deleted, while pods are bound to it.
+func (c *Cluster) View(key observed.NodeKey) *observed.Node {
+	node := cmp.Or(c.Node(key), c.deletedNode(key))
+	if node != nil {
+		c.addPods(node, indexed[corev1.Pod](c.view.pods, byHost, node.Name))
+	}
+	return node
 }
 
-// View is Node, with its pods and volumes.
-func (c *Cluster) View(ctx context.Context, instanceID string) (*model.Node, error) {
-	node := c.Node(instanceID)
-	if node == nil {
-		return nil, nil
+// deletedNode looks for pods under the names that an instance's node may have had, and no other node has now.
+func (c *Cluster) deletedNode(key observed.NodeKey) *observed.Node {
+	for _, name := range append(namesOf(key), key.Name) {
+		_, taken, _ := c.view.nodes.GetStore().GetByKey(name) // A store in memory cannot fail.
+		if name != "" && !taken && len(indexed[corev1.Pod](c.view.pods, byHost, name)) > 0 {
+			return &observed.Node{Name: name, Deleted: true}
+		}
 	}
-	return node, c.fill(ctx, node, indexed[corev1.Pod](c.view.pods, node.Name), indexed[storagev1.VolumeAttachment](c.view.attachments, node.Name))
+	return nil
+}
+
+func (c *Cluster) addPods(node *observed.Node, pods []*corev1.Pod) {
+	for _, pod := range pods {
+		converted := podOf(pod)
+		converted.Refusal = c.evictions.refusal(pod.UID)
+		node.Pods = append(node.Pods, converted)
+	}
+	slices.SortFunc(node.Pods, func(a, b observed.Pod) int { return cmp.Compare(a.String(), b.String()) })
+	node.Workers = c.workers()
 }
 
 // Size counts the nodes.
 func (c *Cluster) Size() int { return len(c.view.nodes.GetStore().ListKeys()) }
 
-// Marks returns those of the nodes that some Interlock has closed.
-func (c *Cluster) Marks() (marks []model.NodeMark) {
+// InstanceIDs lists the instances that the nodes name.
+func (c *Cluster) InstanceIDs() (ids []string) {
 	for _, object := range c.view.nodes.GetStore().List() {
-		// A kubelet can annotate its own node, so a mark speaks for no other instance.
-		if node := object.(*corev1.Node); markOf(node) != nil && markOf(node).InstanceID == instanceOf(node) {
-			marks = append(marks, *markOf(node))
+		if id := instanceOf(object.(*corev1.Node)); config.IsInstanceID(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Marks returns those of the nodes that some Interlock has closed, by the node's name.
+// A kubelet can annotate its own node, so a mark need not be about the instance that it is on.
+func (c *Cluster) Marks() map[string]observed.NodeMark {
+	marks := map[string]observed.NodeMark{}
+	for _, object := range c.view.nodes.GetStore().List() {
+		node := object.(*corev1.Node)
+		if mark := markOf(node); mark != nil {
+			marks[node.Name] = *mark
 		}
 	}
 	return marks

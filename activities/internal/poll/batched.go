@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/interlock-ops/interlock/internal/panics"
 )
 
 // memory is how long a Batched keeps what nobody has read again.
@@ -16,6 +18,8 @@ const memory = 2 * time.Minute
 type Batched[V any] struct {
 	// Read leaves out the keys that have no value.
 	Read func(ctx context.Context, keys []string) (map[string]V, error)
+	// PollTimeout, if set, is how long a read may hold up the next.
+	PollTimeout time.Duration
 
 	mu            sync.Mutex
 	known         map[string]reading[V]
@@ -96,15 +100,30 @@ func (b *Batched[V]) advance(ctx context.Context) {
 	b.current, b.next, r.began = r, nil, time.Now()
 	go func() {
 		defer close(r.done)
-		r.value, r.err = b.Read(ctx, slices.Sorted(maps.Keys(r.keys)))
+		if b.PollTimeout > 0 {
+			defer time.AfterFunc(b.PollTimeout, func() {
+				b.mu.Lock()
+				defer b.mu.Unlock()
+				b.moveOn(ctx, r)
+			}).Stop()
+		}
+		keys := slices.Sorted(maps.Keys(r.keys))
+		r.value, r.err = panics.Call(func() (map[string]V, error) { return b.Read(ctx, keys) })
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if r.err == nil {
 			b.remember(r)
 		}
+		b.moveOn(ctx, r)
+	}()
+}
+
+// moveOn lets the next round start, unless that has happened already.
+func (b *Batched[V]) moveOn(ctx context.Context, r *round[V]) {
+	if b.current == r {
 		b.current = nil
 		b.advance(ctx)
-	}()
+	}
 }
 
 func (b *Batched[V]) remember(r *round[V]) {
@@ -116,7 +135,8 @@ func (b *Batched[V]) remember(r *round[V]) {
 		maps.DeleteFunc(b.known, func(_ string, known reading[V]) bool { return time.Since(known.began) > memory })
 	}
 	for key := range r.keys {
-		value, found := r.value[key]
-		b.known[key] = reading[V]{r.began, value, found}
+		if value, found := r.value[key]; !b.known[key].began.After(r.began) {
+			b.known[key] = reading[V]{r.began, value, found}
+		}
 	}
 }

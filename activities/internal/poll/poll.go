@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 const (
@@ -19,6 +19,8 @@ const (
 // Pace says how often to read.
 type Pace struct {
 	Interval time.Duration
+	// OnBeat has even the first read wait for the beat.
+	OnBeat bool
 	// Transient tells the errors that another read may not meet.
 	Transient func(error) bool
 }
@@ -29,26 +31,32 @@ func (p Pace) UntilBeat() time.Duration {
 }
 
 // ForChange reads until it sees something other than wait.Last, or until the
-// wait's patience runs out. Each read may use shared results from the time given.
-func ForChange[Q any, R model.Sighted](ctx context.Context, pace Pace, wait model.Wait[Q], read func(since time.Time) (R, error)) (R, error) {
+// wait's poll timeout runs out. Each read may use shared results from the time given.
+func ForChange[Q any, R core.Fingerprinted](ctx context.Context, pace Pace, wait core.Wait[Q], read func(since time.Time) (R, error)) (R, error) {
+	if pace.OnBeat {
+		if err := Sleep(ctx, pace.UntilBeat()); err != nil {
+			var none R
+			return none, err
+		}
+	}
 	began := time.Now()
 	since, failures := began, 0
 	for {
 		result, err := read(since)
 		waited := time.Since(began)
 		if err != nil {
-			if failures++; failures > tolerated || waited >= wait.Patience || !pace.Transient(err) {
+			if failures++; failures > tolerated || waited >= wait.PollTimeout || !pace.Transient(err) {
 				return result, err
 			}
 		} else {
 			failures = 0
 			seen := result.Fingerprint()
-			if waited >= wait.Patience || seen.Facts != wait.Last.Facts || seen != wait.Last && waited >= dwell*pace.Interval {
+			if waited >= wait.PollTimeout || seen.Facts != wait.Last.Facts || seen != wait.Last && waited >= dwell*pace.Interval {
 				return result, nil
 			}
 		}
 		since = time.Now()
-		if err := Sleep(ctx, min(pace.UntilBeat(), wait.Patience-waited)); err != nil {
+		if err := Sleep(ctx, min(pace.UntilBeat(), wait.PollTimeout-waited)); err != nil {
 			return result, err
 		}
 	}

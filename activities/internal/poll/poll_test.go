@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/activities/internal/poll"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // These run on synctest's clock, so their times are exact.
@@ -21,11 +21,11 @@ var errTransient, errDenied = errors.New("transient"), errors.New("denied")
 
 func TestForChange(t *testing.T) {
 	type read struct {
-		verdict model.Verdict
+		verdict core.Verdict
 		err     error
 	}
-	same := read{verdict: model.Pendingf(model.NoRoute, "a")}
-	reworded, met, blip := read{verdict: model.Pendingf(model.NoRoute, "b")}, read{verdict: model.Metf("")}, read{err: errTransient}
+	same := read{verdict: core.Pendingf(core.NoRoute, "a")}
+	reworded, met, blip := read{verdict: core.Pendingf(core.NoRoute, "b")}, read{verdict: core.Metf("")}, read{err: errTransient}
 	for name, test := range map[string]struct {
 		reads []read // The last one repeats.
 		after time.Duration
@@ -41,8 +41,8 @@ func TestForChange(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				pace := poll.Pace{Interval: time.Second, Transient: func(err error) bool { return errors.Is(err, errTransient) }}
 				began, n := time.Now(), -1
-				verdict, err := poll.ForChange(t.Context(), pace, model.Wait[int]{Last: same.verdict.Fingerprint(), Patience: time.Minute},
-					func(time.Time) (model.Verdict, error) {
+				verdict, err := poll.ForChange(t.Context(), pace, core.Wait[int]{Last: same.verdict.Fingerprint(), PollTimeout: time.Minute},
+					func(time.Time) (core.Verdict, error) {
 						n = min(n+1, len(test.reads)-1)
 						return test.reads[n].verdict, test.reads[n].err
 					})

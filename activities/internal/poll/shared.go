@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/interlock-ops/interlock/internal/panics"
 )
 
 // Shared is one read that many callers need. It never gives a caller a result
@@ -56,6 +58,7 @@ func (s *Shared[T]) join(ctx context.Context, t time.Time) *flight[T] {
 	s.latest = f
 	go func() {
 		defer close(f.done)
+		defer panics.Recover(&f.err)
 		// Others may join, so the read outlives the caller that began it.
 		f.value, f.err = s.Read(context.WithoutCancel(ctx))
 	}()

@@ -7,11 +7,12 @@ import (
 	"embed"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/domain/ready"
 )
 
 //go:embed *.tmpl
@@ -25,13 +26,15 @@ var (
 
 func parse(name string, quote func(string) string) *template.Template {
 	codes := map[string]int{
-		"running": model.ExitCloudInitRunning, "failed": model.ExitCloudInitFailed, "degraded": model.ExitCloudInitDegraded,
-		"absent": model.ExitCloudInitAbsent, "probe": model.ExitProbeFailed, "interrupted": model.ExitInterrupted,
+		"running": ready.ExitCloudInitRunning, "failed": ready.ExitCloudInitFailed, "degraded": ready.ExitCloudInitDegraded,
+		"absent": ready.ExitCloudInitAbsent, "probe": ready.ExitProbeFailed, "interrupted": ready.ExitInterrupted,
 	}
 	return template.Must(template.New(name).Option("missingkey=error").Funcs(template.FuncMap{
 		"quote": quote, "codes": func() map[string]int { return codes },
-		"allButLast": func(commands []string) []string { return commands[:len(commands)-1] },
-		"last":       func(commands []string) string { return commands[len(commands)-1] },
+		"checkLists": checkLists, "listCheck": func() string { return listCheck },
+		"rivalSucceeded": func() string { return rivalSucceeded },
+		"allButLast":     func(commands []string) []string { return commands[:len(commands)-1] },
+		"last":           func(commands []string) string { return commands[len(commands)-1] },
 	}).ParseFS(files, name))
 }
 
@@ -58,21 +61,33 @@ func Document(windows bool) string {
 func Wrap(commands []string, windows bool) string { return render("plain", commands, windows) }
 
 // Probe returns a script that exits 0 if the gates are passed, and otherwise says by its exit code which is not.
-func Probe(gates model.InsideGates, windows bool) string { return render("probe", gates, windows) }
+func Probe(gates ready.InsideGates, windows bool) string { return render("probe", gates, windows) }
 
 // Once is commands that must not run twice.
 type Once struct {
 	Commands    []string
 	Environment map[string]string
+	// Secrets join the environment on the instance, and are hidden in the output there.
+	Secrets []Secret
 	// Folder holds the lock and the markers of all the runs that exclude each other. It is relative.
 	Folder string
 	// Run names this one.
 	Run string
-	// Twins are earlier runs of the same commands that are believed not to have happened, and Others those of different ones.
-	Twins, Others []string
+	// Twins are earlier runs of the same commands that are not known to have succeeded. If one did, so does this.
+	Twins []string
+	// Rivals are such runs of other commands for the same purpose. If one succeeded, this one fails.
+	Rivals []string
+	// Others are earlier runs whose result does not matter.
+	Others []string
 }
 
-// WrapOnce is Wrap under a lock. Run again, the script gives the first run's exit code, or else model.ExitInterrupted.
+// Earlier returns the runs that must no longer start once this one has.
+func (o Once) Earlier() []string { return slices.Concat(o.Twins, o.Rivals, o.Others) }
+
+const rivalSucceeded = "an earlier run of this version did succeed, with other content, so nothing has run; " +
+	"apply that content again and retry to record it, and give the change a new version"
+
+// WrapOnce is Wrap under a lock. Run again, the script gives the first run's exit code, or else ready.ExitInterrupted.
 func WrapOnce(once Once, windows bool) string { return render("once", once, windows) }
 
 // Kill is the tasks of one host whose containers must go, and how long they get to stop.

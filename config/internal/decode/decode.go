@@ -34,7 +34,7 @@ func (v Value) as(t reflect.Type) any {
 		return nil
 	}
 	if t == reflect.TypeFor[time.Time]() {
-		return v.timestamp()
+		return v.Time()
 	}
 	if custom, ok := reflect.TypeAssert[json.Unmarshaler](reflect.New(t)); ok {
 		return v.custom(custom)

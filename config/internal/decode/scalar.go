@@ -118,8 +118,8 @@ var timeLayouts = []string{
 	"20060102T150405Z0700", "Mon, 02 Jan 2006 15:04:05 GMT", time.DateOnly,
 }
 
-// timestamp reads one of timeLayouts, or seconds since 1970.
-func (v Value) timestamp() time.Time {
+// Time reads one of timeLayouts, or seconds since 1970.
+func (v Value) Time() time.Time {
 	const want = "a time such as 2030-01-31T12:00:00Z"
 	if !v.is(document.Scalar, want) {
 		return time.Time{}

@@ -79,6 +79,9 @@ func (v Value) WithOctal() Value {
 // Present reports whether the field was written with a value other than null.
 func (v Value) Present() bool { return v.node != nil && v.node.Kind != document.Null }
 
+// IsMap reports whether the field is there, and has fields of its own.
+func (v Value) IsMap() bool { return v.Present() && v.node.Kind == document.Map }
+
 // Written reports whether the field was, even with no value.
 func (v Value) Written() bool { return v.node != nil }
 

@@ -35,7 +35,7 @@ type jsonReader struct {
 	locator *locator
 }
 
-// checkSyntax is a pass of its own because only Decode knows the offset of an error; Token does not.
+// checkSyntax is a reconcile of its own because only Decode knows the offset of an error; Token does not.
 func (r *jsonReader) checkSyntax() *Fault {
 	values := json.NewDecoder(strings.NewReader(r.text))
 	for {

@@ -1,7 +1,6 @@
 package document
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\ufeff"
@@ -35,19 +35,20 @@ func Unreadable(path string, err error) Fault {
 // readText returns r as UTF-8 with Unix line ends, whichever editor or shell saved it.
 func readText(file string, r io.Reader) (string, *Fault) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if err != nil {
+		return "", new(Unreadable(file, err))
+	}
 	if len(data) > MaxSize {
 		return "", faultf(Position{File: file}, "is larger than 1 MiB")
 	}
-	if err == nil && (bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})) {
-		data, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
-	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return "", new(Unreadable(file, err))
 	}
 
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	// Files joined with cat have a mark at the start of each.
-	text = strings.TrimPrefix(strings.ReplaceAll(text, "\n"+byteOrderMark, "\n"), byteOrderMark)
+	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
 
 	for i, c := range text {
 		if c == 0 || c == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
@@ -57,7 +58,7 @@ func readText(file string, r io.Reader) (string, *Fault) {
 	return text, nil
 }
 
-// locator turns byte offsets into positions. It only moves forward, so a whole file costs one pass.
+// locator turns byte offsets into positions. It only moves forward, so a whole file costs one reconcile.
 type locator struct {
 	text     string
 	offset   int

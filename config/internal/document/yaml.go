@@ -145,6 +145,8 @@ func measure(n *Node) (size, height int) {
 // tagged refuses all but YAML's own tags: dropping the "!" of "! pgrep worker" would invert it.
 func (r *yamlReader) tagged(n *ast.TagNode, depth int) (*Node, *Fault) {
 	switch tag := n.Start.Value; tag {
+	case "!Ref", "!Sub", "!GetAtt", "!Join", "!If", "!FindInMap", "!ImportValue", "!Base64":
+		return nil, faultf(r.at(n.Start), "%s is worked out by CloudFormation when it deploys a stack; write the value itself", tag)
 	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!seq", "!!map", "!!merge":
 		return r.node(n.Value, depth)
 	default:

@@ -12,6 +12,14 @@ import (
 // EC2Fleet checks what "aws ec2 create-fleet --cli-input-json" takes, and returns it as canonical
 // JSON.
 func EC2Fleet(request decode.Value, c Context) json.RawMessage {
+	request, ok := c.unwrap(request)
+	if !ok {
+		return nil
+	}
+	if request.Get("IamFleetRole").Present() || request.Get("SpotFleetRequestConfig").Present() {
+		request.Faultf("is a Spot Fleet's request; give it as spotFleet or spotFleetFile")
+		return nil
+	}
 	canonical := request.Decode(new(ec2.CreateFleetInput), "DryRun", "ClientToken")
 
 	checkDryRun(request.Get("DryRun"))
@@ -38,5 +46,7 @@ func EC2Fleet(request decode.Value, c Context) json.RawMessage {
 
 	checkTags(request.Get("TagSpecifications"), string(types.ResourceTypeFleet))
 	c.checkHazards(request, request.Get("SpotOptions", "MaintenanceStrategies"), excessPolicies{keep: "no-termination", terminate: "termination"})
+	c.checkInterruption(request.Get("SpotOptions", interruption))
+	c.checkExpiry(request.Get("ValidUntil"))
 	return canonical
 }

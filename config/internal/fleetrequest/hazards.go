@@ -12,10 +12,13 @@ const (
 	unhealthy    = "ReplaceUnhealthyInstances"
 	excessPolicy = "ExcessCapacityTerminationPolicy"
 	replacement  = "ReplacementStrategy"
+	interruption = "InstanceInterruptionBehavior"
 )
 
 // Hazards returns the names of the options by which AWS terminates instances that nobody drained.
-func Hazards() []string { return []string{expiration, unhealthy, excessPolicy, replacement} }
+func Hazards() []string {
+	return []string{expiration, unhealthy, excessPolicy, replacement, interruption}
+}
 
 // excessPolicies are one API's words for the two values of ExcessCapacityTerminationPolicy.
 type excessPolicies struct{ keep, terminate string }
@@ -44,6 +47,12 @@ func (c Context) checkHazards(request, maintenance decode.Value, policies excess
 	}
 	if strategy.Text() != "" {
 		strategy.OneOf("launch", "launch-before-terminate")
+	}
+}
+
+func (c Context) checkInterruption(behavior decode.Value) {
+	if text := behavior.Text(); !c.Now.IsZero() && (text == "stop" || text == "hibernate") {
+		c.refuse(behavior, interruption, "that are stopped when their fleet is cancelled", "terminate")
 	}
 }
 

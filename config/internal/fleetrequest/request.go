@@ -4,6 +4,7 @@ package fleetrequest
 
 import (
 	"strings"
+	"time"
 
 	"github.com/interlock-ops/interlock/config/internal/decode"
 )
@@ -16,11 +17,22 @@ type Context struct {
 	FallsBack bool
 	// Acknowledged are the [Hazards] that the author accepts.
 	Acknowledged []string
+	// Now is zero for a spec that may be a running fleet's, which has to be read as it always was.
+	Now time.Time
 }
 
 func checkDryRun(dryRun decode.Value) {
 	if dryRun.Bool() {
 		dryRun.Faultf("would never launch anything; remove it, and preview with interlock plan")
+	}
+}
+
+func (c Context) checkExpiry(validUntil decode.Value) {
+	if !validUntil.Present() || c.Now.IsZero() {
+		return
+	}
+	if expiry := validUntil.Time(); !expiry.IsZero() && expiry.Before(c.Now) {
+		validUntil.Faultf("has passed, so the fleet would never launch anything; remove it")
 	}
 }
 

@@ -12,6 +12,10 @@ import (
 // --cli-input-json, and returns the former as canonical JSON.
 func SpotFleet(request decode.Value, c Context) json.RawMessage {
 	const wrapper = "SpotFleetRequestConfig"
+	request, ok := c.unwrap(request)
+	if !ok {
+		return nil
+	}
 	checkDryRun(request.Get("DryRun"))
 	if inner := request.Get(wrapper); inner.Present() {
 		request.Only(wrapper, "DryRun")
@@ -34,6 +38,8 @@ func SpotFleet(request decode.Value, c Context) json.RawMessage {
 	}
 	checkTags(request.Get("TagSpecifications"), string(types.ResourceTypeSpotFleetRequest))
 	c.checkHazards(request, request.Get("SpotMaintenanceStrategies"), excessPolicies{keep: "noTermination", terminate: "default"})
+	c.checkInterruption(request.Get(interruption))
+	c.checkExpiry(request.Get("ValidUntil"))
 	return canonical
 }
 

@@ -25,6 +25,7 @@ func Tame(request *document.Node) (tamed *document.Node, changes []string) {
 	drop(expiration, v.Get(expiration).Bool(), undrained)
 	drop(unhealthy, v.Get(unhealthy).Bool(), undrained)
 	drop(excessPolicy, slices.Contains([]string{"default", "termination"}, strings.ToLower(v.Get(excessPolicy).Text())), undrained)
+	drop(interruption, slices.Contains([]string{"stop", "hibernate"}, v.Get(interruption).Text()), undrained)
 	for _, date := range []string{"ValidFrom", "ValidUntil"} {
 		drop(date, v.Get(date).Present(), " is dropped, since the fleet runs until it is destroyed")
 	}

@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: No Interlock worker can be scraped
           description: If none runs, interruptions are not drained and hooks are not kept alive. Operations go on where they were once one is back.
+      - alert: InterlockWorkerNotReady
+        expr: interlock_worker_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The Interlock worker {{ $labels.instance }} runs, and cannot work
+          description: It cannot reach Temporal, or has the wrong AWS account or Kubernetes cluster. Its /readyz says which.
       - alert: InterlockCannotListOperations
         expr: max by (job) (interlock_operations_listed) == 0
         for: 5m
@@ -17,17 +24,24 @@ groups:
           summary: Interlock's workers cannot list operations in Temporal
           description: Halts go unseen meanwhile. Run `interlock doctor`.
       - alert: InterlockHalted
-        expr: max by (job, kind, reason) (interlock_halt_age_seconds) > 300
+        expr: max by (job, kind, reason) (interlock_halt_age_seconds{reason!="WorkflowStuck"}) > 300
         labels: {severity: warning}
         annotations:
           summary: "A {{ $labels.kind }} has been halted for 5 minutes: {{ $labels.reason }}"
           description: Run `interlock status` to find it, and `interlock status ID` for what to do.
       - alert: InterlockHaltedLong
-        expr: max by (job, kind, reason) (interlock_halt_age_seconds) > 3600
+        expr: max by (job, kind, reason) (interlock_halt_age_seconds{reason!="WorkflowStuck"}) > 3600
         labels: {severity: critical}
         annotations:
           summary: "A {{ $labels.kind }} has been halted for an hour: {{ $labels.reason }}"
           description: Run `interlock status` to find it, and `interlock status ID` for what to do.
+      - alert: InterlockWorkflowStuck
+        expr: max by (job, kind) (interlock_halts{reason="WorkflowStuck"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A {{ $labels.kind }} workflow of Interlock cannot take its next step
+          description: It acts on nothing meanwhile, and a DrainShard misses its spot warnings and hooks. Run `interlock status` to find it, and `interlock status ID` for what to do.
       - alert: InterlockFailed
         expr: sum by (job, kind) (increase(interlock_operations_ended_total{phase="Failed"}[15m])) > 0
         labels: {severity: warning}

@@ -18,6 +18,9 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -33,11 +36,12 @@ kind: ClusterRole
 metadata:
   name: {{ include "interlock.clusterName" . }}:scaledown
 rules:
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [list, patch]}
   - {apiGroups: [apps], resources: [statefulsets/scale], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [get, create, patch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, patch, delete]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, create]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshots], verbs: [get, create]}
 {{- range .Values.scaleDownNamespaces }}

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 )
 
 func FuzzParse(f *testing.F) {
@@ -28,7 +29,7 @@ func FuzzParse(f *testing.F) {
 	}
 
 	f.Fuzz(func(t *testing.T, body string) {
-		e, err := parse(model.Message{Body: body, Sent: sent}, time.Hour)
+		e, err := parse(core.Message{Body: body, Sent: sent}, time.Hour)
 		if err != nil {
 			require.Contains(t, []event{{kind: "malformed"}, {kind: "unknown"}}, e, "what cannot be read asks for nothing")
 			return
@@ -45,13 +46,13 @@ func FuzzParse(f *testing.F) {
 		// The intake tries a batch until Temporal takes it, so one notice that cannot be sent would stop them all.
 		signal, err := json.Marshal(e.notices)
 		require.NoError(t, err)
-		var received []model.Notice
+		var received []drain.Notice
 		require.NoError(t, json.Unmarshal(signal, &received))
 		require.Equal(t, e.notices, received)
 
 		var outer struct{ Type string }
 		if json.Unmarshal([]byte(body), &outer) == nil && outer.Type != "Notification" && utf8.ValidString(body) {
-			throughSNS, err := parse(model.Message{Body: wrapped(t, body), Sent: sent}, time.Hour)
+			throughSNS, err := parse(core.Message{Body: wrapped(t, body), Sent: sent}, time.Hour)
 			require.NoError(t, err)
 			require.Equal(t, e, throughSNS)
 		}

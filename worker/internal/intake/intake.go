@@ -12,8 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/metrics"
-	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
 
@@ -34,8 +35,8 @@ const (
 // AWS is the queue, and the fleets that its messages may name.
 type AWS interface {
 	Home() string
-	Receive(context.Context) ([]model.Message, error)
-	Delete(context.Context, []model.Message) (int, error)
+	Receive(context.Context) ([]core.Message, error)
+	Delete(context.Context, []core.Message) (int, error)
 	WakeFleets(ctx context.Context, region string, fleetIDs []string) error
 }
 
@@ -57,11 +58,10 @@ type Intake struct {
 
 // Run reads the queue until the context ends.
 func (in *Intake) Run(ctx context.Context) {
-	// An alert can then tell a queue that is never read from none.
-	in.Metrics.Calls.Expect("SQS", "ReceiveMessage")
+	in.startSeries()
 	var running sync.WaitGroup
 	defer running.Wait()
-	received, stored := make(chan []model.Message, receivers), make(chan []model.Message, mostBatched/fullReceive)
+	received, stored := make(chan []core.Message, receivers), make(chan []core.Message, mostBatched/fullReceive)
 	for range receivers {
 		running.Go(func() { in.receive(ctx, received) })
 		running.Go(func() {
@@ -86,7 +86,7 @@ func (in *Intake) Run(ctx context.Context) {
 	}
 }
 
-func (in *Intake) receive(ctx context.Context, received chan<- []model.Message) {
+func (in *Intake) receive(ctx context.Context, received chan<- []core.Message) {
 	for ctx.Err() == nil {
 		// Each receive counts towards a dead-letter queue's limit, so none is made in vain.
 		if !in.temporalUp(ctx) {
@@ -125,7 +125,7 @@ func (in *Intake) temporalUp(ctx context.Context) bool {
 }
 
 // gather returns a lone message at once, and a storm's in large batches.
-func gather(ctx context.Context, received <-chan []model.Message) (messages []model.Message) {
+func gather(ctx context.Context, received <-chan []core.Message) (messages []core.Message) {
 	select {
 	case messages = <-received:
 	case <-ctx.Done():
@@ -143,15 +143,15 @@ func gather(ctx context.Context, received <-chan []model.Message) (messages []mo
 
 // batch is some messages, sorted by what they need. The maps are by region.
 type batch struct {
-	notices    map[string][]model.Notice
-	unreadable []model.UnreadableMessage
+	notices    map[string][]drain.Notice
+	unreadable []core.UnreadableMessage
 	fleets     map[string][]string
 	// waking are the messages about fleets, and plain all the others.
-	plain, waking []model.Message
+	plain, waking []core.Message
 }
 
-func (in *Intake) sort(messages []model.Message) batch {
-	b := batch{notices: map[string][]model.Notice{}, fleets: map[string][]string{}}
+func (in *Intake) sort(messages []core.Message) batch {
+	b := batch{notices: map[string][]drain.Notice{}, fleets: map[string][]string{}}
 	for _, message := range messages {
 		e, err := parse(message, in.Lead)
 		in.Metrics.Received.WithLabelValues(e.kind).Inc()
@@ -159,8 +159,8 @@ func (in *Intake) sort(messages []model.Message) batch {
 		region := cmp.Or(e.region, in.AWS.Home())
 		switch {
 		case err != nil:
-			b.unreadable = append(b.unreadable, model.UnreadableMessage{
-				ID: message.ID, Sent: message.Sent, Fault: model.Clip(err.Error(), 200), Body: model.Clip(message.Body, keptSize), Size: len(message.Body),
+			b.unreadable = append(b.unreadable, core.UnreadableMessage{
+				ID: message.ID, Sent: message.Sent, Fault: core.Clip(err.Error(), 200), Body: core.Clip(message.Body, keptSize), Size: len(message.Body),
 			})
 		case e.fleetID != "":
 			b.fleets[region], b.waking = append(b.fleets[region], e.fleetID), append(b.waking, message)
@@ -190,13 +190,13 @@ func (in *Intake) signal(ctx context.Context, b batch) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*callTimeout)
 	defer cancel()
 	for region, notices := range b.notices {
-		err = errors.Join(err, in.Temporal.Order(ctx, model.DrainOrder{Action: model.DrainSubmit, Region: region, Notices: notices}))
+		err = errors.Join(err, in.Temporal.Order(ctx, drain.Order{Action: drain.OrderSubmit, Region: region, Notices: notices}))
 	}
-	id := model.UnreadableID(in.AWS.Home())
+	id := core.UnreadableID(in.AWS.Home())
 	for chunk := range slices.Chunk(b.unreadable, keptPerSignal) {
 		if err == nil {
-			_, err = in.Temporal.Client.SignalWithStartWorkflow(ctx, id, model.SignalUnreadable, chunk,
-				in.Temporal.Options(id), model.WorkflowUnreadable, model.Unreadable{})
+			_, err = in.Temporal.Client.SignalWithStartWorkflow(ctx, id, core.SignalUnreadable, chunk,
+				in.Temporal.Options(id), core.WorkflowUnreadable, core.Unreadable{})
 		}
 	}
 	return err
@@ -215,7 +215,7 @@ func (in *Intake) wake(ctx context.Context, b batch) {
 }
 
 // delete may fail, and the messages come again. Their repeats change nothing.
-func (in *Intake) delete(ctx context.Context, messages []model.Message) {
+func (in *Intake) delete(ctx context.Context, messages []core.Message) {
 	deleted, err := in.AWS.Delete(ctx, messages)
 	if in.Metrics.Deleted.Add(float64(deleted)); err != nil {
 		in.complain(ctx, "Cannot delete from the interruption queue", err)

@@ -14,35 +14,35 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/metrics"
-	"github.com/interlock-ops/interlock/internal/model"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 // queue hands out each of its messages once, and counts those that are deleted.
 type queue struct {
 	AWS
-	waiting chan model.Message
+	waiting chan core.Message
 	deleted atomic.Int64
 }
 
 func (*queue) Home() string { return "us-east-1" }
 
-func (q *queue) Receive(ctx context.Context) ([]model.Message, error) {
+func (q *queue) Receive(ctx context.Context) ([]core.Message, error) {
 	select {
 	case message := <-q.waiting:
-		return []model.Message{message}, nil
+		return []core.Message{message}, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (q *queue) Delete(_ context.Context, messages []model.Message) (int, error) {
+func (q *queue) Delete(_ context.Context, messages []core.Message) (int, error) {
 	q.deleted.Add(int64(len(messages)))
 	return len(messages), nil
 }
 
-// temporal says that it is healthy, and yet takes no signal until it is mended.
+// temporal says that it is healthy, and yet takes no signal until it is fixed.
 type temporal struct {
 	client.Client
 	mended atomic.Bool
@@ -63,8 +63,8 @@ func TestAMessageIsDeletedOnlyOnceTemporalHoldsIt(t *testing.T) {
 	for _, name := range []string{"spot-interruption-terminate.json", "malformed-truncated.txt"} {
 		for _, mended := range []bool{true, false} {
 			synctest.Test(t, func(t *testing.T) {
-				q, server := &queue{waiting: make(chan model.Message, 1)}, &temporal{}
-				q.waiting <- model.Message{Body: sample(t, name)}
+				q, server := &queue{waiting: make(chan core.Message, 1)}, &temporal{}
+				q.waiting <- core.Message{Body: sample(t, name)}
 				in := &Intake{AWS: q, Temporal: remote.Temporal{Client: server}, Metrics: metrics.New(), Logger: slog.New(slog.DiscardHandler)}
 				ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 				defer stop()

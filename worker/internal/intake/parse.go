@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // warningTime is how long before it takes an instance EC2 says so.
@@ -23,7 +24,7 @@ type event struct {
 	kind string
 	// region is empty if the message does not say.
 	region  string
-	notices []model.Notice
+	notices []drain.Notice
 	// fleetID is set if the fleet's operation should look again.
 	fleetID string
 }
@@ -50,7 +51,7 @@ type hookDetail struct {
 }
 
 // parse reads a message. With an error, the event still has its kind.
-func parse(message model.Message, lead time.Duration) (event, error) {
+func parse(message core.Message, lead time.Duration) (event, error) {
 	var e envelope
 	err := json.Unmarshal([]byte(message.Body), &e)
 	if inner := e.Message; err == nil && e.Type == "Notification" {
@@ -78,7 +79,7 @@ func parse(message model.Message, lead time.Duration) (event, error) {
 }
 
 // check refuses a notice that could not be acted on, or that could not be stored and so would hold up its batch for ever.
-func check(notice model.Notice) error {
+func check(notice drain.Notice) error {
 	// JSON has no year after 9999, and a drain adds to these times.
 	const lastYear = 9000
 	if !config.IsInstanceID(notice.InstanceID) {
@@ -98,13 +99,13 @@ var errUnknown = errors.New("it is no event that Interlock knows")
 func (e envelope) read(lead time.Duration) (event, error) {
 	switch e.DetailType {
 	case "EC2 Spot Instance Interruption Warning":
-		return e.instanceEvent("spot_interruption", model.CauseSpot)
+		return e.instanceEvent("spot_interruption", drain.CauseSpot)
 	case "EC2 Capacity Reservation Instance Interruption Warning":
-		return e.instanceEvent("capacity_reservation_interruption", model.CauseReservation)
+		return e.instanceEvent("capacity_reservation_interruption", drain.CauseReservation)
 	case "EC2 Instance Rebalance Recommendation":
-		return e.instanceEvent("rebalance_recommendation", model.CauseRebalance)
+		return e.instanceEvent("rebalance_recommendation", drain.CauseRebalance)
 	case "EC2 Instance State-change Notification":
-		return e.instanceEvent("state_change", model.CauseStateChange)
+		return e.instanceEvent("state_change", drain.CauseStateChange)
 	case "AWS Health Event":
 		return e.healthEvent(lead)
 	case "EC2 Instance-terminate Lifecycle Action", "EC2 Instance-launch Lifecycle Action":
@@ -130,7 +131,7 @@ func (e envelope) read(lead time.Duration) (event, error) {
 	return event{}, fmt.Errorf("%w: %.80q", errUnknown, cmp.Or(e.DetailType, e.Event, e.Type))
 }
 
-func (e envelope) instanceEvent(kind string, of model.CauseKind) (event, error) {
+func (e envelope) instanceEvent(kind string, of drain.CauseKind) (event, error) {
 	// The ARN in resources is irregular.
 	var detail struct {
 		InstanceID string `json:"instance-id"`
@@ -140,21 +141,21 @@ func (e envelope) instanceEvent(kind string, of model.CauseKind) (event, error) 
 	if err := json.Unmarshal(e.Detail, &detail); err != nil {
 		return event{}, err
 	}
-	cause := model.Cause{Kind: of, At: e.Time}
+	cause := drain.Cause{Kind: of, At: e.Time}
 	switch of {
-	case model.CauseRebalance:
-	case model.CauseStateChange:
-		if !(model.Life{State: detail.State}).Down() {
+	case drain.CauseRebalance:
+	case drain.CauseStateChange:
+		if !(observed.InstanceState{Name: detail.State}).Down() {
 			return event{kind: kind}, nil
 		}
-		cause.Detail, cause.Deadline, cause.Until = detail.State, e.Time, e.Time.Add(model.NoticeOutlasted)
+		cause.Detail, cause.Deadline, cause.Until = detail.State, e.Time, e.Time.Add(drain.NoticeOutlasted)
 	default:
-		cause.Deadline, cause.Until = e.Time.Add(warningTime), e.Time.Add(warningTime+model.NoticeOutlasted)
+		cause.Deadline, cause.Until = e.Time.Add(warningTime), e.Time.Add(warningTime+drain.NoticeOutlasted)
 		if detail.Action == "hibernate" {
 			cause.Deadline = e.Time // That begins at once.
 		}
 	}
-	return event{kind: kind, notices: []model.Notice{{InstanceID: detail.InstanceID, Cause: cause}}}, nil
+	return event{kind: kind, notices: []drain.Notice{{InstanceID: detail.InstanceID, Cause: cause}}}, nil
 }
 
 func (e envelope) hookEvent() (event, error) {
@@ -167,11 +168,11 @@ func (e envelope) hookEvent() (event, error) {
 		return event{}, errors.New("it names no group or no hook")
 	case max(len(e.AutoScalingGroupName), len(e.LifecycleHookName), len(e.LifecycleActionToken)) > 4*longestName:
 		return event{}, errors.New("its group, hook or token is longer than Auto Scaling allows")
-	case e.LifecycleHookName == model.ECSManagedHook:
+	case e.LifecycleHookName == observed.ECSManagedHook:
 		return event{kind: kind}, nil
 	}
-	hook := model.Hook{Group: e.AutoScalingGroupName, Token: e.LifecycleActionToken, WarmPool: e.Destination == "WarmPool"}
-	return event{kind: kind, notices: []model.Notice{{InstanceID: e.InstanceID, Cause: model.HookCause(kind == "asg_launch", e.LifecycleHookName, hook, e.Time)}}}, nil
+	hook := drain.Hook{Group: e.AutoScalingGroupName, Token: e.LifecycleActionToken, WarmPool: e.Destination == "WarmPool"}
+	return event{kind: kind, notices: []drain.Notice{{InstanceID: e.InstanceID, Cause: drain.HookCause(kind == "asg_launch", e.LifecycleHookName, hook, e.Time)}}}, nil
 }
 
 func (e envelope) fleetEvent(kind string) event {
@@ -225,8 +226,8 @@ func (e envelope) healthEvent(lead time.Duration) (event, error) {
 		}
 	}
 	for _, entity := range detail.AffectedEntities {
-		cause := model.Cause{
-			Kind: model.CauseMaintenance, Key: model.Digest(detail.EventARN), At: cmp.Or(time.Time(detail.LastUpdatedTime), e.Time), Detail: model.Clip(detail.EventTypeCode, 100),
+		cause := drain.Cause{
+			Kind: drain.CauseMaintenance, Key: core.Digest(detail.EventARN), At: cmp.Or(time.Time(detail.LastUpdatedTime), e.Time), Detail: core.Clip(detail.EventTypeCode, 100),
 			From: start.Add(-lead), Deadline: start,
 		}
 		// A retirement has no end, or one that is its start.
@@ -234,11 +235,11 @@ func (e envelope) healthEvent(lead time.Duration) (event, error) {
 			cause.Until = end
 		}
 		if closed || entity.Status == "RESOLVED" {
-			cause.Outcome, cause.Why = model.DrainWithdrawn, decide.MaintenanceClosed
+			cause.Outcome, cause.Why = drain.DrainWithdrawn, drain.MaintenanceClosed
 		}
 		// Hosts and reservations have maintenance too.
 		if id := path.Base(entity.EntityValue); config.IsInstanceID(id) {
-			parsed.notices = append(parsed.notices, model.Notice{InstanceID: id, Cause: cause})
+			parsed.notices = append(parsed.notices, drain.Notice{InstanceID: id, Cause: cause})
 		}
 	}
 	return parsed, nil

@@ -12,8 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 var (
@@ -37,25 +38,25 @@ func wrapped(t *testing.T, body string) string {
 
 // gist is what a cause asks for.
 type gist struct {
-	kind           model.CauseKind
+	kind           drain.CauseKind
 	from, deadline time.Time
 	closed         bool
 }
 
 func TestEverySample(t *testing.T) {
-	warning, now := sent.Add(2*time.Minute), gist{kind: model.CauseStateChange, deadline: sent}
-	maintenance := gist{kind: model.CauseMaintenance, from: window.Add(-time.Hour), deadline: window}
-	hook := gist{kind: model.CauseTerminateHook, deadline: sent.Add(48 * time.Hour)}
+	warning, now := sent.Add(2*time.Minute), gist{kind: drain.CauseStateChange, deadline: sent}
+	maintenance := gist{kind: drain.CauseMaintenance, from: window.Add(-time.Hour), deadline: window}
+	hook := gist{kind: drain.CauseTerminateHook, deadline: sent.Add(48 * time.Hour)}
 	// A sample that is not here asks for no drain.
 	causes := map[string]gist{
-		"spot-interruption-terminate.json": {kind: model.CauseSpot, deadline: warning}, "spot-interruption-stop.json": {kind: model.CauseSpot, deadline: warning},
-		"capacity-reservation-interruption.json": {kind: model.CauseReservation, deadline: warning},
-		"rebalance-recommendation.json":          {kind: model.CauseRebalance},
+		"spot-interruption-terminate.json": {kind: drain.CauseSpot, deadline: warning}, "spot-interruption-stop.json": {kind: drain.CauseSpot, deadline: warning},
+		"capacity-reservation-interruption.json": {kind: drain.CauseReservation, deadline: warning},
+		"rebalance-recommendation.json":          {kind: drain.CauseRebalance},
 		"state-change-stopping.json":             now, "state-change-stopped.json": now, "state-change-shutting-down.json": now, "state-change-terminated.json": now,
 		"health-scheduled-retirement.json": maintenance, "health-scheduled-multi-instance.json": maintenance,
 		"health-scheduled-closed.json":   {maintenance.kind, maintenance.from, maintenance.deadline, true},
 		"asg-terminate-eventbridge.json": hook, "asg-terminate-to-warm-pool.json": hook, "asg-terminate-direct.json": hook, "sns-asg-terminate.json": hook,
-		"asg-launch-eventbridge.json": {kind: model.CauseLaunchHook},
+		"asg-launch-eventbridge.json": {kind: drain.CauseLaunchHook},
 	}
 	rows := strings.Split(strings.TrimSpace(sample(t, "expected.tsv")), "\n")[1:]
 	require.Len(t, rows, 31)
@@ -67,7 +68,7 @@ func TestEverySample(t *testing.T) {
 			bodies = append(bodies, wrapped(t, bodies[0]))
 		}
 		for _, body := range bodies {
-			e, err := parse(model.Message{Body: body}, time.Hour)
+			e, err := parse(core.Message{Body: body}, time.Hour)
 			assert.Equal(t, kind, e.kind, name)
 			assert.Equal(t, kind == "malformed", err != nil, name)
 			assert.Equal(t, strings.HasSuffix(kind, "fleet_state_change"), config.IsFleetID(e.fleetID), name)
@@ -88,11 +89,11 @@ func TestEverySample(t *testing.T) {
 
 func TestAClosedNoticeCancelsInEitherOrder(t *testing.T) {
 	for _, order := range [][]string{{"multi-instance", "closed"}, {"closed", "multi-instance"}, {"multi-instance", "closed", "multi-instance"}} {
-		var d model.Drain
+		var d drain.Drain
 		for _, name := range order {
-			e, err := parse(model.Message{Body: sample(t, "health-scheduled-"+name+".json")}, time.Hour)
+			e, err := parse(core.Message{Body: sample(t, "health-scheduled-"+name+".json")}, time.Hour)
 			require.NoError(t, err)
-			decide.Join(&d, e.notices[0].Cause, sent)
+			d.Submit(e.notices[0].Cause, sent)
 		}
 		assert.Len(t, d.Causes, 1, order)
 		assert.Empty(t, d.Live(), order)
@@ -118,23 +119,23 @@ func TestOddMessages(t *testing.T) {
 		edit("asg-terminate-direct.json", "render-workers", ""):     "malformed",
 		edit("health-scheduled-retirement.json", "startTime", "no"): "malformed",
 	} {
-		e, err := parse(model.Message{Body: body}, time.Hour)
+		e, err := parse(core.Message{Body: body}, time.Hour)
 		require.Error(t, err, body)
 		assert.Equal(t, event{kind: kind}, e, body)
 	}
 
-	e, err := parse(model.Message{Body: edit("health-scheduled-retirement.json", "Tue, 24 Mar", "Tue, 3 Mar")}, time.Hour)
+	e, err := parse(core.Message{Body: edit("health-scheduled-retirement.json", "Tue, 24 Mar", "Tue, 3 Mar")}, time.Hour)
 	require.NoError(t, err)
 	assert.Equal(t, window.AddDate(0, 0, -21), e.notices[0].Cause.Deadline, "a day of one digit")
 
-	e, err = parse(model.Message{Body: edit("asg-terminate-direct.json", "drain-before-terminate", model.ECSManagedHook)}, time.Hour)
+	e, err = parse(core.Message{Body: edit("asg-terminate-direct.json", "drain-before-terminate", observed.ECSManagedHook)}, time.Hour)
 	require.NoError(t, err)
 	assert.Empty(t, e.notices, "ECS completes its own hook")
 }
 
 func TestTimesThatAreNotTheUsual(t *testing.T) {
-	cause := func(name, old, replacement string) model.Cause {
-		e, err := parse(model.Message{Body: strings.Replace(sample(t, name), old, replacement, 1)}, time.Hour)
+	cause := func(name, old, replacement string) drain.Cause {
+		e, err := parse(core.Message{Body: strings.Replace(sample(t, name), old, replacement, 1)}, time.Hour)
 		require.NoError(t, err)
 		return e.notices[0].Cause
 	}

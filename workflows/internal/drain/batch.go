@@ -6,131 +6,149 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
 const (
-	// patience is how long a wait runs when nothing changes.
-	patience = 5 * time.Minute
+	// pollTimeout is how long a wait runs when nothing changes.
+	pollTimeout = 5 * time.Minute
+	// brisk is for how long a step is polled often. One that has waited longer can wait for the idle beat.
+	brisk = 2 * time.Minute
 	// mostDispatched keeps the activities of one workflow task inside Temporal's limit on a transaction.
 	mostDispatched = 2000
 	// urgentBackoff bounds the pause after a failure when a deadline is near.
-	urgentBackoff = 2 * time.Second
+	urgentBackoff = time.Second
 )
 
-// batch is one activity, for drains that are in one stage.
+// group is what the drains of one batch have in common. Urgent ones
+// have batches of their own, so that they wait for no other's reads.
+type group struct {
+	drain.Key
+	urgent bool
+}
+
+// batch is one activity, for drains that are in one step.
 type batch struct {
-	stage
-	name    model.Stage
+	group
 	members []member
-	started time.Time
 	future  workflow.Future
 	cancel  workflow.CancelFunc
 }
 
 // member is a drain's part in a batch.
 type member struct {
-	drain *model.Drain
-	step  *model.DrainStep
-	// touched is set if an earlier attempt at the stage may have acted.
-	touched bool
+	drain   *drain.Drain
+	step    *drain.Step
+	attempt drain.Attempt
 }
+
+func (b *batch) acts() bool { return b.Action.Acts() }
+func (b *batch) done() bool { return b.future.IsReady() }
 
 // dispatch starts batches for the steps that are due, and returns when the next
 // of the others will be. While the run is closing, only a deadline may hold it open.
 func (s *shard) dispatch(ctx workflow.Context, closing bool) (next time.Time) {
 	now, room := workflow.Now(ctx), mostDispatched
 	var fresh []*batch
-	filling := map[model.Stage]*batch{}
+	filling := map[group]*batch{}
 	for _, d := range s.Drains {
 		for _, step := range d.Steps {
-			switch {
-			case s.running[step] != nil:
+			if s.running[step] != nil {
 				continue
+			}
+			g := group{step.Key, !step.Action.Passive() && d.Asking().Urgent(now)}
+			switch {
 			case step.RetryAt.After(now):
-				next = model.Earliest(next, step.RetryAt)
+				next = core.Earliest(next, step.RetryAt)
 				continue
 			case room == 0:
-				next = model.Earliest(next, now.Add(time.Millisecond))
+				next = core.Earliest(next, now.Add(time.Millisecond))
+				continue
+			case closing && step.Action.Acts() && (!g.urgent || step.Action != drain.Cordon):
 				continue
 			}
-			b := filling[step.Stage]
-			if b == nil || len(b.members) == b.size() {
-				b = &batch{stage: stageOf(step.Stage), name: step.Stage}
-				filling[step.Stage], fresh = b, append(fresh, b)
+			b := filling[g]
+			if b == nil || len(b.members) == batchSize(step.Key) {
+				b = &batch{group: g}
+				filling[g] = b
+				fresh = append(fresh, b)
 			}
-			if !closing || !b.acts || b.touches && decide.Urgent(d.Live(), now) {
-				b.members, s.running[step], room = append(b.members, member{drain: d, step: step}), b, room-1
-			}
+			b.members = append(b.members, member{drain: d, step: step})
+			s.running[step] = b
+			room--
 		}
 	}
 	for _, b := range fresh {
-		if len(b.members) > 0 {
-			s.start(ctx, b)
-		}
+		s.start(ctx, b)
 	}
 	return next
 }
 
 func (s *shard) start(ctx workflow.Context, b *batch) {
-	b.started = workflow.Now(ctx)
-	// Waits end on the same beat, so that those begun apart come together.
-	wait := model.Wait[model.DrainBatch]{
-		For:      model.DrainBatch{Region: s.Region, Pools: map[string]model.Pool{}},
-		Patience: b.started.Truncate(patience).Add(patience).Sub(b.started), Idle: true,
+	now := workflow.Now(ctx)
+	// The commands of a batch share a marker, so that they can share a call.
+	shared := ""
+	marker := func() string {
+		if shared == "" {
+			shared = "interlock drain " + op.Token(ctx)
+		}
+		return shared
 	}
-	seen, marker := make([]model.Fingerprint, len(b.members)), ""
-	for i := range b.members {
-		m := &b.members[i]
-		d, step := m.drain, m.step
-		if b.name == model.StageSend && d.Marker == "" {
-			if marker == "" {
-				marker = "interlock drain " + op.Token(ctx)
-			}
-			d.Marker = marker
-		}
-		subject := d.Subject
-		subject.Causes, subject.Since = d.Live(), step.Since
-		wait.For.Subjects, seen[i] = append(wait.For.Subjects, subject), step.Seen
-		d.CopyPools(wait.For.Pools, s.Pools)
-
-		// Until it answers, a stage is taken to have acted.
-		if m.touched = slices.Contains(d.Touched, b.name); b.touches && !m.touched {
-			d.Touched = append(slices.Clip(d.Touched), b.name)
-		}
-
-		blocked := step.Verdict.State == model.Blocked
-		// A halt is no reason to miss the moment at which a pod has to go.
-		wait.Idle = wait.Idle && (b.name.Passive() || blocked && !decide.Urgent(subject.Causes, b.started))
-		if !blocked && !b.name.Passive() {
-			wait.Patience = min(wait.Patience, max(step.Since.Add(decide.Limit(b.name, d.Policy(s.Pools))).Sub(b.started), 0))
-		}
+	input := drain.Batch{Region: s.Region, Source: b.Source, Pools: map[string]drain.Pool{}}
+	for i, m := range b.members {
+		var in drain.Instance
+		in, b.members[i].attempt = m.drain.Begin(m.step, now, marker)
+		input.Instances = append(input.Instances, in)
+		m.drain.CopyPools(input.Pools, s.Pools)
 	}
-	wait.Last = model.Combine(seen)
-	summary := b.summary + " " + model.Some(wait.For.InstanceIDs())
+
+	activity := activityOf(b.Action)
+	summary := activity.summary + " " + core.Some(input.IDs())
+	if b.Source != "" {
+		summary = string(b.Source) + ": " + summary
+	}
 	ctx, b.cancel = workflow.WithCancel(ctx)
-	if b.acts {
-		b.future = op.Start(ctx, summary, b.activity, model.Wait[model.DrainBatch]{For: wait.For})
+	if b.acts() {
+		b.future = op.Start(ctx, summary, activity.run, core.Wait[drain.Batch]{For: input})
 	} else {
-		b.future = op.StartWait(ctx, summary, b.activity, wait)
+		b.future = op.StartWait(ctx, summary, activity.run, s.waitFor(b, input, now))
 	}
 	s.batches = append(s.batches, b)
 }
 
-// interrupt takes a step out of the wait that it is in. It reports false if the step is acting, and has to finish.
-func (s *shard) interrupt(step *model.DrainStep) bool {
+// waitFor has a wait return at the first change, or when the first of its steps runs out of time.
+func (s *shard) waitFor(b *batch, input drain.Batch, now time.Time) core.Wait[drain.Batch] {
+	// Waits end on the same beat, so that those begun apart come together.
+	wait := core.Wait[drain.Batch]{For: input, PollTimeout: now.Truncate(pollTimeout).Add(pollTimeout).Sub(now), Idle: !b.urgent}
+	seen := make([]core.Fingerprint, len(b.members))
+	for i, m := range b.members {
+		seen[i] = m.step.Seen
+		if b.Action.Passive() || m.step.Verdict.State == core.Blocked {
+			continue
+		}
+		waited := now.Sub(m.step.Since)
+		wait.Idle = wait.Idle && waited >= brisk
+		wait.PollTimeout = min(wait.PollTimeout, max(b.Limit(m.drain.Policy(s.Pools))-waited, 0))
+	}
+	wait.Last = core.Combine(seen)
+	return wait
+}
+
+// stop takes a step out of the wait that it is in. It reports false if the step is acting, and has to finish.
+func (s *shard) stop(step *drain.Step) bool {
 	b := s.running[step]
-	switch {
-	case b == nil:
+	if b == nil {
 		return true
-	case b.acts:
+	}
+	if b.acts() {
 		return false
 	}
-	// A wait that only reads does no harm, and can go on for the others.
 	delete(s.running, step)
-	if b.meddles || !slices.ContainsFunc(b.members, func(m member) bool { return s.running[m.step] == b }) {
+	// A wait that only reads does no harm, and can go on for the others.
+	needed := slices.ContainsFunc(b.members, func(m member) bool { return s.running[m.step] == b })
+	if !needed || writesWhileWaiting(b.Key) {
 		b.cancel()
 		s.release(b)
 	}
@@ -138,9 +156,9 @@ func (s *shard) interrupt(step *model.DrainStep) bool {
 }
 
 // refresh has a drain's waits begin again, because what they were told has changed.
-func (s *shard) refresh(d *model.Drain) {
+func (s *shard) refresh(d *drain.Drain) {
 	for _, step := range d.Steps {
-		s.interrupt(step)
+		s.stop(step)
 	}
 }
 
@@ -155,30 +173,32 @@ func (s *shard) release(b *batch) {
 
 // collect takes in the results of the batches that have finished.
 func (s *shard) collect(ctx workflow.Context) {
-	var changed []*model.Drain
+	var changed []*drain.Drain
 	for _, b := range slices.Clone(s.batches) {
-		if !b.future.IsReady() {
+		if !b.done() {
 			continue
 		}
-		var answer model.StageResults
+		var answer drain.Results
 		err := b.future.Get(ctx, &answer)
 		for i, m := range b.members {
 			if s.running[m.step] != b {
 				continue
 			}
-			var result model.StageResult
-			if err != nil {
-				// A stage that is still there to tell fails as a whole only before it acts.
-				result.Verdict = op.VerdictOf(err)
-				result.Acted = result.Verdict.Reason == model.WorkerLost || result.Verdict.Reason == model.InternalError
-			} else {
+			var result drain.Result
+			if err == nil {
 				result = answer.Results[i]
+			} else {
+				result = failed(err)
 			}
-			if result.Place != nil {
-				s.learnPool(result.Place.Pool, answer.Pools)
+			if result.Placement != nil {
+				s.LearnPool(result.Placement.Pool, answer.Pools)
 			}
-			if s.take(ctx, b, m, result, err != nil); result.Life.State != "" || len(result.Rulings) > 0 {
+			if result.ChangesDrain() {
 				changed = append(changed, m.drain)
+			}
+			now := s.Tick(workflow.Now(ctx))
+			if over := m.drain.Apply(m.step, m.attempt, result, m.drain.Policy(s.Pools), now); !over {
+				b.schedule(m.step, result, err, now)
 			}
 		}
 		s.release(b)
@@ -188,30 +208,26 @@ func (s *shard) collect(ctx workflow.Context) {
 	}
 }
 
-// take applies a stage's result to one drain.
-func (s *shard) take(ctx workflow.Context, b *batch, m member, result model.StageResult, failed bool) {
-	d, step, now := m.drain, m.step, s.tick(ctx)
-	if b.touches && !result.Acted && !m.touched {
-		d.Touched = slices.DeleteFunc(d.Touched, func(stage model.Stage) bool { return stage == b.name })
-	}
-	if decide.Take(d, step, result, decide.Attempt{Began: b.started, Ended: now, Policy: d.Policy(s.Pools)}) {
-		d.Steps = slices.DeleteFunc(d.Steps, func(other *model.DrainStep) bool { return other == step })
-		return
-	}
+// failed is the result for each drain of an activity that failed as a whole. One that is still there to tell fails so only before it acts.
+func failed(err error) drain.Result {
+	verdict := op.VerdictOf(err)
+	lost := verdict.Reason == core.WorkerLost && !op.NeverStarted(err)
+	return drain.Result{Verdict: verdict, Acted: lost || verdict.Reason == core.InternalError}
+}
+
+// schedule says when a step that is not over runs again. A wait paces itself, and so runs at once.
+func (b *batch) schedule(step *drain.Step, result drain.Result, err error, now time.Time) {
 	switch {
 	case result.Again > 0:
 		step.Failures, step.RetryAt = 0, now.Add(result.Again)
-	case failed || b.acts || b.once:
+	case err != nil || b.Action.Repeats():
 		step.Failures++
 		pause := op.Backoff(step.Failures)
-		if b.name == model.StageHeartbeat || decide.Urgent(d.Live(), now) {
+		if b.urgent || b.Action == drain.Heartbeat {
 			pause = min(pause, urgentBackoff)
 		}
 		step.RetryAt = now.Add(pause)
-	case b.name.Passive():
-		step.RetryAt = nextSecond(now)
+	case b.Action.Passive():
+		step.RetryAt = drain.NextSecond(now)
 	}
 }
-
-// nextSecond gathers passive steps into few batches, and spares a short drain them altogether.
-func nextSecond(now time.Time) time.Time { return now.Truncate(time.Second).Add(time.Second) }

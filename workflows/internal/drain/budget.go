@@ -1,53 +1,49 @@
 package drain
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
-// auditInterval is how often a budget checks on its holders, however much news it has.
+// auditInterval is how often a budget checks on its holders, however many requests it gets.
 const auditInterval = time.Minute
 
-// RunBudget is the Budget workflow. It grants one pool's drains in the order
-// asked, and ends when nobody holds or wants a place.
-func RunBudget(ctx workflow.Context, budget model.Budget) error {
-	if err := workflow.SetQueryHandler(ctx, model.QueryBudget, func() (model.Budget, error) { return budget, nil }); err != nil {
+// runBudget is the Budget workflow. It grants the slots of one pool or cluster
+// in the order asked, and ends when nobody holds or wants one.
+func runBudget(ctx workflow.Context, budget drain.Budget) (err error) {
+	if err := workflow.SetQueryHandler(ctx, drain.QueryBudget, func() (drain.Budget, error) { return budget, nil }); err != nil {
 		return err
 	}
-	changes := workflow.GetSignalChannel(ctx, model.SignalBudgetChange)
-	// Nothing is granted until it is known who holds a place from an earlier workflow.
-	for recovered := workflow.GetInfo(ctx).ContinuedExecutionRunID != ""; !recovered; {
-		holders, err := op.Try(ctx, "recover the holders", budgets.RecoverHolders, budget)
-		if budget.Holders, recovered = holders, err == nil; !recovered {
-			if err := workflow.Sleep(ctx, time.Second); err != nil {
-				return err
-			}
+	changes := workflow.GetSignalChannel(ctx, drain.SignalBudgetChange)
+	if workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
+		if budget.Holders, err = recoverHolders(ctx, budget); err != nil {
+			return err
 		}
 	}
+
 	var audit workflow.Future
 	for {
 		for {
-			var change model.BudgetChange
+			var change drain.BudgetChange
 			if !changes.ReceiveAsync(&change) {
 				break
 			}
-			budget = apply(budget, change)
+			budget.Apply(change)
 		}
-		switch {
-		case len(budget.Holders)+len(budget.Queue) == 0:
+		if len(budget.Holders)+len(budget.Queue) == 0 {
 			return nil
-		case workflow.GetInfo(ctx).GetContinueAsNewSuggested():
-			return workflow.NewContinueAsNewError(ctx, model.WorkflowBudget, budget)
+		}
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+			return workflow.NewContinueAsNewError(ctx, core.WorkflowBudget, budget)
 		}
 		workflow.SetCurrentDetails(ctx, fmt.Sprintf("## %d of %d places taken\n\nBy %s, with %d waiting.",
-			len(budget.Holders), budget.Limit, op.Escape(model.Some(budget.Holders)), len(budget.Queue)))
+			len(budget.Holders), budget.Limit, op.Escape(core.Some(budget.Holders)), len(budget.Queue)))
 
 		if audit == nil {
 			audit = workflow.NewTimerWithOptions(ctx, auditInterval, workflow.TimerOptions{Summary: "before checking on the holders"})
@@ -57,30 +53,22 @@ func RunBudget(ctx workflow.Context, budget model.Budget) error {
 		}
 		if audit.IsReady() {
 			audit = nil
-			// A place is freed on evidence, so a failed audit frees none.
-			if ended, err := op.Try(ctx, "check on the holders", budgets.AuditHolders, budget); err == nil {
-				budget = apply(budget, model.BudgetChange{Release: ended})
+			// A slot is freed on evidence, so a failed audit frees none.
+			if ended, err := op.Try(ctx, "check on the holders", drain.AuditHolders, budget); err == nil {
+				budget.Apply(drain.BudgetChange{Release: ended})
 			}
 		}
 	}
 }
 
-func apply(budget model.Budget, change model.BudgetChange) model.Budget {
-	released := func(id string) bool { return slices.Contains(change.Release, id) }
-	budget.Limit = cmp.Or(change.Limit, budget.Limit)
-	budget.Holders, budget.Queue = slices.DeleteFunc(budget.Holders, released), slices.DeleteFunc(budget.Queue, released)
-	for _, id := range change.Request {
-		if budget.Lacks(id) {
-			budget.Queue = append(budget.Queue, id)
+// recoverHolders tries until it knows who holds a slot from an earlier workflow. Nothing is granted before that.
+func recoverHolders(ctx workflow.Context, budget drain.Budget) ([]string, error) {
+	for {
+		if holders, err := op.Try(ctx, "recover the holders", drain.RecoverHolders, budget); err == nil {
+			return holders, nil
+		}
+		if err := workflow.Sleep(ctx, time.Second); err != nil {
+			return nil, err
 		}
 	}
-	for _, id := range change.Force {
-		if !slices.Contains(budget.Holders, id) {
-			budget.Holders = append(budget.Holders, id)
-		}
-	}
-	budget.Queue = slices.DeleteFunc(budget.Queue, func(id string) bool { return slices.Contains(change.Force, id) })
-	granted := min(max(budget.Limit-len(budget.Holders), 0), len(budget.Queue))
-	budget.Holders, budget.Queue = append(budget.Holders, budget.Queue[:granted]...), budget.Queue[granted:]
-	return budget
 }

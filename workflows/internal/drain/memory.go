@@ -5,87 +5,67 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/model"
-)
+	"go.temporal.io/sdk/workflow"
 
-// A finished drain is kept for as long as EC2 may list its instance, unless
-// very many more have finished.
-const (
-	remembered     = time.Hour
-	mostRemembered = 5000
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 )
-
-// Memory is what a shard passes from each run to the next.
-type Memory struct {
-	Region string                `json:"region"`
-	Drains []*model.Drain        `json:"drains,omitempty"`
-	Pools  map[string]model.Pool `json:"pools"`
-	// Clock is the latest tick.
-	Clock time.Time `json:"clock"`
-}
 
 // mostPacked is three quarters of Temporal's limit on a payload.
 const mostPacked = 3 << 19
 
-// pack returns the memory as gzipped JSON, since a storm's would not otherwise
-// fit in a payload. If need be, finished drains make room for open ones.
-func (s *shard) pack(now time.Time) ([]byte, error) {
-	for finished := mostRemembered; ; finished /= 2 {
-		s.forget(now, finished)
+// Memory is what a shard passes from each run to the next.
+type Memory struct {
+	drain.Shard
+	// Unread are orders that a run of the first release had received, and not carried out.
+	Unread []drain.Order `json:"unread,omitempty"`
+	// Published stands for the listing in the memo. No other is published before QuietUntil.
+	Published  string    `json:"published,omitempty"`
+	QuietUntil time.Time `json:"quietUntil,omitzero"`
+}
+
+// ContinueAsNew returns the error that starts the next run with this memory.
+func (m *Memory) ContinueAsNew(ctx workflow.Context) error {
+	packed, err := m.pack(workflow.Now(ctx))
+	if err != nil {
+		return err
+	}
+	return workflow.NewContinueAsNewError(ctx, core.WorkflowDrainShardV2, packed)
+}
+
+// pack returns the memory as gzipped JSON, since a storm's would not otherwise fit in a
+// payload. If need be, finished drains make room for open ones, and then the oldest events do.
+func (m *Memory) pack(now time.Time) ([]byte, error) {
+	finished, events := drain.MostRemembered, drain.MostEvents
+	for {
 		var packed bytes.Buffer
 		packer := gzip.NewWriter(&packed)
-		err := errors.Join(json.NewEncoder(packer).Encode(s.Memory), packer.Close())
-		if err != nil || packed.Len() <= mostPacked || finished == 1 {
+		err := errors.Join(json.NewEncoder(packer).Encode(m), packer.Close())
+		switch {
+		case err != nil || packed.Len() <= mostPacked || events == 0:
 			return packed.Bytes(), err
+		case finished > 1:
+			finished = max(finished/8, 1)
+			m.Forget(now, finished)
+		default:
+			events /= 8
+			for _, d := range m.Drains {
+				d.Events = core.LastOf(d.Events, events)
+			}
 		}
 	}
 }
 
-func unpack(p []byte) (*Memory, error) {
-	memory := &Memory{Pools: map[string]model.Pool{}}
-	if len(p) == 0 {
+func unpack(packed []byte) (*Memory, error) {
+	memory := &Memory{Shard: drain.Shard{Pools: map[string]drain.Pool{}}}
+	if len(packed) == 0 {
 		return memory, nil
 	}
-	text, err := gzip.NewReader(bytes.NewReader(p))
+	text, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
 	return memory, json.NewDecoder(text).Decode(memory)
-}
-
-// forget drops the drains that are long finished or too many, and the pools that none is left in.
-func (s *shard) forget(now time.Time, most int) {
-	var ends []time.Time
-	for _, d := range s.Drains {
-		if !d.Ended.IsZero() {
-			ends = append(ends, d.Ended)
-		}
-	}
-	cutoff := now.Add(-remembered)
-	if len(ends) > most {
-		slices.SortFunc(ends, time.Time.Compare)
-		cutoff = ends[len(ends)-most]
-	}
-	pools := map[string]model.Pool{}
-	s.Drains = slices.DeleteFunc(s.Drains, func(d *model.Drain) bool {
-		if !d.Ended.IsZero() && d.Ended.Before(cutoff) {
-			delete(s.byID, d.InstanceID)
-			return true
-		}
-		if d.Ended.IsZero() {
-			d.CopyPools(pools, s.Pools)
-		}
-		return false
-	})
-	s.Pools = pools
-}
-
-// learnPool takes a pool's policy from an admission, unless a fleet that is shedding instances has given it.
-func (s *shard) learnPool(id string, found map[string]model.Pool) {
-	if pool, read := found[id]; read && s.Pools[id].Size == 0 {
-		s.Pools[id] = pool
-	}
 }

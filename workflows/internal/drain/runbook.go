@@ -1,110 +1,152 @@
 package drain
 
 import (
-	"slices"
 	"time"
 
+	"go.temporal.io/sdk/workflow"
+
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/workflows/internal/drainclient"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
 const drainStep = "drain the instance"
 
-// Runbook is a Drain operation's memory. The instance's shard does the work.
-type Runbook struct {
+// runbook is a Drain operation's memory. The instance's shard does the work, and owns the state.
+type runbook struct {
 	// Request is the cause that the spec gives. One that only follows has none.
-	Request *model.Cause `json:"request,omitempty"`
-	Orders  Outbox       `json:"orders,omitempty"`
-	// Causes and Proofs are those that the audit trail has told of.
-	Causes []string      `json:"causes,omitempty"`
-	Proofs []model.Proof `json:"proofs,omitempty"`
+	Request *drain.Cause       `json:"request,omitempty"`
+	Shards  drainclient.Client `json:"orders"`
+	// Reported is the time of the drain's last event that the audit trail has.
+	Reported time.Time `json:"told,omitzero"`
+	// Touched is the shard's last word on whether anything was done to the instance.
+	Touched bool `json:"touched,omitempty"`
 	// Aborted is set once the abort is among the orders.
 	Aborted bool `json:"aborted,omitempty"`
+	firstRelease
 
 	spec *config.Drain
 }
 
+var (
+	_ op.HaltWatcher = (*runbook)(nil)
+	_ op.Delegator   = (*runbook)(nil)
+)
+
 // Apply implements op.Runbook.
-func (r *Runbook) Apply(o *op.Op, spec *config.Drain, changed bool) {
+func (r *runbook) Apply(o *op.Op, spec *config.Drain, changed bool) {
+	if r.spec == nil {
+		r.isFirstRelease = workflow.GetVersion(o.Context(), "shard-owns-state", workflow.DefaultVersion, 1) == workflow.DefaultVersion
+	}
 	r.spec, o.AbortDoes = spec, "put the instance back in service if AWS is not taking it"
-	if changed && !spec.Follow {
-		r.Request, r.Proofs = new(decide.Request(*spec, op.Token(o.Context()), o.Now())), nil
-	} else if changed {
-		r.Request = nil
+	r.Shards.Bind(spec.Region, "")
+	if !changed {
+		return
+	}
+	r.Request = nil
+	if !spec.Follow {
+		r.Request, r.Proofs = new(drain.Request(*spec, op.Token(o.Context()), o.Now())), nil
 	}
 }
 
-// Pass implements op.Runbook.
-func (r *Runbook) Pass(o *op.Op) error {
-	report, err := r.look(o)
+// Reconcile implements op.Runbook.
+func (r *runbook) Reconcile(o *op.Op) error {
+	report, err := r.observe(o)
 	if err != nil {
 		return err
 	}
-	// A shard that was terminated has forgotten the request, and is told again.
-	if r.Request != nil && !report.Causes.Any(r.Request.Same) {
-		r.order(model.DrainOrder{Action: model.DrainSubmit, Notices: []model.Notice{{InstanceID: r.spec.InstanceID, Cause: *r.Request}}})
+	if r.Request != nil && r.Shards.Ensure(r.spec.InstanceID, *r.Request, report) {
 		return op.ErrAgain
 	}
-	phase, verdict := decide.Outcome(*r.spec, r.Request, report)
-	if phase == model.Waiting || phase == model.Halted {
-		// The drain's stages have their own deadlines.
+	phase, verdict := r.outcome(report)
+	if phase == core.Waiting || phase == core.Halted {
+		// The drain's steps have their own deadlines.
 		return o.Expect(drainStep, verdict, 0)
 	}
 	o.Settle(phase, verdict.Reason, verdict.Message, report.Evidence...)
 	return nil
 }
 
-// look sends any order that is due, or else reads how the drain stands.
-func (r *Runbook) look(o *op.Op) (report model.DrainReport, err error) {
-	if err := r.Orders.Send(o, drainStep); err != nil {
+func (r *runbook) outcome(report drain.Report) (core.Phase, core.Verdict) {
+	if r.Request != nil && !r.isFirstRelease {
+		report = report.ForRequest(*r.Request)
+	}
+	return report.Outcome(*r.spec, r.Request)
+}
+
+// observe sends any order that is due, or else reads how the drain stands.
+func (r *runbook) observe(o *op.Op) (drain.Report, error) {
+	if err := r.Shards.Flush(o, drainStep); err != nil {
+		return drain.Report{}, err
+	}
+	if r.isFirstRelease {
+		return r.observeAsFirstRelease(o)
+	}
+	report, err := op.Watch(o, "follow the drain", drain.WatchDrain, r.instance())
+	if err != nil {
 		return report, err
 	}
-	if report, err = op.Watch(o, "follow the drain", drains.FollowDrain, config.Drain{Region: r.spec.Region, InstanceID: r.spec.InstanceID}); err != nil {
-		return report, err
-	}
-	o.Hold(report.Resources)
-	for _, c := range report.Causes {
-		if c.Admitted && c.Kind != model.CauseRequest && !slices.Contains(r.Causes, c.ID()) {
-			r.Causes = append(r.Causes, c.ID())
-			o.Note(model.EventNoticed, c.String()+", from "+c.At.Format(time.RFC3339))
-		}
-	}
-	for _, evidence := range report.Evidence {
-		if !slices.Contains(r.Proofs, evidence.Proof) && report.Phase == model.Waiting {
-			r.Proofs = append(r.Proofs, evidence.Proof)
-			o.Note(model.EventDone, string(evidence.Proof)+": "+evidence.Detail)
+	o.ShowResources(report.Resources)
+	r.Touched = report.Begun || report.Committed
+	// Until the shard has the request, its report may be of an earlier drain.
+	if r.Request == nil || report.Causes.Any(r.Request.Same) {
+		for _, event := range report.EventsAfter(r.Reported) {
+			o.Relay(event)
+			r.Reported = event.At
 		}
 	}
 	return report, nil
 }
 
-func (r *Runbook) order(order model.DrainOrder) {
-	order.Region = r.spec.Region
-	r.Orders = append(r.Orders, order)
+func (r *runbook) instance() config.Drain {
+	return config.Drain{Region: r.spec.Region, InstanceID: r.spec.InstanceID}
+}
+
+// Begun implements op.Delegator. To submit a request changes nothing yet.
+func (r *runbook) Begun(o *op.Op) bool {
+	if r.isFirstRelease {
+		return o.Begun()
+	}
+	return r.Touched
+}
+
+// WatchesWhileHalted implements op.HaltWatcher.
+func (r *runbook) WatchesWhileHalted() bool { return !r.isFirstRelease && r.Request != nil }
+
+// WhileHalted implements op.HaltWatcher. The request stands still, but its instance may go by another hand.
+func (r *runbook) WhileHalted(o *op.Op) error {
+	report, err := r.observe(o)
+	if err != nil || !report.Causes.Any(r.Request.Same) {
+		return err
+	}
+	if phase, verdict := r.outcome(report); phase.Closed() {
+		o.Settle(phase, verdict.Reason, verdict.Message, report.Evidence...)
+	}
+	return nil
 }
 
 // Control implements op.Runbook.
-func (*Runbook) Control(*op.Op, string, model.Control) error { return op.ErrUnknownControl }
+func (*runbook) Control(*op.Op, string, core.Control) error { return op.ErrUnknownControl }
 
 // Resume implements op.Runbook.
-func (r *Runbook) Resume(halt op.Halt, waiver *model.Waiver) {
+func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
 	if halt.Step == drainStep {
-		r.order(model.DrainOrder{Action: model.DrainResume, InstanceIDs: []string{r.spec.InstanceID}, Waiver: waiver})
+		r.Shards.Resume([]string{r.spec.InstanceID}, waiver)
 	}
 }
 
-// OnAbort implements op.Runbook. It ends only once the instance is seen to be back, or known not to be coming.
-func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
+// OnAbort implements op.Runbook. It ends only once the instance has been put back, or is known not to be coming.
+func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
 	if !r.Aborted {
-		r.Aborted, r.Orders = true, nil
-		r.order(model.DrainOrder{Action: model.DrainAbort, InstanceIDs: []string{r.spec.InstanceID}})
+		r.Aborted = true
+		r.Shards.Abort(r.spec.InstanceID)
 	}
-	report, err := r.look(o)
+	report, err := r.observe(o)
 	if err != nil {
 		return "", err
 	}
-	verdict := decide.TakenBack(r.spec.InstanceID, report, o.Now())
+	verdict := report.TakenBack(r.spec.InstanceID, o.Now())
 	return verdict.Message, o.Expect(drainStep, verdict, 0)
 }

@@ -1,113 +1,94 @@
-// Package drain is the one way by which an instance leaves service: the shard
-// workflows that own all draining instances, the budgets that they ask, and the
-// Drain kind, which is a thin front to them.
+// Package drain has the workflows of the one drain: the shards that own all draining instances,
+// the budgets that they ask, and the Drain kind. They decide nothing; package internal/domain/drain does.
 package drain
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 )
 
-// shard is a running DrainShard workflow.
+// shard is a running shard workflow.
 type shard struct {
 	*Memory
-	byID    map[string]*model.Drain
 	batches []*batch
-	running map[*model.DrainStep]*batch
+	running map[*drain.Step]*batch
 
 	timer       workflow.Future
 	timerDue    time.Time
 	cancelTimer workflow.CancelFunc
 }
 
-// RunShard is the DrainShard workflow. It never ends, so that an order never races with its end.
-func RunShard(ctx workflow.Context, packed []byte) error {
+// runShard is the shard workflow. It never ends, so that an order never races with its end.
+func runShard(ctx workflow.Context, packed []byte) error {
 	memory, err := unpack(packed)
 	if err != nil {
 		return err
 	}
-	s := &shard{Memory: memory, byID: map[string]*model.Drain{}, running: map[*model.DrainStep]*batch{}}
-	for _, d := range s.Drains {
-		s.byID[d.InstanceID] = d
-	}
-	if err := s.answerQueries(ctx); err != nil {
+	s := &shard{Memory: memory, running: map[*drain.Step]*batch{}}
+	if err := AnswerQueries(ctx, func() (*drain.Shard, error) { return &s.Shard, nil }); err != nil {
 		return err
 	}
-	orders := workflow.GetSignalChannel(ctx, model.SignalDrainOrder)
+	orders := workflow.GetSignalChannel(ctx, drain.SignalOrder)
+
 	for ctx.Err() == nil {
 		s.collect(ctx)
-		for {
-			var order model.DrainOrder
-			if !orders.ReceiveAsync(&order) {
-				break
-			}
-			s.obey(ctx, order)
-		}
-		next := s.advance(ctx)
-		s.forget(workflow.Now(ctx), mostRemembered)
+		s.obey(ctx, orders)
+		next := s.Reconcile(workflow.Now(ctx), s.stop)
+		s.log(ctx)
+		s.Forget(workflow.Now(ctx), drain.MostRemembered)
+
 		closing := workflow.GetInfo(ctx).GetContinueAsNewSuggested()
-		if closing && !slices.ContainsFunc(s.batches, func(b *batch) bool { return b.acts }) {
-			if packed, err = s.pack(workflow.Now(ctx)); err != nil {
-				return err
-			}
-			return workflow.NewContinueAsNewError(ctx, model.WorkflowDrainShard, packed)
+		if closing && !slices.ContainsFunc(s.batches, (*batch).acts) {
+			return s.ContinueAsNew(ctx)
 		}
-		next = model.Earliest(next, s.dispatch(ctx, closing))
-		workflow.SetCurrentDetails(ctx, s.details(workflow.Now(ctx)))
+		next = core.Earliest(next, s.dispatch(ctx, closing))
+		next = core.Earliest(next, s.publish(ctx))
 		s.await(ctx, orders, next)
 	}
 	return ctx.Err()
 }
 
-// tick is the workflow's time, but never the same twice. No two causes then
-// close at once, so that a fleet can keep its place among those it has reported.
-func (s *shard) tick(ctx workflow.Context) time.Time {
-	if now := workflow.Now(ctx).UTC(); now.After(s.Clock) {
-		s.Clock = now
-	} else {
-		s.Clock = s.Clock.Add(time.Nanosecond)
-	}
-	return s.Clock
+// AnswerQueries has a workflow answer a shard's queries.
+func AnswerQueries(ctx workflow.Context, current func() (*drain.Shard, error)) error {
+	return errors.Join(
+		answer(ctx, drain.QueryDrains, current, (*drain.Shard).Reports),
+		answer(ctx, drain.QueryFleetDrains, current, (*drain.Shard).FleetDrains),
+		answer(ctx, drain.QueryPoolDrains, current, (*drain.Shard).PoolDrains),
+		workflow.SetQueryHandler(ctx, drain.QuerySpotTrouble, func() (drain.SpotTrouble, error) {
+			s, err := current()
+			return s.SpotTrouble(), err
+		}),
+	)
 }
 
-// advance gives every drain the steps that it should be in. It returns when time alone may next change that.
-func (s *shard) advance(ctx workflow.Context) (next time.Time) {
-	for _, d := range s.Drains {
-		if d.Ended.IsZero() {
-			now := s.tick(ctx)
-			s.steer(d, now)
-			next = model.Earliest(next, decide.NextChange(d, now))
-		}
-	}
-	return next
+func answer[Question, Answer any](ctx workflow.Context, name string, current func() (*drain.Shard, error), ask func(*drain.Shard, Question) Answer) error {
+	return workflow.SetQueryHandler(ctx, name, func(request Question) (Answer, error) {
+		s, err := current()
+		return ask(s, request), err
+	})
 }
 
-func (s *shard) steer(d *model.Drain, now time.Time) {
-	if decide.Lapse(d, now) {
-		s.refresh(d)
-	}
-	wanted := decide.Stages(d, d.Policy(s.Pools), now)
-	d.Steps = slices.DeleteFunc(d.Steps, func(step *model.DrainStep) bool { return !slices.Contains(wanted, step.Stage) && s.interrupt(step) })
-	// What an unwanted stage is doing has to be known before anything is built on it, or undone.
-	if slices.ContainsFunc(d.Steps, func(step *model.DrainStep) bool { return !slices.Contains(wanted, step.Stage) }) {
-		return
-	}
-	for _, stage := range wanted {
-		if slices.ContainsFunc(d.Steps, func(step *model.DrainStep) bool { return step.Stage == stage }) {
-			continue
+// obey carries out the orders that have arrived, after any that the last run left unread.
+func (s *shard) obey(ctx workflow.Context, orders workflow.ReceiveChannel) {
+	for {
+		var order drain.Order
+		if !orders.ReceiveAsync(&order) {
+			break
 		}
-		if step := decide.Enter(d, stage, now); stage.Passive() {
-			step.RetryAt = nextSecond(now)
+		s.Unread = append(s.Unread, order)
+	}
+	for _, order := range s.Unread {
+		for _, d := range s.Obey(order, workflow.Now(ctx)) {
+			s.refresh(d)
 		}
 	}
-	if len(wanted) == 0 {
-		decide.Conclude(d, now)
-	}
+	s.Unread = nil
 }
 
 // await blocks until there is an order or a result, or until a time if it is not zero.
@@ -118,7 +99,8 @@ func (s *shard) await(ctx workflow.Context, orders workflow.ReceiveChannel, unti
 	}
 	// The only error is a cancel, which the caller looks for.
 	_ = workflow.Await(ctx, func() bool {
-		return orders.Len() > 0 || s.timer != nil && s.timer.IsReady() || slices.ContainsFunc(s.batches, func(b *batch) bool { return b.future.IsReady() })
+		timeIsUp := s.timer != nil && s.timer.IsReady()
+		return timeIsUp || orders.Len() > 0 || slices.ContainsFunc(s.batches, (*batch).done)
 	})
 }
 
@@ -126,8 +108,11 @@ func (s *shard) setTimer(ctx workflow.Context, due time.Time) {
 	if s.timer != nil {
 		s.cancelTimer()
 	}
-	if s.timer, s.timerDue = nil, due; !due.IsZero() {
-		ctx, s.cancelTimer = workflow.WithCancel(ctx)
-		s.timer = workflow.NewTimerWithOptions(ctx, max(due.Sub(workflow.Now(ctx)), time.Millisecond), workflow.TimerOptions{Summary: "until a drain's next step"})
+	s.timer, s.timerDue = nil, due
+	if due.IsZero() {
+		return
 	}
+	ctx, s.cancelTimer = workflow.WithCancel(ctx)
+	left := max(due.Sub(workflow.Now(ctx)), time.Millisecond)
+	s.timer = workflow.NewTimerWithOptions(ctx, left, workflow.TimerOptions{Summary: "until a drain's next step"})
 }

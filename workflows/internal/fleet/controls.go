@@ -5,27 +5,31 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/checks"
+	"github.com/interlock-ops/interlock/internal/observed"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
 // Control implements op.Runbook.
-func (r *Runbook) Control(o *op.Op, signal string, control model.Control) error {
+func (r *runbook) Control(o *op.Op, signal string, control core.Control) error {
 	switch signal {
-	case model.SignalScale:
+	case core.SignalScale:
 		return r.scale(o, control.Capacity)
-	case model.SignalDestroy:
+	case core.SignalDestroy:
 		return r.destroy(o, control.Name)
-	case model.SignalAdopt:
+	case core.SignalAdopt:
 		return r.adopt(o, control.FleetID)
 	}
 	return op.ErrUnknownControl
 }
 
-func (r *Runbook) scale(o *op.Op, capacity *int) error {
+func (r *runbook) scale(o *op.Op, capacity *int) error {
 	switch {
 	case capacity == nil || *capacity < 0 || *capacity > math.MaxInt32:
-		return fmt.Errorf("it needs a capacity between 0 and %d", math.MaxInt32)
+		return fmt.Errorf("it needs a capacity between 0 and %d", r.spec.MaxCapacity())
+	case *capacity > r.spec.MaxCapacity() && has(o, limitsCapacity):
+		return fmt.Errorf("%d is above the limit of %d", *capacity, r.spec.MaxCapacity())
 	case r.spec.Demand != nil:
 		return errors.New("the fleet follows its demand; apply a spec with another demand.min or demand.max")
 	case r.Record.Destroying:
@@ -38,7 +42,7 @@ func (r *Runbook) scale(o *op.Op, capacity *int) error {
 	return nil
 }
 
-func (r *Runbook) destroy(o *op.Op, name string) error {
+func (r *runbook) destroy(o *op.Op, name string) error {
 	if name != r.spec.Name {
 		return fmt.Errorf("it must confirm the fleet's name, as {\"name\": %q}", r.spec.Name)
 	}
@@ -50,19 +54,30 @@ func (r *Runbook) destroy(o *op.Op, name string) error {
 }
 
 // Resume implements op.Runbook.
-func (r *Runbook) Resume(halt op.Halt, waiver *model.Waiver) {
+func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
+	r.Halted = false
+	r.Checks.Reset()
+	if waiver != nil && waiver.Proof == checks.Proof {
+		r.ChecksWaiver = waiver
+	}
 	if halt.Step != drainStep {
-		r.Losses, r.Rejected = nil, nil
+		r.Losses, r.Rejected, r.OutsideResizes = nil, nil, nil
 	} else if len(halt.Verdict.Subjects) > 0 {
-		r.order(model.DrainOrder{Action: model.DrainResume, InstanceIDs: halt.Verdict.Subjects, Waiver: waiver})
+		r.Shards.Resume(halt.Verdict.Subjects, waiver)
+		r.Drain.Busy = true
 	}
 }
 
 // OnAbort implements op.Runbook. Neither a launch nor a cancel can be undone
 // without destroying something, so only the drains are taken back.
-func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
+func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
 	if r.Drain.Busy {
-		if _, err := op.Do(o, "take back the drains", drains.OrderDrains, model.DrainOrder{Action: model.DrainAbort, Region: r.spec.Region, Fleet: r.spec.Name}); err != nil {
+		if err := r.Shards.AbortFleet(o, "take back the drains"); err != nil {
+			return "", err
+		}
+	}
+	if r.Tainted {
+		if err := r.setTaint(o, false); err != nil {
 			return "", err
 		}
 	}
@@ -70,14 +85,14 @@ func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
 	for _, member := range r.Record.Members {
 		if member.ID != "" {
 			ids = append(ids, member.ID)
-		} else if member.Tried {
-			ids = append(ids, "any fleet tagged "+model.TagLaunch+"="+member.Token)
+		} else if member.LaunchSent {
+			ids = append(ids, "any fleet tagged "+observed.TagLaunch+"="+member.Token)
 		}
 	}
 	if len(ids) == 0 {
 		return "it had no fleet", nil
 	}
-	left = "left running, and no longer managed: " + model.Some(ids)
+	left = "left running, and no longer managed: " + core.Some(ids)
 	if r.Drain.Busy {
 		left += "; only an instance whose termination may already have been sent still goes"
 	}

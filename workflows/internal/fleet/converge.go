@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
@@ -16,192 +15,133 @@ const unrecordedStep = "look for unrecorded fleets"
 
 // converge takes the next step towards one ready fleet that runs the request,
 // or towards none at all. It returns nil when only drains may be left.
-func (p pass) converge() error {
-	if err := p.adoptIfAllowed(); err != nil {
+func (r reconciler) converge() error {
+	if err := r.adoptIfAllowed(); err != nil {
 		return err
 	}
-	if p.Record.Destroying {
-		if err := p.retireAllBut(-1); err != nil {
-			return err
-		}
-		return p.expectAllAccounted()
+	if r.Record.Destroying {
+		return r.cancelAll()
 	}
 	// While the old fleet only waits for EC2, the new one has its turn.
-	elder := p.resizeElder()
-	if errors.Is(elder, op.ErrAgain) {
-		return elder
+	resizingOld := r.resizeOldFleet()
+	if errors.Is(resizingOld, op.ErrAgain) {
+		return op.ErrAgain
 	}
-	return cmp.Or(p.runRequest(), elder)
+	return cmp.Or(r.runRequest(), resizingOld)
 }
 
-// runRequest takes the next step for the fleet of the pinned request.
-func (p pass) runRequest() error {
-	if p.Pins == nil {
-		// Whatever this request is meant to be, it has overtaken any on trial.
-		if p.survey.Unresolved.State == model.Blocked {
-			if err := p.discardTrials(-1); err != nil {
-				return err
-			}
+// runRequest launches the fleet of the resolved request, proves it, and then retires every other.
+func (r reconciler) runRequest() error {
+	if r.Resolved == nil {
+		return r.awaitFirstResolution()
+	}
+	if err := r.o.Expect("compare hashes", fleet.Comparable(r.Record, r.Resolved), 0); err != nil {
+		return err
+	}
+	if err := r.discardCandidates(); err != nil {
+		return err
+	}
+	if r.wanted == nil || r.wanted.ID == "" {
+		return r.launch()
+	}
+	if err := r.expectListed(r.wanted); err != nil {
+		return err
+	}
+	if err := r.resize(r.wanted); err != nil {
+		return err
+	}
+	if err := r.prove(r.wanted); err != nil {
+		return err
+	}
+	if err := r.retireOldFleets(); err != nil {
+		return err
+	}
+	return cmp.Or(r.expectAllAccounted(), r.expectResolved())
+}
+
+// awaitFirstResolution is for a request that names an image or a template which has not been found yet.
+func (r reconciler) awaitFirstResolution() error {
+	// Whatever this request is meant to be, it has overtaken any candidate.
+	if r.state.Unresolved.State == core.Blocked {
+		if err := r.discardCandidates(); err != nil {
+			return err
 		}
-		return p.expectResolved()
 	}
-	if err := p.o.Expect("compare hashes", decide.Comparable(p.Record, p.Pins), 0); err != nil {
-		return err
-	}
-
-	wanted := decide.Wanted(p.Record, p.Pins)
-	if err := p.discardTrials(wanted); err != nil {
-		return err
-	}
-	if wanted < 0 || p.Record.Members[wanted].ID == "" {
-		return p.launch(wanted)
-	}
-	if err := p.establish(wanted); err != nil {
-		return err
-	}
-	return cmp.Or(p.expectAllAccounted(), p.expectResolved())
-}
-
-// establish has a fleet that exists become the only one.
-func (p pass) establish(i int) error {
-	if err := p.expectListed(i); err != nil {
-		return err
-	}
-	if err := p.resize(i); err != nil {
-		return err
-	}
-	// A replacement at size zero has shown nothing yet, so the old fleet is kept to fall back on.
-	if err := p.prove(i); err != nil || p.Record.Members[i].Trial {
-		return err
-	}
-	return p.retireAllBut(i)
-}
-
-func (p pass) expectAllAccounted() error {
-	return p.o.Expect(unrecordedStep, decide.Accounted(Name(p.spec), p.survey.Others), 0)
-}
-
-func (p pass) expectResolved() error {
-	verdict := model.Metf("")
-	if p.survey.Unresolved != nil {
-		verdict = *p.survey.Unresolved
-	}
-	return p.o.Expect("resolve the request", verdict, p.timeout())
+	return r.expectResolved()
 }
 
 // expectListed waits for EC2 to show what became of a member's launch or cancel.
-func (p pass) expectListed(i int) error {
-	seen, name := p.survey.Members[i], cmp.Or(p.Record.Members[i].ID, "the launch "+p.Record.Members[i].Token)
-	verdict := model.Metf("")
-	if seen.Standing == model.Unconfirmed {
-		verdict = model.Pendingf(model.FleetUnconfirmed, "EC2 does not show yet what has become of %s", name)
-		if seen.State != "" {
-			verdict.Message += fmt.Sprintf(", which it lists as %s", seen.State)
+func (r reconciler) expectListed(m *member) error {
+	name := cmp.Or(m.ID, "the launch "+m.Token)
+	verdict := core.Metf("")
+	if m.seen.Condition == fleet.Unconfirmed {
+		verdict = core.Pendingf(core.FleetUnconfirmed, "EC2 does not show yet what has become of %s", name)
+		if m.seen.State != "" {
+			verdict.Message += fmt.Sprintf(", which it lists as %s", m.seen.State)
 		}
 	}
 	// The wait ends by itself with the consistency window, however short ready.timeout is.
-	return p.o.Expect("confirm "+name, verdict, max(p.timeout(), slowEC2))
+	return r.o.Expect("confirm "+name, verdict, max(r.timeout(), slowEC2))
 }
 
-// prove waits for a fleet's capacity to pass its gates. A replacement that
-// misses its deadline is rejected.
-func (p pass) prove(i int) error {
-	member, gate := &p.Record.Members[i], p.survey.Gate
-	step, needed := readyStep(*member), member.Aim.Needed
-	if member.Trial && needed.Total() == 0 && p.Record.Capacity > 0 {
-		return p.awaitRoom(member.ID)
+// prove waits for a fleet's capacity to pass its gates. A candidate that misses its deadline is rejected.
+func (r reconciler) prove(m *member) error {
+	isCandidate := m.State() == fleet.MemberCandidate
+	needed := m.Desired.Needed
+	if isCandidate && needed.Total() == 0 && r.Record.Capacity > 0 {
+		return r.awaitRoom(m.ID)
 	}
-	err := p.o.Expect(step, gate, p.timeout())
-	if verdict, overdue := op.Halts(err); overdue {
-		if member.Trial {
-			p.reject(p.o, *member, verdict.Message)
-			return op.ErrAgain
-		}
-		verdict.Reason, verdict.Remedy = model.FleetNotReady, "Mend what EC2 complains of, or apply a spec that it can fulfil. The fleet keeps trying."
-		return p.o.Expect(step, verdict, p.timeout())
-	}
-	if err != nil || !needed.Exceeds(member.Verified) {
+
+	err := r.o.Expect(readyStep(m), r.state.Gate, r.timeout())
+	verdict, overdue := op.Halts(err)
+	switch {
+	case overdue && isCandidate:
+		r.reject(r.o, m, verdict.Message)
+		return op.ErrAgain
+	case overdue:
+		verdict.Reason = core.FleetNotReady
+		verdict.Remedy = "Fix what keeps the instances from starting or serving, or apply another spec. The fleet keeps trying."
+		return r.o.Expect(readyStep(m), verdict, r.timeout())
+	case err != nil:
 		return err
+	case !needed.Exceeds(m.Verified):
+		return nil
 	}
-	member.Proven, member.Verified, member.Trial = true, needed, false
-	p.o.Note(model.EventNoticed, gate.Message)
-	return op.ErrAgain
-}
-
-func (p pass) awaitRoom(fleetID string) error {
-	step := "make room for " + fleetID
-	if !p.survey.NextWindow.IsZero() {
-		return p.awaitWindow(step, decide.AwaitingWindow("the replacement goes on", p.survey.NextWindow))
-	}
-	verdict := model.Pendingf(model.MakingRoom, "%s has no room until old instances have gone", fleetID).WithRemedy("See what keeps them, or set a greater `replace.maxSurge`.")
-	return p.o.Expect(step, verdict, time.Duration(p.spec.Drain.WithDefaults().Timeout)+slowEC2)
-}
-
-// awaitWindow holds a step back until the next maintenance window, in which it has a new deadline.
-func (p pass) awaitWindow(step string, why model.Verdict) error {
-	p.o.ResetDeadline(step)
-	return cmp.Or(p.o.Delay(step, why, p.survey.NextWindow), op.ErrAgain)
-}
-
-func readyStep(member model.Member) string { return "wait for " + member.ID + " to be ready" }
-
-// discardTrials cancels the replacements that are no longer wanted, in favour
-// of the fleet that they were to replace.
-func (p pass) discardTrials(wanted int) error {
-	for i, member := range p.Record.Members {
-		if member.Trial && p.cancellable(i) && (i != wanted || p.rejects(member.Hash)) {
-			if kept := p.incumbent(p.survey); kept >= 0 {
-				return p.cancel(i, model.CancelFleet{Predecessor: p.Record.Members[kept].ID})
-			}
-		}
-	}
-	return nil
-}
-
-// retireAllBut cancels every member but a proven one, or with -1 every member.
-func (p pass) retireAllBut(wanted int) error {
-	var order model.CancelFleet
-	if wanted >= 0 {
-		order.Successor, order.Target = p.Record.Members[wanted].ID, p.Record.Members[wanted].Aim.Needed
-	}
-	for i := range p.Record.Members {
-		if i != wanted && p.cancellable(i) {
-			return p.cancel(i, order)
-		}
-	}
-	for i := range p.Record.Members {
-		if err := p.expectListed(i); err != nil {
+	if isCandidate {
+		if err := r.proveChecks(m); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func (p pass) cancellable(i int) bool {
-	return !p.Record.Members[i].Cancelled && p.survey.Members[i].State.Live()
-}
-
-func (p pass) cancel(i int, order model.CancelFleet) error {
-	member := &p.Record.Members[i]
-	order.FleetRef = p.ref(member.ID)
-	err := op.Destroy(p.o, "cancel "+member.ID, fleets.CancelFleet, order)
-	if op.MayHaveActed(err) {
-		member.CancelTried, member.Cancelled, member.Replaced = p.o.Now(), err == nil, order.Successor != ""
-	}
-	return cmp.Or(err, op.ErrAgain)
-}
-
-// deleteTemplates clears away the launch templates of fleets that have ended.
-func (p pass) deleteTemplates() error {
-	i := slices.IndexFunc(p.Record.Former, func(former model.Former) bool { return former.Templates })
-	if i < 0 {
-		return nil
-	}
-	former := &p.Record.Former[i]
-	order := model.DeleteTemplates{FleetName: Name(p.spec), Former: *former}
-	if err := op.Destroy(p.o, "delete the launch templates of "+cmp.Or(former.ID, former.Token), fleets.DeleteTemplates, order); err != nil {
-		return err
-	}
-	former.Templates = false
+	m.Activate(needed)
+	r.o.Note(core.EventNoticed, r.state.Gate.Message, r.checksEvidence()...)
 	return op.ErrAgain
+}
+
+func readyStep(m *member) string { return "wait for " + m.ID + " to be ready" }
+
+func (r reconciler) expectAllAccounted() error {
+	return r.o.Expect(unrecordedStep, fleet.Accounted(nameOf(r.spec), r.state.Others), 0)
+}
+
+func (r reconciler) expectResolved() error {
+	verdict := core.Metf("")
+	if r.state.Unresolved != nil {
+		verdict = *r.state.Unresolved
+	}
+	return r.o.Expect("resolve the request", verdict, r.timeout())
+}
+
+func (r reconciler) awaitRoom(fleetID string) error {
+	step := "make room for " + fleetID
+	if !r.state.NextWindow.IsZero() {
+		return r.awaitWindow(step, fleet.AwaitingWindow("the replacement goes on", r.state.NextWindow))
+	}
+	verdict := core.Pendingf(core.MakingRoom, "%s has no room until old instances have gone", fleetID).WithRemedy("See what keeps them, or set a greater `replace.maxSurge`.")
+	return r.o.Expect(step, verdict, time.Duration(r.spec.Drain.WithDefaults().Timeout)+slowEC2)
+}
+
+// awaitWindow holds a step back until the next maintenance window, in which it has a new deadline.
+func (r reconciler) awaitWindow(step string, why core.Verdict) error {
+	r.o.ResetDeadline(step)
+	return cmp.Or(r.o.Delay(step, why, r.state.NextWindow), op.ErrAgain)
 }

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
+	"github.com/interlock-ops/interlock/internal/domain/ready"
+	"github.com/interlock-ops/interlock/workflows/internal/gates"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
@@ -26,76 +28,100 @@ type Rejection struct {
 	Message string `json:"message"`
 }
 
-// launch creates the fleet of member i, or with -1 of a new member. The token is
-// in the history before EC2 hears of it, so every repeat is the same launch.
-func (p pass) launch(i int) error {
-	if err := p.o.Expect(unrecordedStep, decide.Unrecorded(Name(p.spec), p.survey.Others), 0); err != nil {
+// launch creates the wanted fleet. The token is in the history before EC2 hears of it, so every repeat is the same launch.
+func (r reconciler) launch() error {
+	if err := r.o.Expect(unrecordedStep, fleet.Unrecorded(nameOf(r.spec), r.state.Others), 0); err != nil {
 		return err
 	}
-	if i < 0 {
-		if err := p.mayRelaunch(); err != nil {
+	if r.wanted == nil {
+		if err := r.mayAddFleet(); err != nil {
 			return err
 		}
-		if opens := p.survey.NextWindow; !opens.IsZero() && p.incumbent(p.survey) >= 0 {
-			return p.awaitWindow("replace the fleet", decide.AwaitingWindow("the replacement begins", opens))
-		}
 	}
-	egress, err := p.awaitEgress()
+	egress, err := r.awaitEgress()
 	if err != nil {
 		return err
 	}
-	if i < 0 {
-		i = len(p.Record.Members)
-		p.Record.Members = append(p.Record.Members, model.Member{
-			Token: op.Token(p.o.Context()), Hash: p.Pins.Hash(), Templates: p.Pins.CopiesTemplates(), Trial: p.incumbent(p.survey) >= 0,
-		})
+
+	m := r.memberToLaunch()
+	if !m.LaunchSent {
+		m.Desired = *r.state.NewFleet.Desired
+		m.Excluded = r.state.NewFleet.Excluded
+		m.Launched = m.Desired.Asked
 	}
-	member := &p.Record.Members[i]
-	if !member.Tried {
-		member.Aim, member.Detour = *p.survey.Newcomer.Aim, p.survey.Newcomer.Detour
-		member.Launched = member.Aim.Asked
+	m.ID, err = op.Do(r.o, "launch a fleet", fleet.LaunchFleet, r.launchOf(*m))
+	m.Missed = time.Time{}
+	if op.MayHaveActed(err) {
+		m.LaunchSent = true
 	}
-	member.ID, err = op.Do(p.o, "launch a fleet", fleets.LaunchFleet, p.launchOf(*member))
-	member.Tried, member.Missed = member.Tried || op.MayHaveActed(err), time.Time{}
 	if err != nil {
 		return err
 	}
-	p.o.Note(model.EventDone, "launched "+member.ID+" with a target of "+member.Launched.String(), egress)
+	r.o.Note(core.EventDone, "launched "+m.ID+" with a target of "+m.Launched.String(), append(r.checksEvidence(), egress)...)
 	return op.ErrAgain
 }
 
-func (p pass) launchOf(member model.Member) model.Launch {
-	return model.Launch{FleetName: Name(p.spec), Record: p.Record, Member: member, Request: Request(p.spec), Pins: *p.Pins, MayAdopt: p.MayAdopt}
+// mayAddFleet holds a new fleet back if its request has failed before. One that would
+// replace another also waits for a maintenance window, and for the checks.
+func (r reconciler) mayAddFleet() error {
+	if err := r.mayRelaunch(); err != nil {
+		return err
+	}
+	if r.fallback() == nil {
+		return nil
+	}
+	if opens := r.state.NextWindow; !opens.IsZero() {
+		return r.awaitWindow("replace the fleet", fleet.AwaitingWindow("the replacement begins", opens))
+	}
+	return r.expectChecks()
 }
 
-func (p pass) awaitEgress() (model.Evidence, error) {
-	return op.Until(p.o, "wait for egress", model.ProofEgress, p.timeout(), gates.AwaitEgress, Egress(p.spec, p.Pins))
+// memberToLaunch returns the wanted member, which it puts on the record if there is none.
+func (r reconciler) memberToLaunch() *fleet.Member {
+	if r.wanted != nil {
+		return r.wanted.Member
+	}
+	added := fleet.Member{Token: op.Token(r.o.Context()), Hash: r.Resolved.Hash(), Templates: r.Resolved.CopiesTemplates()}
+	if r.fallback() != nil {
+		added.MakeCandidate()
+	}
+	r.Record.Members = append(r.Record.Members, added)
+	return &r.Record.Members[len(r.Record.Members)-1]
 }
 
-// Egress asks whether a fleet's instances would have their way out.
-func Egress(spec *config.Fleet, pins *model.Pins) model.EgressQuestion {
-	ready := spec.Ready.WithDefaults()
-	return model.EgressQuestion{Region: spec.Region, Placements: pins.Placements, Egress: ready.Egress, Endpoints: ready.Endpoints}
+func (r reconciler) launchOf(member fleet.Member) fleet.LaunchRequest {
+	return fleet.LaunchRequest{FleetName: nameOf(r.spec), Record: r.Record, Member: member, Request: requestOf(r.spec), Resolved: *r.Resolved, MayAdopt: r.MayAdopt}
+}
+
+func (r reconciler) awaitEgress() (core.Evidence, error) {
+	return gates.AwaitEgress(r.o, r.timeout(), egressOf(r.spec, r.Resolved))
+}
+
+// egressOf asks whether a fleet's instances would have egress.
+func egressOf(spec *config.Fleet, resolved *fleet.ResolvedVersions) ready.EgressRequest {
+	want := spec.Ready.WithDefaults()
+	return ready.EgressRequest{Region: spec.Region, Placements: resolved.Placements, Egress: want.Egress, Endpoints: want.Endpoints}
 }
 
 // mayRelaunch holds back a request that has been rejected, or whose fleets keep dying.
-func (p pass) mayRelaunch() error {
+func (r reconciler) mayRelaunch() error {
 	const step = "relaunch"
-	if p.rejects(p.Pins.Hash()) {
-		return p.o.Expect("replace the fleet", model.Blockedf(model.FleetNotReady, "%s", p.Rejected.Message).WithRemedy(
-			"The old fleet is untouched. Apply a mended request, or the old one again. This one is not launched again without a retry."), 0)
+	if r.rejects(r.Resolved.Hash()) {
+		return r.o.Expect("replace the fleet", core.Blockedf(core.FleetNotReady, "%s", r.Rejected.Message).WithRemedy(
+			"The old fleet is untouched. Apply a fixed request, or the old one again. If the new fleet is meant to serve elsewhere, set `ready.serving: false`. "+
+				"This request is not launched again without a retry."), 0)
 	}
-	policy := p.spec.Relaunch.WithDefaults()
-	p.Losses = slices.DeleteFunc(p.Losses, func(loss Loss) bool {
-		return !p.Pins.Match(loss.Hash) || p.o.Now().Sub(loss.At) >= time.Duration(policy.Window)
+	policy := r.spec.Relaunch.WithDefaults()
+	r.Losses = slices.DeleteFunc(r.Losses, func(loss Loss) bool {
+		return !r.Resolved.Match(loss.Hash) || r.o.Now().Sub(loss.At) >= time.Duration(policy.Window)
 	})
-	n := len(p.Losses)
+	n := len(r.Losses)
 	if n < 2 {
 		return nil
 	}
-	last := p.Losses[n-1]
+	last := r.Losses[n-1]
 	if n > policy.Limit {
-		return p.o.Expect(step, model.Blockedf(model.RelaunchLimit, "%d fleets were lost within %s; the last: %s", n, policy.Window, last.How).
+		return r.o.Expect(step, core.Blockedf(core.RelaunchLimit, "%d fleets were lost within %s; the last: %s", n, policy.Window, last.How).
 			WithRemedy("Find out what ends them: CloudTrail shows who cancels a fleet."), 0)
 	}
 	// Doubling stops at the window, after which the loss would not count anyway.
@@ -104,15 +130,15 @@ func (p pass) mayRelaunch() error {
 		backoff = min(backoff, time.Duration(policy.Window)/2) * 2
 	}
 	due := last.At.Add(backoff)
-	return p.o.Delay(step, model.Pendingf(model.RelaunchBackoff, "%d fleets were lost within %s, so the next is launched at %s; the last: %s",
+	return r.o.Delay(step, core.Pendingf(core.RelaunchBackoff, "%d fleets were lost within %s, so the next is launched at %s; the last: %s",
 		n, policy.Window, due.Format(time.RFC3339), last.How), due)
 }
 
-func (r *Runbook) reject(o *op.Op, member model.Member, why string) {
-	r.Rejected = &Rejection{Hash: member.Hash, Message: "the replacement never got ready: " + why}
-	o.Note(model.EventNoticed, r.Rejected.Message)
+func (r *runbook) reject(o *op.Op, m *member, why string) {
+	r.Rejected = &Rejection{Hash: m.Hash, Message: "the replacement never got ready: " + why}
+	o.Note(core.EventNoticed, r.Rejected.Message)
 }
 
-func (r *Runbook) rejects(hash string) bool {
-	return r.Rejected != nil && r.Pins.Match(hash) && r.Pins.Match(r.Rejected.Hash)
+func (r *runbook) rejects(hash string) bool {
+	return r.Rejected != nil && r.Resolved.Match(hash) && r.Resolved.Match(r.Rejected.Hash)
 }

@@ -4,34 +4,34 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/fleet"
 )
 
 // resources lists the fleets, and what sizes them, for the status.
-func (r *Runbook) resources(survey model.FleetSurvey) (resources []model.Resource) {
-	add := func(seen model.Sighting, role, advice string) {
+func (r *runbook) resources(state fleet.Observation) (resources []core.Resource) {
+	add := func(seen fleet.Observed, role, advice string) {
 		detail := "not listed by EC2"
 		if seen.State != "" {
 			detail = fmt.Sprintf("%s, target %v, hash %s", seen.State, seen.Target, cmp.Or(seen.Hash, "unknown"))
 		}
-		if seen.Detour != nil && len(seen.Detour.Marks) > 0 {
-			detail += "; avoids " + decide.Avoided(*seen.Detour)
+		if seen.Excluded != nil && len(seen.Excluded.Marks) > 0 {
+			detail += "; avoids " + fleet.ExcludedNames(*seen.Excluded)
 		}
-		resources = append(resources, model.Resource{Type: "fleet", ID: seen.ID, Role: role, Detail: detail + advice})
+		resources = append(resources, core.Resource{Type: "fleet", ID: seen.ID, Role: role, Detail: detail + advice})
 	}
-	for i, seen := range survey.Members {
-		switch member := r.Record.Members[i]; {
-		case seen.ID == "" || ended(seen.Standing):
-		case member.Cancelled:
-			add(seen, "retiring", "")
-		case member.Trial:
-			add(seen, "replacement", "")
+	for _, m := range r.membersIn(state).all {
+		switch {
+		case m.seen.ID == "" || m.seen.Condition.Ended():
+		case m.IsCancelled():
+			add(m.seen, "retiring", "")
+		case m.State() == fleet.MemberCandidate:
+			add(m.seen, "replacement", "")
 		default:
-			add(seen, "serving", "")
+			add(m.seen, "serving", "")
 		}
 	}
-	for _, other := range survey.Others {
+	for _, other := range state.Others {
 		if other.Orphaned() {
 			add(other, "unrecorded", "")
 		} else {
@@ -39,10 +39,10 @@ func (r *Runbook) resources(survey model.FleetSurvey) (resources []model.Resourc
 		}
 	}
 	if r.spec.Demand != nil {
-		resources = append(resources, model.Resource{Type: "demand", ID: r.spec.Name, Role: "demand", Detail: survey.Demand.Message})
+		resources = append(resources, core.Resource{Type: "demand", ID: r.spec.Name, Role: "demand", Detail: state.Demand.Message})
 	}
-	if survey.Unchecked != "" {
-		resources = append(resources, model.Resource{Type: "health", ID: r.spec.Name, Role: "unchecked", Detail: survey.Unchecked})
+	if state.Unchecked != "" {
+		resources = append(resources, core.Resource{Type: "health", ID: r.spec.Name, Role: "unchecked", Detail: state.Unchecked})
 	}
 	return resources
 }

@@ -9,124 +9,148 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/interlock-ops/interlock/activities"
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/migration"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
-)
-
-// These only name their activities.
-var (
-	migrations *activities.Migrations
-	gates      *activities.Gates
 )
 
 // reportingTime is how long past its own timeout SSM may take to deliver a command, and to tell of its end.
 const reportingTime = 15 * time.Minute
 
-// Runbook is a Migration operation's memory.
-type Runbook struct {
+// runbook is a Migration operation's memory.
+type runbook struct {
 	// Token marks the claims of the present spec, and ProbeToken the probes since the last retry.
 	Token      string `json:"token"`
 	ProbeToken string `json:"probeToken,omitempty"`
-	// Written and Sent are those of model.MigrationQuestion.
-	Written int            `json:"written,omitempty"`
-	Sent    model.Dispatch `json:"sent,omitzero"`
+	// Written and Sent are those of migration.ObserveRequest.
+	Written int                `json:"written,omitempty"`
+	Sent    migration.Dispatch `json:"sent,omitzero"`
 	// Unsent are the markers of claims whose commands were never sent.
 	Unsent []string `json:"unsent,omitempty"`
 	// Refusal is why the last of those was not, unless a person has answered it.
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Retried is the last failed entry that a person has answered, and Ruling their word on one whose outcome is unknown.
-	Retried int                 `json:"retried,omitempty"`
-	Ruling  *model.OutcomeOrder `json:"ruling,omitempty"`
+	Retried       int                       `json:"retried,omitempty"`
+	StatedOutcome *migration.OutcomeRequest `json:"ruling,omitempty"`
 	// InDoubt is set while the outcome of a run of this version is unknown.
 	InDoubt   bool       `json:"inDoubt,omitempty"`
 	Snapshots *Snapshots `json:"snapshots,omitempty"`
+	// Halted is when the operation first halted, and Order a person's word that it may follow a later version.
+	Halted *migration.LedgerPosition `json:"halted,omitempty"`
+	Order  OrderWaiver               `json:"order,omitzero"`
+	// Unrehearsed is the last dry run whose document has been replaced since.
+	Unrehearsed int `json:"unrehearsed,omitempty"`
 
 	spec config.Migration
+	// ledgerRead is set once this run has read the ledger.
+	ledgerRead bool
+	// sends and upToDate are the memory of sender.
+	sends    int
+	upToDate bool
 }
 
-var _ op.Guarded = (*Runbook)(nil)
+// OrderWaiver lets a version run after those that were applied up to an entry.
+type OrderWaiver struct {
+	After  int         `json:"after"`
+	Waiver core.Waiver `json:"waiver"`
+}
+
+var _ op.Guarded = (*runbook)(nil)
 
 // Apply implements op.Runbook.
-func (r *Runbook) Apply(o *op.Op, spec *config.Migration, changed bool) {
+func (r *runbook) Apply(o *op.Op, spec *config.Migration, changed bool) {
 	r.spec = spec.WithDefaults()
 	if changed {
 		r.Token, r.ProbeToken, r.Refusal, r.Snapshots = op.Token(o.Context()), "", nil, nil
+		r.Order = OrderWaiver{}
 	}
 }
 
 // MayReplace implements op.Guarded.
-func (r *Runbook) MayReplace() error {
+func (r *runbook) MayReplace() error {
 	if r.InDoubt {
 		return errors.New("whether this version has run is not known yet; settle that with retry or override first")
 	}
 	return nil
 }
 
-// Pass implements op.Runbook.
-func (r *Runbook) Pass(o *op.Op) error {
-	survey, err := r.look(o)
+// Reconcile implements op.Runbook.
+func (r *runbook) Reconcile(o *op.Op) error {
+	err := r.advance(o)
+	_, halts := op.Halts(err)
+	switch {
+	case !halts || r.Halted != nil:
+	case r.ledgerRead:
+		r.Halted = &migration.LedgerPosition{Entries: (r.Written + 1) / 2}
+	default:
+		r.Halted = &migration.LedgerPosition{At: o.Now()}
+	}
+	return err
+}
+
+func (r *runbook) advance(o *op.Op) error {
+	state, err := r.observe(o)
 	switch {
 	case err != nil:
 		return err
-	case survey.Applied != nil:
-		r.conclude(o, *survey.Applied)
+	case state.Applied != nil:
+		r.conclude(o, *state.Applied)
 		return nil
-	case survey.Open != nil:
-		return r.follow(o, *survey.Open, survey)
+	case state.Open != nil:
+		return r.follow(o, *state.Open, state)
 	}
-	if err := o.Expect("run the migration", decide.Unfailed(survey, r.Retried), 0); err != nil {
+	if err := o.Expect("run the migration", migration.MayRun(state, r.Retried, r.Order.After), 0); err != nil {
 		return err
 	}
-	return r.start(o, survey)
+	return r.start(o, state)
 }
 
-func (r *Runbook) look(o *op.Op) (model.MigrationSurvey, error) {
-	question := decide.AboutVersion(r.spec)
-	question.Written, question.Sent = r.Written, r.Sent
-	survey, err := op.Watch(o, "read the ledger", migrations.SurveyMigration, question)
+func (r *runbook) observe(o *op.Op) (migration.Observation, error) {
+	request := migration.AboutVersion(r.spec)
+	request.Written, request.Sent, request.Halted = r.Written, r.Sent, r.Halted
+	state, err := op.Watch(o, "read the ledger", migration.ObserveLedger, request)
 	if err != nil {
-		return survey, err
+		return state, err
 	}
-	r.Written, r.InDoubt = survey.Written(), survey.Open != nil && survey.Open.Claim.Version == r.spec.Version
-	resources := []model.Resource{{Type: "parameter", ID: question.Ledger.Path(), Role: "ledger", Detail: model.Count(survey.Entries, "run")}}
-	if open := survey.Open; open != nil {
-		resources = append(resources, model.Resource{Type: "instance", ID: open.Claim.InstanceID, Role: "target", Detail: decide.RunName(open.Claim)})
-		if survey.Run.CommandID != "" {
-			r.Sent = model.Dispatch{Marker: open.Claim.Marker, CommandID: survey.Run.CommandID}
+	r.ledgerRead = true
+	r.Written, r.InDoubt = state.Written(), state.Open != nil && state.Open.Claim.Version == r.spec.Version
+	resources := []core.Resource{{Type: "parameter", ID: request.Ledger.Path(), Role: "ledger", Detail: core.Count(state.Entries, "run")}}
+	if open := state.Open; open != nil {
+		resources = append(resources, core.Resource{Type: "instance", ID: open.Claim.InstanceID, Role: "target", Detail: migration.RunName(open.Claim)})
+		if state.Run.CommandID != "" {
+			r.Sent = migration.Dispatch{Marker: open.Claim.Marker, CommandID: state.Run.CommandID}
 		}
 	}
-	o.Hold(append(resources, r.Snapshots.resources()...))
-	return survey, nil
+	o.ShowResources(append(resources, r.Snapshots.resources()...))
+	return state, nil
 }
 
-func (r *Runbook) conclude(o *op.Op, applied model.LedgerEntry) {
-	verdict := decide.AsApplied(r.spec, applied)
-	evidence := model.Evidence{Proof: model.ProofApplied, Detail: fmt.Sprintf("entry %d of %s", applied.Number, model.LedgerOf(r.spec).Path())}
+func (r *runbook) conclude(o *op.Op, applied migration.LedgerEntry) {
+	verdict := migration.AsApplied(r.spec, applied)
+	evidence := core.Evidence{Proof: core.ProofApplied, Detail: fmt.Sprintf("entry %d of %s", applied.Number, migration.LedgerOf(r.spec).Path())}
 	switch {
-	case verdict.State != model.Met:
+	case verdict.State != core.Met:
 		o.Refuse(verdict)
 	case applied.Claim.Token == r.Token:
-		o.Settle(model.Succeeded, model.Applied, verdict.Message, evidence)
+		o.Settle(core.Succeeded, core.Applied, verdict.Message, evidence)
 	default:
-		o.Settle(model.Succeeded, model.AlreadyApplied, verdict.Message, evidence)
+		o.Settle(core.Succeeded, core.AlreadyApplied, verdict.Message, evidence)
 	}
 }
 
 // follow waits for the open entry's outcome, whoever claimed it, and records that.
-func (r *Runbook) follow(o *op.Op, open model.LedgerEntry, survey model.MigrationSurvey) error {
+func (r *runbook) follow(o *op.Op, open migration.LedgerEntry, state migration.Observation) error {
 	if slices.Contains(r.Unsent, open.Claim.Marker) {
 		return r.record(o, open, neverSent)
 	}
-	outcome, err := r.await(o, open, survey)
+	outcome, err := r.await(o, open, state)
 	// A person's word counts only for as long as SSM has nothing better to say.
-	if verdict, _ := op.Halts(err); survey.Run.Invocation != nil && verdict.Reason != model.OutcomeUnknown {
-		r.Ruling = nil
+	if verdict, _ := op.Halts(err); state.Run.Invocation != nil && verdict.Reason != core.OutcomeUnknown {
+		r.StatedOutcome = nil
 	}
-	if r.Ruling != nil && r.Ruling.Number == open.Number {
-		outcome, err = &r.Ruling.Outcome, nil
+	if r.StatedOutcome != nil && r.StatedOutcome.Number == open.Number {
+		outcome, err = &r.StatedOutcome.Outcome, nil
 	}
 	if err != nil {
 		return err
@@ -134,66 +158,68 @@ func (r *Runbook) follow(o *op.Op, open model.LedgerEntry, survey model.Migratio
 	return r.record(o, open, *outcome)
 }
 
-var neverSent = model.LedgerOutcome{Result: model.RunNotRun, Detail: "its command was never sent"}
+var neverSent = migration.LedgerOutcome{Result: migration.RunNotRun, Detail: "its command was never sent"}
 
-func (r *Runbook) await(o *op.Op, open model.LedgerEntry, survey model.MigrationSurvey) (*model.LedgerOutcome, error) {
+func (r *runbook) await(o *op.Op, open migration.LedgerEntry, state migration.Observation) (*migration.LedgerOutcome, error) {
 	find := fmt.Sprint("find the command of entry ", open.Number)
-	err := o.Expect(find, decide.Unseen(open, survey.Run), survey.Lag)
+	err := o.Expect(find, migration.Unseen(open, state.Run), state.Lag)
 	if overdue, halts := op.Halts(err); halts {
-		return nil, o.Expect(find, decide.Unknown(open, overdue), survey.Lag)
+		return nil, o.Expect(find, migration.Unknown(open, overdue), state.Lag)
 	}
 	if err != nil {
 		return nil, err
 	}
-	outcome, verdict := decide.RunOutcome(open, survey.Run)
-	return outcome, o.Expect(fmt.Sprintf("wait for %s (entry %d)", decide.RunName(open.Claim), open.Number), verdict, time.Duration(open.Claim.Timeout)+reportingTime)
+	outcome, verdict := migration.RunOutcome(open, state.Run)
+	return outcome, o.Expect(fmt.Sprintf("wait for %s (entry %d)", migration.RunName(open.Claim), open.Number), verdict, time.Duration(open.Claim.Timeout)+reportingTime)
 }
 
-func (r *Runbook) record(o *op.Op, open model.LedgerEntry, outcome model.LedgerOutcome) error {
-	order := model.OutcomeOrder{Ledger: model.LedgerOf(r.spec), Number: open.Number, Outcome: outcome}
-	if _, err := op.Do(o, "record the outcome", migrations.RecordOutcome, order); err != nil {
+func (r *runbook) record(o *op.Op, open migration.LedgerEntry, outcome migration.LedgerOutcome) error {
+	request := migration.OutcomeRequest{Ledger: migration.LedgerOf(r.spec), Number: open.Number, Outcome: outcome}
+	if _, err := op.Do(o, "record the outcome", migration.RecordOutcome, request); err != nil {
 		return err
 	}
 	// The gates are waited for afresh after a run, which may have been long.
 	r.Written, r.ProbeToken = 2*open.Number, ""
 	o.ResetDeadlines()
-	o.Note(model.EventDone, fmt.Sprintf("recorded %s as %s: %s", decide.RunName(open.Claim), outcome.Result, outcome.Detail))
+	o.Note(core.EventDone, fmt.Sprintf("recorded %s as %s: %s", migration.RunName(open.Claim), outcome.Result, outcome.Detail))
 	return op.ErrAgain
 }
 
 // Control implements op.Runbook.
-func (*Runbook) Control(*op.Op, string, model.Control) error { return op.ErrUnknownControl }
+func (*runbook) Control(*op.Op, string, core.Control) error { return op.ErrUnknownControl }
 
 // Resume implements op.Runbook. A halt's subject is the entry that it is about, so no answer reaches a later run.
-func (r *Runbook) Resume(halt op.Halt, waiver *model.Waiver) {
+func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
 	r.ProbeToken, r.Refusal = "", nil
 	number := 0
 	if subjects := halt.Verdict.Subjects; len(subjects) == 1 {
 		number, _ = strconv.Atoi(subjects[0]) // No entry has the number 0.
 	}
 	switch reason := halt.Verdict.Reason; {
-	case reason == model.MigrationFailed:
+	case reason == core.MigrationFailed:
 		r.Retried = number
+	case reason == core.OutOfOrder && waiver != nil:
+		r.Order = OrderWaiver{After: number, Waiver: *waiver}
 	// Those that were complete may be days old by now.
-	case reason == model.SnapshotFailed && waiver == nil, r.Snapshots != nil && r.Snapshots.Evidence != nil && reason != model.OutcomeUnknown:
+	case reason == core.SnapshotFailed && waiver == nil, r.Snapshots != nil && r.Snapshots.Evidence != nil && reason != core.OutcomeUnknown:
 		r.Snapshots = nil
-	case reason == model.OutcomeUnknown && waiver != nil:
-		outcome := model.LedgerOutcome{Result: model.RunNotRun, By: waiver.By, Detail: "on the word of " + waiver.By + ": " + waiver.Reason}
-		if waiver.Proof == model.ProofApplied {
-			outcome.Result = model.RunSucceeded
+	case reason == core.OutcomeUnknown && waiver != nil:
+		outcome := migration.LedgerOutcome{Result: migration.RunNotRun, By: waiver.By, Detail: "on the word of " + waiver.By + ": " + waiver.Reason}
+		if waiver.Proof == core.ProofApplied {
+			outcome.Result = migration.RunSucceeded
 		}
-		r.Ruling = &model.OutcomeOrder{Number: number, Outcome: outcome}
+		r.StatedOutcome = &migration.OutcomeRequest{Number: number, Outcome: outcome}
 	}
 }
 
 // OnAbort implements op.Runbook. It stops no command, since half a migration is worse than a whole one.
-func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
+func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
 	if !o.Begun() {
 		return "it had sent no run", nil
 	}
 	const later = "; the next apply of any version records its outcome, or halts if SSM cannot tell it"
-	survey, err := r.look(o)
-	switch open := survey.Open; {
+	state, err := r.observe(o)
+	switch open := state.Open; {
 	case errors.Is(err, op.ErrAgain):
 		return "", err
 	case err != nil:
@@ -201,8 +227,8 @@ func (r *Runbook) OnAbort(o *op.Op) (left string, err error) {
 	case open != nil && slices.Contains(r.Unsent, open.Claim.Marker):
 		return "", r.record(o, *open, neverSent)
 	case open != nil:
-		return decide.RunName(open.Claim) + " is not stopped" + later, nil
-	case survey.Applied != nil:
+		return migration.RunName(open.Claim) + " is not stopped" + later, nil
+	case state.Applied != nil:
 		return "version " + r.spec.Version + " has been applied", nil
 	}
 	return "version " + r.spec.Version + " has not been applied", nil

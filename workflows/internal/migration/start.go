@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/decide"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/migration"
+	"github.com/interlock-ops/interlock/internal/domain/ready"
+	"github.com/interlock-ops/interlock/workflows/internal/gates"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
@@ -14,9 +16,9 @@ const maxRefusals = 5
 
 // Refusal is a run of attempts that sent nothing.
 type Refusal struct {
-	Verdict model.Verdict `json:"verdict"`
-	Count   int           `json:"count"`
-	At      time.Time     `json:"at"`
+	Verdict core.Verdict `json:"verdict"`
+	Count   int          `json:"count"`
+	At      time.Time    `json:"at"`
 }
 
 // Snapshots are of the data as one entry of the ledger left it.
@@ -25,37 +27,39 @@ type Snapshots struct {
 	After      int    `json:"after"`
 	InstanceID string `json:"instanceId"`
 	// IDs is empty until they have been asked for, and Evidence until they are complete.
-	IDs      []string        `json:"ids,omitempty"`
-	Evidence *model.Evidence `json:"evidence,omitempty"`
+	IDs      []string       `json:"ids,omitempty"`
+	Evidence *core.Evidence `json:"evidence,omitempty"`
 }
 
-func (s *Snapshots) resources() (resources []model.Resource) {
+func (s *Snapshots) resources() (resources []core.Resource) {
 	if s == nil {
 		return nil
 	}
 	for _, id := range s.IDs {
-		resources = append(resources, model.Resource{Type: "snapshot", ID: id, Role: "snapshot", Detail: "taken before the run, and never deleted by Interlock"})
+		resources = append(resources, core.Resource{Type: "snapshot", ID: id, Role: "snapshot", Detail: "taken before the run, and never deleted by Interlock"})
 	}
 	return resources
 }
 
 // start takes the next step towards the real run, while no entry is open. Each needs the gates afresh.
-func (r *Runbook) start(o *op.Op, survey model.MigrationSurvey) error {
-	if err := r.heedRefusal(o); err != nil {
+func (r *runbook) start(o *op.Op, state migration.Observation) error {
+	if err := r.backOffAfterRefusal(o); err != nil {
 		return err
 	}
 	if r.ProbeToken == "" {
 		r.ProbeToken = op.Token(o.Context())
 	}
-	ready, err := op.UntilReady(o, time.Duration(r.spec.Ready.WithDefaults().Timeout), gates.AwaitInstance, decide.MigrationGates(r.spec, r.ProbeToken))
+	ready, err := gates.AwaitInstance(o, time.Duration(r.spec.Ready.WithDefaults().Timeout), ready.MigrationGates(r.spec, r.ProbeToken))
 	if err != nil {
 		return err
 	}
+	if state.Overtaker != nil {
+		ready.Evidence = append(ready.Evidence, r.Order.Waiver.Evidence())
+	}
 	// A dry run and a snapshot say nothing of data that another run has changed since.
-	last := survey.Last
-	rehearsed := last.Ended(model.RunSucceeded) && last.Claim.DryRun && last.Claim.Token == r.Token && last.Claim.InstanceID == ready.Instance.ID
-	if r.spec.DryRun != nil && !rehearsed {
-		return r.send(o, survey, ready, true)
+	last := state.Last
+	if r.spec.DryRun != nil && !r.rehearsedBy(last, ready.Instance) {
+		return r.send(o, state, ready, true)
 	}
 	if len(r.spec.Snapshots) > 0 {
 		if err := r.snapshot(o, last, ready.Instance); err != nil {
@@ -63,25 +67,33 @@ func (r *Runbook) start(o *op.Op, survey model.MigrationSurvey) error {
 		}
 		ready.Evidence = append(ready.Evidence, *r.Snapshots.Evidence)
 	}
-	return r.send(o, survey, ready, false)
+	return r.send(o, state, ready, false)
 }
 
-func (r *Runbook) heedRefusal(o *op.Op) error {
+// rehearsedBy reports whether an entry, which may be nil, is a dry run that the real run can rely on.
+func (r *runbook) rehearsedBy(entry *migration.LedgerEntry, instance ready.Instance) bool {
+	if !entry.Ended(migration.RunSucceeded) || entry.Number == r.Unrehearsed {
+		return false
+	}
+	return entry.Claim.DryRun && entry.Claim.Token == r.Token && entry.Claim.InstanceID == instance.ID
+}
+
+func (r *runbook) backOffAfterRefusal(o *op.Op) error {
 	const step = "send the command"
 	if r.Refusal == nil {
 		return nil
 	}
 	verdict := r.Refusal.Verdict
 	verdict.Message = "nothing was sent: " + verdict.Message
-	if verdict.State == model.Blocked || r.Refusal.Count >= maxRefusals {
-		verdict.State = model.Blocked
+	if verdict.State == core.Blocked || r.Refusal.Count >= maxRefusals {
+		verdict.State = core.Blocked
 		return o.Expect(step, verdict, 0)
 	}
 	return o.Delay(step, verdict, r.Refusal.At.Add(op.Backoff(2*r.Refusal.Count)))
 }
 
-// snapshot returns nil only in a pass after the one that saw them complete, so that the gates and the ledger are seen after the wait.
-func (r *Runbook) snapshot(o *op.Op, last *model.LedgerEntry, instance model.ReadyInstance) (err error) {
+// snapshot returns nil only in a reconcile after the one that saw them complete, so that the gates and the ledger are seen after the wait.
+func (r *runbook) snapshot(o *op.Op, last *migration.LedgerEntry, instance ready.Instance) (err error) {
 	const step = "snapshot the volumes"
 	after := 0
 	if last != nil {
@@ -95,18 +107,18 @@ func (r *Runbook) snapshot(o *op.Op, last *model.LedgerEntry, instance model.Rea
 	case snapshots.Evidence != nil:
 		return nil
 	case len(snapshots.IDs) == 0:
-		volumes, verdict := decide.SnapshotVolumes(r.spec, instance)
+		volumes, verdict := migration.SnapshotVolumes(r.spec, instance)
 		if err := o.Expect(step, verdict, 0); err != nil {
 			return err
 		}
-		order := model.SnapshotOrder{Region: r.spec.Region, OperationID: r.spec.ID(), Token: snapshots.Token, VolumeIDs: volumes}
-		if snapshots.IDs, err = op.Do(o, step, migrations.TakeSnapshots, order); err != nil {
+		request := migration.SnapshotRequest{Region: r.spec.Region, OperationID: r.spec.ID(), Token: snapshots.Token, VolumeIDs: volumes}
+		if snapshots.IDs, err = op.Do(o, step, migration.TakeSnapshots, request); err != nil {
 			return err
 		}
-		o.Note(model.EventDone, "started the snapshots "+model.Some(snapshots.IDs))
+		o.Note(core.EventDone, "started the snapshots "+core.Some(snapshots.IDs))
 	}
-	question := model.SnapshotQuestion{Region: r.spec.Region, IDs: snapshots.IDs}
-	evidence, err := op.Until(o, "wait for "+model.Some(snapshots.IDs), model.ProofSnapshot, time.Duration(r.spec.Timeout), migrations.AwaitSnapshots, question)
+	request := migration.SnapshotWait{Region: r.spec.Region, IDs: snapshots.IDs}
+	evidence, err := op.Until(o, "wait for "+core.Some(snapshots.IDs), core.ProofSnapshot, time.Duration(r.spec.Timeout), migration.AwaitSnapshots, request)
 	if err != nil {
 		return err
 	}
@@ -114,15 +126,23 @@ func (r *Runbook) snapshot(o *op.Op, last *model.LedgerEntry, instance model.Rea
 	return op.ErrAgain
 }
 
-func (r *Runbook) send(o *op.Op, survey model.MigrationSurvey, ready model.Readiness, dryRun bool) error {
-	order := model.RunOrder{Spec: r.spec, DryRun: dryRun, Number: survey.Entries + 1, Token: r.Token, Instance: ready.Instance, Doubted: survey.Doubted}
-	name := decide.RunName(model.LedgerClaim{Version: r.spec.Version, DryRun: dryRun})
-	sent, err := op.Do(o, "send "+name, migrations.ClaimAndSend, order)
+func (r *runbook) send(o *op.Op, state migration.Observation, ready ready.Readiness, dryRun bool) error {
+	request := migration.RunRequest{Spec: r.spec, DryRun: dryRun, Number: state.Entries + 1, Token: r.Token, Instance: ready.Instance, Doubted: state.Doubted}
+	if r.spec.DryRun != nil && !dryRun {
+		request.Rehearsed = state.Last.Claim.Document
+	}
+	name := migration.RunName(migration.LedgerClaim{Version: r.spec.Version, DryRun: dryRun})
+	sent, err := op.Do(o, "send "+name, r.sender(o), request)
 	if err != nil {
 		return err
 	}
+	if sent.Unrehearsed {
+		r.Unrehearsed = state.Last.Number
+		o.Note(core.EventDone, "sent nothing: the document has been replaced since the dry run, which is therefore repeated")
+		return op.ErrAgain
+	}
 	if sent.Claimed {
-		r.Written, r.Sent = 2*order.Number-1, sent
+		r.Written, r.Sent = 2*request.Number-1, sent
 	}
 	if sent.Unsent != nil {
 		refusal := Refusal{Verdict: *sent.Unsent, Count: 1, At: o.Now()}
@@ -137,7 +157,7 @@ func (r *Runbook) send(o *op.Op, survey model.MigrationSurvey, ready model.Readi
 	if sent.CommandID == "" {
 		message = fmt.Sprintf("may have sent %s to %s: SSM's reply was lost", name, ready.Instance.ID)
 	}
-	claimed := model.Evidence{Proof: model.ProofClaimed, Detail: fmt.Sprintf("created entry %d of %s", order.Number, model.LedgerOf(r.spec).Path())}
-	o.Note(model.EventDone, message, append(ready.Evidence, claimed)...)
+	claimed := core.Evidence{Proof: core.ProofClaimed, Detail: fmt.Sprintf("created entry %d of %s", request.Number, migration.LedgerOf(r.spec).Path())}
+	o.Note(core.EventDone, message, append(ready.Evidence, claimed)...)
 	return op.ErrAgain
 }

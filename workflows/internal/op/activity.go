@@ -8,11 +8,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
-
-// Activity is the shape of every activity, so that the compiler checks each call.
-type Activity[In, Out any] = func(context.Context, In) (Out, error)
 
 const (
 	// stepTimeout bounds an activity's own work, apart from any waiting.
@@ -25,24 +22,24 @@ const (
 
 // Start begins one attempt at an activity. Temporal does not retry it: between
 // attempts there is a status to show, and a control may change the plan.
-func Start[In, Out any](ctx workflow.Context, summary string, activity Activity[In, Out], in In) workflow.Future {
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options(summary)), activity, in)
+func Start[In, Out any](ctx workflow.Context, summary string, activity core.Activity[In, Out], in In) workflow.Future {
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options(summary)), string(activity), in)
 }
 
 // StartWait is Start for an activity that polls.
-func StartWait[Q, Out any](ctx workflow.Context, summary string, activity Activity[model.Wait[Q], Out], wait model.Wait[Q]) workflow.Future {
+func StartWait[Q, Out any](ctx workflow.Context, summary string, activity core.Activity[core.Wait[Q], Out], wait core.Wait[Q]) workflow.Future {
 	opts := options(summary)
-	opts.TaskQueue = model.WaitQueue(workflow.GetInfo(ctx).TaskQueueName)
-	opts.StartToCloseTimeout += wait.Patience
+	opts.TaskQueue = core.WaitQueue(workflow.GetInfo(ctx).TaskQueueName)
+	opts.StartToCloseTimeout += wait.PollTimeout
 	if wait.Idle {
 		opts.HeartbeatTimeout = idleHeartbeat
 	}
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, opts), activity, wait)
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, opts), string(activity), wait)
 }
 
 func options(summary string) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
-		Summary:             Escape(model.Clip(summary, maxSummary)),
+		Summary:             Escape(core.Clip(summary, maxSummary)),
 		StartToCloseTimeout: stepTimeout,
 		HeartbeatTimeout:    urgentHeartbeat,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
@@ -50,19 +47,19 @@ func options(summary string) workflow.ActivityOptions {
 }
 
 // Try runs an activity for a caller that waits for an answer. It gives a
-// transient failure a few more chances, and then returns a *model.Problem.
-func Try[In, Out any](ctx workflow.Context, summary string, activity Activity[In, Out], in In) (out Out, err error) {
+// transient failure a few more chances, and then returns a *core.Problem.
+func Try[In, Out any](ctx workflow.Context, summary string, activity core.Activity[In, Out], in In) (out Out, err error) {
 	const attempts = 4
 	for attempt := 1; ; attempt++ {
 		if err = Start(ctx, summary, activity, in).Get(ctx, &out); err == nil {
 			return out, nil
 		}
 		verdict := VerdictOf(err)
-		if verdict.State != model.Pending || attempt == attempts {
+		if verdict.State != core.Pending || attempt == attempts {
 			return out, verdict.Err()
 		}
 		if _, err := workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{
-			Timeout: Backoff(attempt), TimerOptions: workflow.TimerOptions{Summary: Escape("before trying again to " + model.Clip(summary, maxSummary))},
+			Timeout: Backoff(attempt), TimerOptions: workflow.TimerOptions{Summary: Escape("before trying again to " + core.Clip(summary, maxSummary))},
 		}, func() bool { return false }); err != nil {
 			return out, err
 		}
@@ -70,19 +67,25 @@ func Try[In, Out any](ctx workflow.Context, summary string, activity Activity[In
 }
 
 // VerdictOf sorts an activity's failure into its class.
-func VerdictOf(err error) model.Verdict {
-	var verdict model.Verdict
+func VerdictOf(err error) core.Verdict {
+	var verdict core.Verdict
 	var failure *temporal.ApplicationError
 	switch {
 	// The last is what the SDK reports, whatever the activity returned, if its worker was stopped meanwhile.
 	case temporal.IsTimeoutError(err), temporal.IsCanceledError(err), errors.As(err, &failure) && failure.Message() == context.Canceled.Error():
-		return model.Pendingf(model.WorkerLost, "the worker stopped answering in the middle of a step")
-	case errors.As(err, &failure) && failure.Type() == "ActivityNotRegisteredError":
-		return model.Pendingf(model.WorkerLost, "a worker of an older release was given a step that it does not know")
-	case errors.As(err, &failure) && failure.Type() == model.ProblemType && failure.Details(&verdict) == nil:
+		return core.Pendingf(core.WorkerLost, "the worker stopped answering in the middle of a step")
+	case NeverStarted(err):
+		return core.Pendingf(core.WorkerLost, "a worker of another release was given a step that it does not know")
+	case errors.As(err, &failure) && failure.Type() == core.ProblemType && failure.Details(&verdict) == nil:
 		return verdict
 	}
-	return model.Blockedf(model.InternalError, "%s", model.OneLine(err.Error())).WithRemedy("See the worker's log.")
+	return core.Blockedf(core.InternalError, "%s", core.OneLine(err.Error())).WithRemedy("See the worker's log.")
+}
+
+// NeverStarted reports whether an activity went to a worker that does not have it, as in a rolling upgrade.
+func NeverStarted(err error) bool {
+	failure, failed := errors.AsType[*temporal.ApplicationError](err)
+	return failed && failure.Type() == "ActivityNotRegisteredError"
 }
 
 // Backoff is the pause after so many failures in a row.

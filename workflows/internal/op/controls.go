@@ -8,60 +8,90 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
-// keptReceipts is how far back a repeated request is recognised.
-const keptReceipts = 50
+const (
+	// keptReceipts is how far back a repeated request is recognised.
+	keptReceipts = 50
+	// A signal can be megabytes long, and all that is kept of signals has to fit one payload, or the workflow
+	// could never continue as new. These bound a name or an id, and a sentence.
+	longestName, longestText = 256, 2000
+	// Each spec that is read goes on the record, and Temporal takes at most 4 MiB from one workflow task.
+	specBytesAtOnce = 512 << 10
+)
 
 // ErrUnknownControl is a runbook's answer to a signal that it does not take.
 var ErrUnknownControl = errors.New("this kind of operation has no such control")
 
 func (e *engine[S]) readInbox() {
+	recorded := 0
 	for {
 		m, ok := e.inbox.next()
 		if !ok {
 			return
 		}
 		e.answer(m)
+		if m.signal == core.SignalApply {
+			recorded += len(m.payload)
+		}
+		if recorded > specBytesAtOnce && e.inbox.waiting() {
+			e.endTask()
+			recorded = 0
+		}
 	}
+}
+
+// endTask has what follows done in a new workflow task.
+func (o *Op) endTask() {
+	if workflow.GetVersion(o.ctx, "large-specs-in-turn", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
+		return
+	}
+	pause := workflow.NewTimerWithOptions(o.ctx, time.Millisecond, workflow.TimerOptions{Summary: "between large specs"})
+	_ = pause.Get(o.ctx, nil) // o.ctx is never cancelled.
 }
 
 // answer carries out or refuses a control, on the record.
 func (e *engine[S]) answer(m message) {
-	if m.signal == model.SignalLook {
-		e.seen = model.Fingerprint{}
+	if m.signal == core.SignalObserve {
+		e.seen = core.Fingerprint{}
 		return
 	}
 	var request struct {
 		ID string `json:"requestId"`
 	}
 	_ = json.Unmarshal(m.payload, &request) // What is wrong with the payload is found by obey.
+	if len(request.ID) > longestName {
+		request.ID = core.Digest(request.ID)
+	}
 	status := &e.state.Status
 	if _, repeated := status.Receipt(request.ID); repeated {
 		return
 	}
 
-	receipt := model.Receipt{ID: request.ID, Seq: e.state.Status.Seq}
+	receipt := core.Receipt{ID: request.ID, Seq: e.state.Status.Seq}
 	said, err := e.obey(m)
 	receipt.Accepted, receipt.Generation = err == nil, status.Generation
 	if err != nil {
-		receipt.Message = err.Error()
-		said = m.signal + " refused: " + receipt.Message
+		receipt.Message = core.Clip(err.Error(), longestText)
+		said = core.Clip(m.signal, longestName) + " refused: " + receipt.Message
 	}
-	e.journal(model.Event{Type: model.EventControl, Message: said})
+	e.journal(core.Event{Type: core.EventControl, Message: said})
 	if request.ID != "" {
-		status.Requests = model.LastOf(append(status.Requests, receipt), keptReceipts)
+		status.Requests = core.LastOf(append(status.Requests, receipt), keptReceipts)
 	}
 }
 
 // obey returns the control in words, for the audit trail.
 func (e *engine[S]) obey(m message) (said string, err error) {
-	if e.state.AbortedBy != "" && m.signal != model.SignalAbort && m.signal != model.SignalRetry {
+	if e.state.AbortedBy != "" && m.signal != core.SignalAbort && m.signal != core.SignalRetry {
 		return "", errors.New("the operation is being aborted")
 	}
-	if m.signal == model.SignalApply {
+	if m.signal == core.SignalApply {
 		return e.apply(m.payload)
 	}
 	control, err := readControl(m.payload)
@@ -69,11 +99,11 @@ func (e *engine[S]) obey(m message) (said string, err error) {
 		return "", err
 	}
 	switch m.signal {
-	case model.SignalRetry:
+	case core.SignalRetry:
 		err = e.resume(control, nil)
-	case model.SignalOverride:
+	case core.SignalOverride:
 		err = e.override(control)
-	case model.SignalAbort:
+	case core.SignalAbort:
 		err = e.beginAbort(control)
 	default:
 		err = e.runbook.Control(e.Op, m.signal, control)
@@ -81,11 +111,11 @@ func (e *engine[S]) obey(m message) (said string, err error) {
 	if err != nil {
 		return "", err
 	}
-	e.lookAgain()
-	return describe(m.signal, control), nil
+	e.withdrawStatus()
+	return core.Clip(describe(m.signal, control), 2*longestText), nil
 }
 
-func readControl(payload json.RawMessage) (control model.Control, err error) {
+func readControl(payload json.RawMessage) (control core.Control, err error) {
 	if len(payload) == 0 {
 		return control, nil
 	}
@@ -95,10 +125,14 @@ func readControl(payload json.RawMessage) (control model.Control, err error) {
 	if err := decoder.Decode(&control); err != nil {
 		return control, fmt.Errorf("its payload cannot be read: %w", err)
 	}
+	for _, name := range []*string{&control.HaltID, (*string)(&control.Proof), &control.By, &control.FleetID, &control.Name} {
+		*name = core.Clip(*name, longestName)
+	}
+	control.Reason = core.Clip(control.Reason, longestText)
 	return control, nil
 }
 
-func describe(signal string, control model.Control) string {
+func describe(signal string, control core.Control) string {
 	words := []string{signal, control.HaltID, string(control.Proof), control.FleetID, control.Name}
 	if control.Capacity != nil {
 		words = append(words, fmt.Sprint("to ", *control.Capacity))
@@ -115,9 +149,9 @@ func describe(signal string, control model.Control) string {
 	return strings.Join(words, " ")
 }
 
-// lookAgain withdraws the status, so that nobody takes it for the control's outcome.
-func (o *Op) lookAgain() {
-	o.seen = model.Fingerprint{}
+// withdrawStatus withdraws the status, so that nobody takes it for the control's outcome.
+func (o *Op) withdrawStatus() {
+	o.seen = core.Fingerprint{}
 	o.showRunning("", "looking again")
 }
 
@@ -135,18 +169,18 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	switch {
 	case spec.ID() != status.ID:
 		return "", fmt.Errorf("the spec is for %s", spec.ID())
-	case changed && !e.standing && !status.Phase.Settled():
+	case changed && !e.longRunning && !status.Phase.Settled():
 		return "", errors.New("the operation is still running with another spec; wait for it, or abort it")
 	case changed:
 		if guarded, asks := e.runbook.(Guarded); asks && guarded.MayReplace() != nil {
 			return "", guarded.MayReplace()
 		}
-		e.spec, e.standing = canonical, spec.Standing()
+		e.spec, e.longRunning = canonical, spec.LongRunning()
 		e.NewGeneration()
 	}
 	e.runbook.Apply(e.Op, spec, changed)
-	if changed || e.standing {
-		e.lookAgain()
+	if changed || e.longRunning {
+		e.withdrawStatus()
 	}
 	if status.Generation == generation && status.Seq > 0 {
 		return "apply, with the spec unchanged", nil
@@ -155,10 +189,10 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 }
 
 // resume ends the halt that the operation shows.
-func (e *engine[S]) resume(control model.Control, waiver *model.Waiver) error {
+func (e *engine[S]) resume(control core.Control, waiver *core.Waiver) error {
 	halt := e.state.Halt
 	switch {
-	case e.state.Status.Phase != model.Halted:
+	case e.state.Status.Phase != core.Halted:
 		return errors.New("the operation is not halted")
 	case control.HaltID != "" && control.HaltID != halt.ID:
 		return fmt.Errorf("the halt is now %s (%s), not %s", halt.ID, halt.Verdict.Reason, control.HaltID)
@@ -167,7 +201,7 @@ func (e *engine[S]) resume(control model.Control, waiver *model.Waiver) error {
 	case waiver != nil && !slices.Contains(halt.Verdict.Waivable, waiver.Proof):
 		return fmt.Errorf("this halt can waive only %v, not %s", halt.Verdict.Waivable, waiver.Proof)
 	case waiver == nil && len(control.Allow) > 0:
-		if err := e.runbook.Control(e.Op, model.SignalRetry, control); err != nil {
+		if err := e.runbook.Control(e.Op, core.SignalRetry, control); err != nil {
 			return fmt.Errorf("allow: %w", err)
 		}
 	case waiver != nil:
@@ -179,23 +213,27 @@ func (e *engine[S]) resume(control model.Control, waiver *model.Waiver) error {
 	return nil
 }
 
-func (e *engine[S]) override(control model.Control) error {
-	waiver := model.Waiver{Proof: control.Proof, By: model.OneLine(control.By), Reason: model.OneLine(control.Reason)}
+func (e *engine[S]) override(control core.Control) error {
+	waiver := core.Waiver{Proof: control.Proof, By: core.OneLine(control.By), Reason: core.OneLine(control.Reason)}
 	if control.HaltID == "" || waiver.Proof == "" || waiver.By == "" || waiver.Reason == "" {
 		return errors.New("it needs haltId, proof, reason and by")
 	}
 	return e.resume(control, &waiver)
 }
 
-func (e *engine[S]) beginAbort(control model.Control) error {
+func (e *engine[S]) beginAbort(control core.Control) error {
+	begun := e.state.Begun
+	if delegator, delegates := e.runbook.(Delegator); delegates {
+		begun = delegator.Begun(e.Op)
+	}
 	switch {
 	case e.state.Status.Phase.Closed():
 		return errors.New("the operation has ended")
-	case control.UnlessBegun && e.state.Begun:
+	case control.UnlessBegun && begun:
 		return errors.New("the operation has begun to change things")
 	}
 	// Somebody has asked for the undoing, so it keeps trying even if it halts.
-	e.state.AbortedBy, e.standing = cmp.Or(model.OneLine(control.By), "a signal"), true
+	e.state.AbortedBy, e.longRunning = cmp.Or(core.OneLine(control.By), "a signal"), true
 	return nil
 }
 

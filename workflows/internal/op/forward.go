@@ -3,23 +3,20 @@ package op
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/interlock-ops/interlock/activities"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
-
-var operations *activities.Operations
 
 // forward is all that a workflow does whose id is not its spec's. The id is the
 // lock, so the workflow with the right one does the work, and this one stands
 // in for it. It reports whether there is more to do in a new run.
 func (o *Op) forward() (more bool) {
-	o.standing = true
-	target := model.Request{ID: o.state.Status.ID}
+	o.longRunning = true
+	target := core.Request{ID: o.state.Status.ID}
 	if !o.state.Forwarded {
 		target.RequestID = Token(o.ctx)
-		apply := model.Apply{Request: target, Kind: o.state.Status.Kind, Spec: o.spec}
-		if _, err := Try(o.ctx, "forward to "+target.ID, operations.ForwardSpec, apply); err != nil {
-			o.Settle(model.Failed, model.ForwardRefused, err.Error())
+		apply := core.Apply{Request: target, Kind: o.state.Status.Kind, Spec: o.spec}
+		if _, err := Try(o.ctx, "forward to "+target.ID, core.ForwardSpec, apply); err != nil {
+			o.Settle(core.Failed, core.ForwardRefused, err.Error())
 			return false
 		}
 		o.state.Forwarded = true
@@ -32,13 +29,13 @@ func (o *Op) forward() (more bool) {
 		case workflow.GetInfo(o.ctx).GetContinueAsNewSuggested():
 			return true
 		}
-		status, err := Watch(o, "follow "+target.ID, operations.MirrorStatus, target)
+		status, err := Watch(o, "follow "+target.ID, core.MirrorStatus, target)
 		if err == nil {
 			o.state.Status = status
 			// Receipts are forgotten in time, and this one has done its job.
 			target.RequestID = ""
 		}
-		o.rest(err)
+		o.scheduleNext(err)
 	}
 }
 

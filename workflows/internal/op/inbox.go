@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // inbox gives an operation its signals in the order sent. The SDK has a channel
@@ -68,7 +68,7 @@ func (in *inbox) next() (m message, ok bool) {
 	}
 	if len(in.arrived) == 0 {
 		in.cancelRead = true
-		return message{model.SignalAbort, json.RawMessage(`{"by":"a cancel of the workflow"}`)}, true
+		return message{core.SignalAbort, json.RawMessage(`{"by":"a cancel of the workflow"}`)}, true
 	}
 	m.signal = in.arrived[0]
 	in.arrived = slices.Delete(in.arrived, 0, 1)

@@ -5,14 +5,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // maxSummary keeps a summary under Temporal's 400 bytes, even with every character escaped.
 const maxSummary = 160
 
 // details is the status as the Web UI shows it.
-func details(status model.Status) string {
+func details(status core.Status) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "## %s\n\n**%s**\n\nSince %s", title(status), Escape(status.Message), status.Since.Format(time.RFC3339))
 	if status.Halt != nil {
@@ -31,16 +31,16 @@ func details(status model.Status) string {
 	return b.String()
 }
 
-func title(status model.Status) string {
+func title(status core.Status) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s", status.Phase, status.Reason), ": ")
 }
 
-func headline(status model.Status) string { return title(status) + ": " + status.Message }
+func headline(status core.Status) string { return title(status) + ": " + status.Message }
 
 // Escape makes text from outside one line of Markdown that says only itself.
 func Escape(text string) string {
 	var b strings.Builder
-	for i, r := range model.OneLine(text) {
+	for i, r := range core.OneLine(text) {
 		if strings.ContainsRune("\\`*_[]<>|~&!#", r) || i == 0 && strings.ContainsRune("-+=", r) {
 			b.WriteByte('\\')
 		}

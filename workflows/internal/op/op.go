@@ -2,9 +2,9 @@
 // status, controls, retries, deadlines and continue-as-new, so that a kind is
 // only its runbook.
 //
-// A runbook is a function that can be entered again at any time. One pass looks
-// at the world, takes at most one step, and returns. Controls are read between
-// passes, so a runbook never has to think about concurrency.
+// A runbook is a function that can be entered again at any time. One reconcile observes
+// the world, takes at most one step, and returns. Controls are read between
+// reconciles, so a runbook never has to think about concurrency.
 package op
 
 import (
@@ -14,31 +14,36 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // Runbook is one kind of operation. Its exported fields outlive continue-as-new.
 type Runbook[S config.Spec] interface {
 	// Apply hands it a spec: at the start of each run, and whenever one is applied.
 	Apply(o *Op, spec S, changed bool)
-	// Pass takes the next step. It returns a verb's error, or nil after Settle.
-	Pass(o *Op) error
+	// Reconcile takes the next step. It returns a verb's error, or nil after Settle.
+	Reconcile(o *Op) error
 	// Control takes a signal that is not the kernel's. An error refuses it.
-	Control(o *Op, signal string, control model.Control) error
+	Control(o *Op, signal string, control core.Control) error
 	// Resume tells it of a retry, or with a waiver of an override.
-	Resume(halt Halt, waiver *model.Waiver)
+	Resume(halt Halt, waiver *core.Waiver)
 	// OnAbort undoes what is reversible, and says what is left. It is called
 	// again until it succeeds.
 	OnAbort(o *Op) (left string, err error)
 }
 
-// Vigilant is a one-shot runbook that has to give way to others even while it is halted.
-type Vigilant interface {
-	// Watchful reports whether there is anything to keep an eye on.
-	Watchful() bool
-	// WhileHalted is its pass meanwhile. It may undo, end the operation, or halt it for another
+// HaltWatcher is a one-shot runbook that has to give way to others even while it is halted.
+type HaltWatcher interface {
+	// WatchesWhileHalted reports whether there is anything to keep an eye on.
+	WatchesWhileHalted() bool
+	// WhileHalted is its reconcile meanwhile. It may undo, end the operation, or halt it for another
 	// reason, but never go on.
 	WhileHalted(o *Op) error
+}
+
+// Delegator is a runbook whose steps only pass its work to another workflow, which alone knows whether it has begun.
+type Delegator interface {
+	Begun(o *Op) bool
 }
 
 // Guarded is a runbook that cannot always be given another spec.
@@ -47,8 +52,13 @@ type Guarded interface {
 	MayReplace() error
 }
 
-// Host is the worker that a workflow runs on. It may be another at the next decision, so nothing is decided by it off the record.
-type Host struct {
+// Queried is a runbook that answers queries of its own.
+type Queried interface {
+	AnswerQueries(ctx workflow.Context) error
+}
+
+// Runtime is the worker that a workflow runs on. It may be another at the next decision, so nothing is decided by it off the record.
+type Runtime struct {
 	Env
 	Limits config.Limits
 	// Ended may be nil.
@@ -63,31 +73,23 @@ type Env struct {
 	SearchAttributes bool `json:"searchAttributes,omitempty"`
 }
 
-// Carried is an operation's memory, passed from each run to the next.
-type Carried[R any] struct {
+// carried is an operation's memory, passed from each run to the next.
+type carried[R any] struct {
 	State   State `json:"state"`
 	Runbook R     `json:"runbook"`
 }
 
-// Or returns the runbook that was carried, or in the first run a fresh one.
-func (c *Carried[R]) Or(fresh R) R {
-	if c == nil {
-		return fresh
-	}
-	return c.Runbook
-}
-
 // State is the kernel's part of that memory.
 type State struct {
-	Status model.Status `json:"status"`
+	Status core.Status `json:"status"`
 	// Halts numbers the latest halt.
 	Halts int `json:"halts"`
 	// Halt is the latest halt that nobody has answered. It keeps its id if it comes back.
 	Halt *Halt `json:"halt,omitempty"`
 	// Deadlines, Waivers and Failing are by step.
-	Deadlines map[string]time.Time      `json:"deadlines,omitempty"`
-	Waivers   map[string][]model.Waiver `json:"waivers,omitempty"`
-	Failing   map[string]failures       `json:"failures,omitempty"`
+	Deadlines map[string]time.Time     `json:"deadlines,omitempty"`
+	Waivers   map[string][]core.Waiver `json:"waivers,omitempty"`
+	Failing   map[string]failures      `json:"failures,omitempty"`
 	// Begun is set once anything may have been changed.
 	Begun bool `json:"begun,omitempty"`
 	// AbortedBy is set once an abort has been accepted.
@@ -98,10 +100,10 @@ type State struct {
 
 // Halt is a stop that needs a person, or a change in the world.
 type Halt struct {
-	ID      string        `json:"id"`
-	Step    string        `json:"step"`
-	Verdict model.Verdict `json:"verdict"`
-	Since   time.Time     `json:"since"`
+	ID      string       `json:"id"`
+	Step    string       `json:"step"`
+	Verdict core.Verdict `json:"verdict"`
+	Since   time.Time    `json:"since"`
 }
 
 // Op is a running operation, as its runbook sees it.
@@ -110,21 +112,21 @@ type Op struct {
 	AbortDoes string
 
 	// ctx is never cancelled: a cancel is read from the inbox, as an abort.
-	ctx      workflow.Context
-	host     Host
-	env      Env
-	inbox    *inbox
-	state    State
-	spec     json.RawMessage
-	standing bool
-	events   []model.Event
+	ctx         workflow.Context
+	runtime     Runtime
+	env         Env
+	inbox       *inbox
+	state       State
+	spec        json.RawMessage
+	longRunning bool
+	events      []core.Event
 
-	published model.Summary
-	// lookedAt is when the latest look was asked for.
-	lookedAt time.Time
-	// seen is what the last Watch saw. The next may wait for a change until restUntil.
-	seen      model.Fingerprint
-	restUntil time.Time
+	published core.Summary
+	// observedAt is when the latest observation was asked for.
+	observedAt time.Time
+	// seen is what the last Watch saw. The next may wait for a change until pollUntil.
+	seen      core.Fingerprint
+	pollUntil time.Time
 }
 
 // Context is for the few things that a runbook asks of Temporal itself.
@@ -142,6 +144,9 @@ func (o *Op) Rewound() bool {
 	info := workflow.GetInfo(o.ctx)
 	return info.OriginalRunID != info.WorkflowExecution.RunID
 }
+
+// Waivers returns the overrides that have been given for a step.
+func (o *Op) Waivers(step string) []core.Waiver { return o.state.Waivers[step] }
 
 // ResetDeadlines is for when the operation comes to wait for something else.
 func (o *Op) ResetDeadlines() { o.state.Deadlines = nil }

@@ -9,13 +9,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
-// How long one look may wait for a change before the runbook has another pass.
+// How long one observation may wait for a change before the runbook has another reconcile.
 const (
-	steadyRest  = 10 * time.Minute
-	waitingRest = 2 * time.Minute
+	steadyPollTimeout  = 10 * time.Minute
+	waitingPollTimeout = 2 * time.Minute
 )
 
 // engine drives one runbook.
@@ -25,30 +25,34 @@ type engine[S config.Spec] struct {
 	region  string
 }
 
-// Run is the body of an operation's workflow. Carried is nil in the first run.
-func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, host Host, input json.RawMessage, carried *Carried[R], runbook R) (model.Status, error) {
-	o, err := newOp(ctx, host)
+// run is the body of an operation's workflow. Earlier is nil in the first run.
+func run[S config.Spec, R Runbook[S]](ctx workflow.Context, runtime Runtime, input json.RawMessage, earlier *carried[R], runbook R) (core.Status, error) {
+	o, err := newOp(ctx, runtime)
 	if err != nil {
-		return model.Status{}, err
+		return core.Status{}, err
 	}
-	if carried != nil {
-		o.state, o.spec = carried.State, input
+	if earlier != nil {
+		o.state, o.spec, runbook = earlier.State, input, earlier.Runbook
 	}
-	runbook = carried.Or(runbook)
 	e := &engine[S]{Op: o, runbook: runbook}
-	spec, err := e.start(input, carried == nil)
+	if queried, answers := e.runbook.(Queried); answers {
+		if err := queried.AnswerQueries(ctx); err != nil {
+			return core.Status{}, err
+		}
+	}
+	spec, err := e.start(input, earlier == nil)
 	if err != nil {
-		if forbidden, is := errors.AsType[*model.Problem](err); is {
+		if forbidden, is := errors.AsType[*core.Problem](err); is {
 			o.Refuse(forbidden.Verdict)
 		} else {
-			o.Settle(model.Failed, model.InvalidSpec, err.Error())
+			o.Settle(core.Failed, core.InvalidSpec, err.Error())
 		}
 		return o.close()
 	}
 
 	var more bool
 	if spec.ID() == workflow.GetInfo(ctx).WorkflowExecution.ID {
-		runbook.Apply(o, spec, carried == nil)
+		runbook.Apply(o, spec, earlier == nil)
 		if more = e.loop(); !more {
 			o.countEnd()
 		}
@@ -56,27 +60,27 @@ func Run[S config.Spec, R Runbook[S]](ctx workflow.Context, host Host, input jso
 		more = o.forward()
 	}
 	if more {
-		return o.state.Status, workflow.NewContinueAsNewError(ctx, spec.Kind(), o.spec, Carried[R]{o.state, runbook})
+		return o.state.Status, workflow.NewContinueAsNewError(ctx, spec.Kind(), o.spec, carried[R]{o.state, runbook})
 	}
 	return o.close()
 }
 
-func newOp(ctx workflow.Context, host Host) (*Op, error) {
+func newOp(ctx workflow.Context, runtime Runtime) (*Op, error) {
 	info := workflow.GetInfo(ctx)
-	o := &Op{host: host, inbox: inboxOf(ctx)}
+	o := &Op{runtime: runtime, inbox: inboxOf(ctx)}
 	o.ctx, _ = workflow.NewDisconnectedContext(ctx)
-	o.state.Status = model.NewStatus(model.Summary{
-		ID: info.WorkflowExecution.ID, Kind: info.WorkflowType.Name, Phase: model.Running, Message: "starting", Since: o.Now(),
+	o.state.Status = core.NewStatus(core.Summary{
+		ID: info.WorkflowExecution.ID, Kind: info.WorkflowType.Name, Phase: core.Running, Message: "starting", Since: o.Now(),
 	}, "")
 	o.state.Status.Generation = 1
-	o.env = record(ctx, func() Env { return host.Env })
+	o.env = record(ctx, func() Env { return runtime.Env })
 	return o, errors.Join(
-		workflow.SetQueryHandler(ctx, model.QueryStatus, func() (model.Status, error) { return o.state.Status, nil }),
-		workflow.SetQueryHandler(ctx, model.QueryHistory, o.trail),
+		workflow.SetQueryHandler(ctx, core.QueryStatus, func() (core.Status, error) { return o.state.Status, nil }),
+		workflow.SetQueryHandler(ctx, core.QueryHistory, o.trail),
 	)
 }
 
-// loop runs passes until the operation ends, or reports that there is more to
+// loop reconciles until the operation ends, or reports that there is more to
 // do in a new run. Either way the inbox is empty, so that no signal is lost.
 func (e *engine[S]) loop() (more bool) {
 	for {
@@ -87,25 +91,25 @@ func (e *engine[S]) loop() (more bool) {
 		case workflow.GetInfo(e.ctx).GetContinueAsNewSuggested():
 			return true
 		case e.state.AbortedBy != "":
-			e.rest(e.abort())
-		case e.state.Status.Phase == model.Halted && !e.standing:
+			e.scheduleNext(e.abort())
+		case e.state.Status.Phase == core.Halted && !e.longRunning:
 			// Nothing may run hours after its pipeline went red.
 			e.stayHalted()
 		default:
-			e.rest(e.runbook.Pass(e.Op))
+			e.scheduleNext(e.runbook.Reconcile(e.Op))
 		}
 	}
 }
 
 // stayHalted returns when there may be a control to read.
 func (e *engine[S]) stayHalted() {
-	vigilant, watches := e.runbook.(Vigilant)
-	if !watches || !vigilant.Watchful() {
+	watcher, watches := e.runbook.(HaltWatcher)
+	if !watches || !watcher.WatchesWhileHalted() {
 		e.await(func() bool { return false })
 		return
 	}
 	halted := &stall{step: e.state.Halt.Step, verdict: e.state.Halt.Verdict}
-	err := vigilant.WhileHalted(e.Op)
+	err := watcher.WhileHalted(e.Op)
 	if e.state.Status.Phase.Closed() {
 		return
 	}
@@ -115,9 +119,9 @@ func (e *engine[S]) stayHalted() {
 		halted = stallOf(err)
 	}
 	e.showHalt(halted)
-	switch e.restUntil = e.Now().Add(steadyRest); {
+	switch e.pollUntil = e.Now().Add(steadyPollTimeout); {
 	case errors.Is(err, ErrAgain):
-		e.seen = model.Fingerprint{}
+		e.seen = core.Fingerprint{}
 	case failed:
 		e.pace(stallOf(err), e.Now().Add(Backoff(stallOf(err).failures)))
 	}
@@ -126,62 +130,62 @@ func (e *engine[S]) stayHalted() {
 func (e *engine[S]) abort() error {
 	left, err := e.runbook.OnAbort(e.Op)
 	if err == nil {
-		e.Settle(model.Aborted, model.AbortRequested, "aborted by "+e.state.AbortedBy+"; "+left)
+		e.Settle(core.Aborted, core.AbortRequested, "aborted by "+e.state.AbortedBy+"; "+left)
 	}
 	return err
 }
 
-// rest shows how a pass ended, and paces the next one.
-func (o *Op) rest(err error) {
+// scheduleNext shows how a reconcile ended, and paces the next one.
+func (o *Op) scheduleNext(err error) {
 	now := o.Now()
 	switch {
 	case err == nil:
-		o.restUntil = now.Add(steadyRest)
+		o.pollUntil = now.Add(steadyPollTimeout)
 		return
 	case errors.Is(err, ErrAgain):
-		o.seen = model.Fingerprint{}
+		o.seen = core.Fingerprint{}
 		return
 	}
 
 	stopped := stallOf(err)
-	if stopped.verdict.State == model.Pending {
+	if stopped.verdict.State == core.Pending {
 		o.showWaiting(stopped)
-		rest := waitingRest
+		pollTimeout := waitingPollTimeout
 		if stopped.delayed {
-			rest = steadyRest
+			pollTimeout = steadyPollTimeout
 		}
-		o.pace(stopped, stopped.wakeBy(now.Add(rest)))
+		o.pace(stopped, stopped.wakeBy(now.Add(pollTimeout)))
 		return
 	}
 	o.showHalt(stopped)
-	if o.standing {
+	if o.longRunning {
 		// The older a halt, the less likely it is to clear in the next second.
-		o.pace(stopped, now.Add(min(max(now.Sub(o.state.Halt.Since)/2, time.Second), waitingRest)))
+		o.pace(stopped, now.Add(min(max(now.Sub(o.state.Halt.Since)/2, time.Second), waitingPollTimeout)))
 	}
 }
 
-// pace has the next look wait for a change, or with nothing seen to compare, waits itself.
+// pace has the next observation wait for a change, or with nothing seen to compare, waits itself.
 func (o *Op) pace(stopped *stall, until time.Time) {
-	o.restUntil = until
-	if o.seen == (model.Fingerprint{}) {
+	o.pollUntil = until
+	if o.seen == (core.Fingerprint{}) {
 		o.sleep("before trying again to "+stopped.step, until.Sub(o.Now()))
 	}
 }
 
 func (o *Op) countEnd() {
-	if o.host.Ended != nil && !workflow.IsReplaying(o.ctx) {
-		o.host.Ended(o.state.Status.Kind, string(o.state.Status.Phase))
+	if o.runtime.Ended != nil && !workflow.IsReplaying(o.ctx) {
+		o.runtime.Ended(o.state.Status.Kind, string(o.state.Status.Phase))
 	}
 }
 
 // close ends the workflow so that Temporal's own tools show the outcome too.
-func (o *Op) close() (model.Status, error) {
+func (o *Op) close() (core.Status, error) {
 	o.publish()
 	status := o.state.Status
 	switch status.Phase {
-	case model.Succeeded:
+	case core.Succeeded:
 		return status, nil
-	case model.Aborted:
+	case core.Aborted:
 		return status, temporal.NewCanceledError(status)
 	default:
 		return status, temporal.NewNonRetryableApplicationError(status.Message, string(status.Reason), nil, status)

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/config"
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // start reads the workflow's argument. A later run has one that was checked already.
@@ -28,7 +28,7 @@ func (e *engine[S]) start(input json.RawMessage, first bool) (spec S, err error)
 	if spec, err = e.decode(e.spec); err != nil {
 		return spec, err
 	}
-	e.state.Status.ID, e.standing = spec.ID(), spec.Standing() || e.state.AbortedBy != ""
+	e.state.Status.ID, e.longRunning = spec.ID(), spec.LongRunning() || e.state.AbortedBy != ""
 	return spec, nil
 }
 
@@ -44,21 +44,21 @@ func (e *engine[S]) check(input json.RawMessage) (json.RawMessage, error) {
 	result := record(e.ctx, func() (result checked) {
 		spec, err := config.Parse(input, e.state.Status.Kind, e.region)
 		if err == nil {
-			result.Objection = textOf(e.host.Limits.Spec(spec))
+			result.Objection = textOf(e.runtime.Limits.Spec(spec))
 			result.Spec, err = json.Marshal(spec)
 		}
-		result.Fault = textOf(err)
+		result.Fault, result.Objection = core.Clip(textOf(err), longestText), core.Clip(result.Objection, longestText)
 		return result
 	})
-	if err := cmp.Or(errorOf(result.Fault), model.Forbidden(errorOf(result.Objection))); err != nil {
+	if err := cmp.Or(errorOf(result.Fault), core.Forbidden(errorOf(result.Objection))); err != nil {
 		return nil, err
 	}
 	return result.Spec, nil
 }
 
 // Objection returns what the worker's limits have against a spec, the same on replay.
-func Objection(ctx workflow.Context, host Host, spec config.Spec) error {
-	return errorOf(record(ctx, func() string { return textOf(host.Limits.Spec(spec)) }))
+func Objection(ctx workflow.Context, runtime Runtime, spec config.Spec) error {
+	return errorOf(record(ctx, func() string { return textOf(runtime.Limits.Spec(spec)) }))
 }
 
 // textOf and errorOf take an error, or none, into a history and back.

@@ -5,22 +5,22 @@ import (
 	"errors"
 	"time"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
-// ErrAgain ends a pass, and has the next one begin at once with a fresh look.
+// ErrAgain ends a reconcile, and has the next one begin at once with a fresh observation.
 var ErrAgain = errors.New("look again")
 
-// Again ends a pass after a step, whose result is not needed, with its error or else ErrAgain.
+// Again ends a reconcile after a step, whose result is not needed, with its error or else ErrAgain.
 func Again[Out any](_ Out, err error) error { return cmp.Or(err, ErrAgain) }
 
-// failurePatience is how long a step may fail for transient reasons before it halts.
-const failurePatience = 10 * time.Minute
+// failureTimeout is how long a step may fail for transient reasons before it halts.
+const failureTimeout = 10 * time.Minute
 
 // stall is a verb's error: the step cannot go on for now.
 type stall struct {
 	step    string
-	verdict model.Verdict
+	verdict core.Verdict
 	// deadline is when a wait becomes a halt, and wake when there is more to do. Both may be zero.
 	deadline, wake time.Time
 	// failures counts the attempts in a row that have failed, if this one did.
@@ -41,7 +41,7 @@ func stallOf(err error) *stall {
 	return stopped
 }
 
-// wakeBy returns when the next pass is due, at the latest.
+// wakeBy returns when the next reconcile is due, at the latest.
 func (s *stall) wakeBy(latest time.Time) time.Time {
 	for _, t := range []time.Time{s.deadline, s.wake} {
 		if !t.IsZero() && t.Before(latest) {
@@ -51,22 +51,22 @@ func (s *stall) wakeBy(latest time.Time) time.Time {
 	return latest
 }
 
-// WakeBy has the pass after a verb's error begin no later than t, unless that is zero.
+// WakeBy has the reconcile after a verb's error begin no later than t, unless that is zero.
 func WakeBy(err error, t time.Time) error {
 	var stopped *stall
 	if errors.As(err, &stopped) {
-		stopped.wake = model.Earliest(stopped.wake, t)
+		stopped.wake = core.Earliest(stopped.wake, t)
 	}
 	return err
 }
 
 // Halts returns the verdict of a verb's error, and whether it halts the operation.
-func Halts(err error) (model.Verdict, bool) {
+func Halts(err error) (core.Verdict, bool) {
 	var stopped *stall
 	if !errors.As(err, &stopped) {
-		return model.Verdict{}, false
+		return core.Verdict{}, false
 	}
-	return stopped.verdict, stopped.verdict.State == model.Blocked
+	return stopped.verdict, stopped.verdict.State == core.Blocked
 }
 
 // Delayed reports whether a verb's error is a Delay's.
@@ -92,7 +92,7 @@ type failures struct {
 func (o *Op) failed(step string, err error) *stall {
 	run, now := o.state.Failing[step], o.Now()
 	// A step that was not tried again for so long was no longer needed, and this is other trouble.
-	if now.Sub(run.Last) > stepTimeout+waitingRest {
+	if now.Sub(run.Last) > stepTimeout+waitingPollTimeout {
 		run = failures{Since: now}
 	}
 	run.Count, run.Last = run.Count+1, now
@@ -100,14 +100,14 @@ func (o *Op) failed(step string, err error) *stall {
 
 	verdict := VerdictOf(err)
 	stopped := &stall{step: step, verdict: verdict, failures: run.Count, unsure: verdict.Unsure()}
-	if verdict.State == model.Blocked {
+	if verdict.State == core.Blocked {
 		return stopped
 	}
-	// A step that is moot again and again is paced like any other that fails.
-	stopped.verdict.State = model.Pending
-	stopped.deadline, stopped.wake = run.Since.Add(failurePatience), now.Add(Backoff(run.Count))
+	// A step that is stale again and again is paced like any other that fails.
+	stopped.verdict.State = core.Pending
+	stopped.deadline, stopped.wake = run.Since.Add(failureTimeout), now.Add(Backoff(run.Count))
 	if !now.Before(stopped.deadline) {
-		stopped.verdict = stopped.verdict.Overdue(failurePatience)
+		stopped.verdict = stopped.verdict.Overdue(failureTimeout)
 	}
 	return stopped
 }

@@ -10,55 +10,55 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/interlock-ops/interlock/internal/model"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 const keptSteps = 10
 
 // Settle says that the runbook has reached its goal: Steady, or an end.
-func (o *Op) Settle(phase model.Phase, reason model.Reason, message string, evidence ...model.Evidence) {
+func (o *Op) Settle(phase core.Phase, reason core.Reason, message string, evidence ...core.Evidence) {
 	next := ""
-	if phase == model.Steady {
+	if phase == core.Steady {
 		next = "Keeps watching, and acts on any change."
 	}
 	o.forgetTrouble()
 	if o.show(phase, "", reason, message, next) {
-		o.journal(model.Event{Type: model.EventSettled, Phase: phase, Reason: reason, Message: message, Evidence: evidence})
+		o.journal(core.Event{Type: core.EventSettled, Phase: phase, Reason: reason, Message: message, Evidence: evidence})
 	}
 }
 
 // Refuse ends an operation whose spec cannot work. A closed one has no next step to show, so the remedy joins the message.
-func (o *Op) Refuse(verdict model.Verdict) {
-	o.Settle(model.Failed, verdict.Reason, strings.TrimSpace(verdict.Message+". "+verdict.Remedy))
+func (o *Op) Refuse(verdict core.Verdict) {
+	o.Settle(core.Failed, verdict.Reason, strings.TrimSpace(verdict.Message+". "+verdict.Remedy))
 }
 
 // RefuseIfFutile is Refuse for a verb's error that shows that a one-shot spec cannot work, as long as nothing has begun.
 func (o *Op) RefuseIfFutile(err error) (refused bool) {
 	verdict, halts := Halts(err)
-	if refused = halts && verdict.Reason.Refusal() && !o.standing && !o.state.Begun; refused {
+	if refused = halts && verdict.Reason.Refusal() && !o.longRunning && !o.state.Begun; refused {
 		o.Refuse(verdict)
 	}
 	return refused
 }
 
-// Hold says which resources the operation has to tell about.
-func (o *Op) Hold(resources []model.Resource) {
-	o.state.Status.Resources = append([]model.Resource{}, resources...)
+// ShowResources says which resources the operation has to tell about.
+func (o *Op) ShowResources(resources []core.Resource) {
+	o.state.Status.Resources = append([]core.Resource{}, resources...)
 }
 
 // ShowSize is for a Fleet.
-func (o *Op) ShowSize(size model.FleetSize) { o.state.Status.Size = size }
+func (o *Op) ShowSize(size core.FleetSize) { o.state.Status.Size = size }
 
-func (o *Op) showRunning(step, message string) { o.show(model.Running, step, "", message, "") }
+func (o *Op) showRunning(step, message string) { o.show(core.Running, step, "", message, "") }
 
 func (o *Op) showWaiting(stopped *stall) {
-	next := "Goes on by itself."
+	next := cmp.Or(stopped.verdict.Awaits, "Goes on by itself.")
 	if !stopped.deadline.IsZero() {
 		next = "Goes on by itself, or halts at " + stopped.deadline.Format(time.RFC3339) + "."
 	}
 	verdict := stopped.verdict
-	if o.show(model.Waiting, stopped.step, verdict.Reason, verdict.Message, next) {
-		o.journal(model.Event{Type: model.EventWaiting, Reason: verdict.Reason, Message: verdict.Message})
+	if o.show(core.Waiting, stopped.step, verdict.Reason, verdict.Message, next) {
+		o.journal(core.Event{Type: core.EventWaiting, Reason: verdict.Reason, Message: verdict.Message})
 	}
 }
 
@@ -73,22 +73,22 @@ func (o *Op) showHalt(stopped *stall) {
 		halt = &Halt{ID: fmt.Sprint("halt-", o.state.Halts), Step: stopped.step, Since: o.Now()}
 	}
 	// A halt that comes straight back after another try is as old as it was.
-	if o.state.Status.Phase == model.Waiting {
+	if o.state.Status.Phase == core.Waiting {
 		halt.Since = o.Now()
 	}
 	halt.Verdict, o.state.Halt = verdict, halt
-	if o.show(model.Halted, stopped.step, verdict.Reason, verdict.Message, o.waysOut(verdict)) {
-		o.journal(model.Event{Type: model.EventHalted, Reason: verdict.Reason, Message: verdict.Message})
+	if o.show(core.Halted, stopped.step, verdict.Reason, verdict.Message, o.waysOut(verdict)) {
+		o.journal(core.Event{Type: core.EventHalted, Reason: verdict.Reason, Message: verdict.Message})
 	}
 	o.state.Status.Since = halt.Since
-	o.state.Status.Halt = &model.HaltRef{ID: halt.ID, Proofs: append([]model.Proof{}, verdict.Waivable...)}
+	o.state.Status.Halt = &core.HaltRef{ID: halt.ID, Proofs: append([]core.Proof{}, verdict.Waivable...)}
 }
 
-// waysOut has one line of Markdown for each way out of a halt.
-func (o *Op) waysOut(verdict model.Verdict) string {
+// waysOut has one line of Markdown for each remedy for a halt.
+func (o *Op) waysOut(verdict core.Verdict) string {
 	id := o.state.Status.ID
 	ways := []string{verdict.Remedy, "Nothing happens until you type `interlock retry " + id + "`."}
-	if o.standing {
+	if o.longRunning {
 		ways[1] = "It keeps looking, and goes on if the cause clears. To try again now: `interlock retry " + id + "`."
 	}
 	for _, proof := range verdict.Waivable {
@@ -100,8 +100,8 @@ func (o *Op) waysOut(verdict model.Verdict) string {
 	return strings.TrimSpace(strings.Join(ways, "\n"))
 }
 
-// show sets the status, and reports whether that is news.
-func (o *Op) show(phase model.Phase, step string, reason model.Reason, message, next string) bool {
+// show sets the status, and reports whether that is new.
+func (o *Op) show(phase core.Phase, step string, reason core.Reason, message, next string) bool {
 	status := &o.state.Status
 	moved := phase != status.Phase || reason != status.Reason
 	news := moved || message != status.Message
@@ -109,14 +109,14 @@ func (o *Op) show(phase model.Phase, step string, reason model.Reason, message, 
 		status.Since = o.Now()
 	}
 	status.Phase, status.Step, status.Reason, status.Message, status.Next, status.Halt = phase, step, reason, message, next, nil
-	if phase != model.Running {
+	if phase != core.Running {
 		status.ObservedGeneration = status.Generation
 	}
 	if step != "" {
 		if last := len(status.Steps) - 1; last >= 0 && status.Steps[last].Name == step {
 			status.Steps[last].Phase = phase
 		} else {
-			status.Steps = model.LastOf(append(status.Steps, model.Step{Name: step, Phase: phase, Since: o.Now()}), keptSteps)
+			status.Steps = core.LastOf(append(status.Steps, core.Step{Name: step, Phase: phase, Since: o.Now()}), keptSteps)
 		}
 	}
 	return news
@@ -125,7 +125,7 @@ func (o *Op) show(phase model.Phase, step string, reason model.Reason, message, 
 func (o *Op) finish(step string) {
 	for i, shown := range o.state.Status.Steps {
 		if shown.Name == step {
-			o.state.Status.Steps[i].Phase = model.Succeeded
+			o.state.Status.Steps[i].Phase = core.Succeeded
 		}
 	}
 }
@@ -142,16 +142,16 @@ func (o *Op) publish() {
 		return
 	}
 	o.published = status.Summary
-	if err := workflow.UpsertMemo(o.ctx, map[string]any{model.MemoSummary: status.Summary}); err != nil {
+	if err := workflow.UpsertMemo(o.ctx, map[string]any{core.MemoSummary: status.Summary}); err != nil {
 		workflow.GetLogger(o.ctx).Error("Cannot publish the status", "error", err)
 	}
 	if !o.env.SearchAttributes || status.Phase == before.Phase && status.Reason == before.Reason {
 		return
 	}
 	if err := workflow.UpsertTypedSearchAttributes(o.ctx,
-		temporal.NewSearchAttributeKeyKeyword(model.AttributeKind).ValueSet(status.Kind),
-		temporal.NewSearchAttributeKeyKeyword(model.AttributePhase).ValueSet(string(status.Phase)),
-		temporal.NewSearchAttributeKeyKeyword(model.AttributeReason).ValueSet(string(status.Reason)),
+		temporal.NewSearchAttributeKeyKeyword(core.AttributeKind).ValueSet(status.Kind),
+		temporal.NewSearchAttributeKeyKeyword(core.AttributePhase).ValueSet(string(status.Phase)),
+		temporal.NewSearchAttributeKeyKeyword(core.AttributeReason).ValueSet(string(status.Reason)),
 	); err != nil {
 		workflow.GetLogger(o.ctx).Error("Cannot publish the search attributes", "error", err)
 	}

@@ -1,0 +1,83 @@
+package drain
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/interlock-ops/interlock/activities/internal/activitytest"
+	"github.com/interlock-ops/interlock/activities/internal/fence"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/observed"
+	"github.com/interlock-ops/interlock/internal/sandbox"
+)
+
+// Each step that destroys is taken as if its workflow had seen all the proofs, with one missing.
+
+func TestTerminateNeedsEveryProof(t *testing.T) {
+	notEmpty(activitytest.Spoilers{
+		"not ours": activitytest.Disown,
+		"protected": func(_ *testing.T, s *activitytest.Scene) {
+			s.Cloud.EditInstance(s.Instance.ID, func(i *sandbox.Instance) { i.Tags[observed.TagProtect] = "yes" })
+		},
+		"of another fleet":     func(_ *testing.T, s *activitytest.Scene) { s.Old = s.Next },
+		"no slot in its fleet": func(_ *testing.T, s *activitytest.Scene) { s.LostBudget = s.Old.ID },
+		"no slot among nodes":  func(_ *testing.T, s *activitytest.Scene) { s.LostBudget = drain.PoolOfNodes },
+		"no slot among hosts":  func(_ *testing.T, s *activitytest.Scene) { s.LostBudget = drain.PoolOfECS + "prod" },
+		"a local volume": func(_ *testing.T, s *activitytest.Scene) {
+			s.Kubernetes[activitytest.VolumesPath] = activitytest.List(localVolume)
+		},
+		"stopped before its commands": func(_ *testing.T, s *activitytest.Scene) {
+			s.Instance.Command.ID = ""
+			s.Cloud.EditInstance(s.Instance.ID, func(i *sandbox.Instance) { i.State = "stopped" })
+		},
+		"no budget":            func(_ *testing.T, s *activitytest.Scene) { s.BudgetError = serviceerror.NewNotFound("") },
+		"budget not answering": func(_ *testing.T, s *activitytest.Scene) { s.BudgetError = serviceerror.NewUnavailable("") },
+	}).Blind("DescribeSpotFleetRequests").Check(t, "TerminateInstances", terminate)
+}
+
+func terminate(ctx context.Context, s *activitytest.Scene) error {
+	return s.RunStep(ctx, New(s.Set).TerminateEmptyInstances, replacement(s))
+}
+
+// replacement is the cause by which the old fleet has its instance go.
+func replacement(s *activitytest.Scene) drain.Cause {
+	return drain.Cause{Kind: drain.CauseFleet, Key: s.Old.ID, Fleet: &s.Old, Terminate: true}
+}
+
+func TestEachStageThatStopsWorkAsksAgainWhetherItMay(t *testing.T) {
+	unpermitted := activitytest.Spoilers{"not ours": activitytest.Disown}.Blind("DescribeInstances")
+	t.Run("commands", func(t *testing.T) {
+		unpermitted.Check(t, "SendCommand", func(ctx context.Context, s *activitytest.Scene) error {
+			s.Source, s.Instance.Command = drain.Commands, drain.Command{Marker: "second"}
+			return s.RunStep(ctx, New(s.Set).CordonSource, replacement(s))
+		})
+	})
+	t.Run("tasks", func(t *testing.T) {
+		unpermitted.Check(t, "UpdateContainerInstancesState", func(ctx context.Context, s *activitytest.Scene) error {
+			host := s.Cloud.Host(s.Instance.ID)
+			s.Source, s.Instance.Host = drain.ECS, &observed.ContainerHost{Cluster: host.Cluster, ARN: host.ARN}
+			return s.RunStep(ctx, New(s.Set).CordonSource, replacement(s))
+		})
+	})
+	t.Run("targets", func(t *testing.T) {
+		unpermitted.Check(t, "DeregisterTargets", func(ctx context.Context, s *activitytest.Scene) error {
+			s.Cloud.Register(s.TargetGroup, s.Instance.ID, 80)
+			s.Source, s.Instance.Targets = drain.LoadBalancers, []observed.Registration{{Group: s.TargetGroup, Port: 80}}
+			return s.RunStep(ctx, New(s.Set).CordonSource, replacement(s))
+		})
+	})
+}
+
+func TestAnAttemptThatIsOverWritesNothingToAWS(t *testing.T) {
+	errOver := errors.New("the attempt is over")
+	over := fence.With(t.Context(), func(context.Context) error { return errOver })
+	s := activitytest.NewScene(t)
+	require.ErrorContains(t, terminate(over, s), errOver.Error())
+	assert.Zero(t, s.Cloud.Record().Count("TerminateInstances"))
+}

@@ -1,0 +1,16 @@
+package core
+
+// Activity is the name of an activity, with the types of its argument and its result. Workflows
+// call it and workers register it by the same constant, so the compiler checks both.
+// Running workflows have these names in their histories, so a name never changes.
+type Activity[In, Out any] string
+
+// The activities that belong to no kind.
+const (
+	ExamineAWS        Activity[string, []Check]              = "ExamineAWS"
+	ExamineKubernetes Activity[struct{}, []Check]            = "ExamineKubernetes"
+	ForwardSpec       Activity[Apply, struct{}]              = "ForwardSpec"
+	MirrorStatus      Activity[Wait[Request], Status]        = "MirrorStatus"
+	AwaitNotification Activity[Wait[Notified], Notification] = "AwaitNews"
+	PostNotification  Activity[Notification, struct{}]       = "PostNews"
+)

@@ -1,0 +1,20 @@
+package deploy
+
+import (
+	"time"
+
+	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/core"
+)
+
+// The activities of a Deploy.
+const (
+	ClearStuckTasks  core.Activity[EscalationRequest, EscalationResult]    = "ClearStuckTasks"
+	EscalateV1       core.Activity[EscalationRequest, core.Act]            = "UseRung"
+	ReadStopTimeouts core.Activity[HostsRequest, map[string]time.Duration] = "ReadStopTimeouts"
+	ObserveService   core.Activity[core.Wait[ObserveRequest], Observation] = "SurveyService"
+	PrepareRevision  core.Activity[config.Deploy, string]                  = "PrepareRevision"
+	PreviewRevision  core.Activity[config.Deploy, RevisionPreview]         = "PreviewRevision"
+	UpdateService    core.Activity[UpdateRequest, string]                  = "UpdateService"
+	DeregisterHost   core.Activity[DeregisterRequest, core.Act]            = "DeregisterHost"
+)

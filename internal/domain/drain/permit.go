@@ -1,0 +1,63 @@
+package drain
+
+import (
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
+)
+
+// Permitted proves that an instance may be disrupted by choice: it is not protected, and if a fleet wants it gone,
+// that fleet is ours, has it and does not need it. Every step that touches the instance asks again. The node may be nil.
+func Permitted(in Instance, seen Observed, node *observed.Node, owner string) Result {
+	if seen.State().Gone() {
+		return restart(core.Stalef("%s has gone", in.ID), Restart{})
+	}
+	if seen.Instance == nil {
+		return Departed(in.ID, seen)
+	}
+	return AllOf(fleetAgrees(in, seen, owner), unprotected(in, *seen.Instance, node))
+}
+
+func fleetAgrees(in Instance, seen Observed, owner string) Result {
+	cause, ordered := in.Causes.Latest(CauseFleet)
+	if !ordered {
+		return Passed()
+	}
+	owned, verdict := observed.Owned(*cause.Fleet, seen.Fleet, owner)
+	if verdict.State != core.Met {
+		return Result{Verdict: verdict}
+	}
+	if seen.Instance.FleetID != cause.Fleet.ID {
+		return Result{Verdict: core.Pendingf(core.NotOwned, "EC2 does not show %s as an instance of %s", in.ID, cause.Fleet.ID)}
+	}
+	// The fleet's own recall may come too late. If it still wants the instance gone, it orders that again.
+	if cause.Spare > 0 && !in.Touched() && observed.Needs(*seen.Fleet, *seen.Instance, cause.Spare) {
+		return Result{
+			Verdict: core.Pendingf(core.Draining, "%s can no longer do without %s", cause.Fleet.ID, in.ID),
+			Updates: []Update{{Cause: cause.ID(), Close: "its fleet needs it again"}},
+		}
+	}
+	return Passed(owned)
+}
+
+func unprotected(in Instance, instance observed.Instance, node *observed.Node) Result {
+	if _, waived := in.Waiver(core.ProofUnprotected); !waived && instance.Protected() {
+		return protected(in, "is tagged "+observed.TagProtect, "Remove the tag when the instance may go.")
+	}
+	return NodeUnprotected(in, node)
+}
+
+// NodeUnprotected is the part of [Permitted] that depends on the node, which may be nil.
+func NodeUnprotected(in Instance, node *observed.Node) Result {
+	if waiver, waived := in.Waiver(core.ProofUnprotected); waived {
+		return Passed(waiver.Evidence())
+	}
+	if node != nil && node.DoNotDisrupt {
+		return protected(in, "its node "+node.Name+" is annotated do-not-disrupt", "Remove the annotation when the node may go.")
+	}
+	return proven(core.ProofUnprotected, "no %s tag", observed.TagProtect)
+}
+
+func protected(in Instance, how, remedy string) Result {
+	verdict := core.Blockedf(core.InstanceProtected, "%s has to go for %s, but %s", in.ID, in.Causes, how)
+	return Result{Verdict: verdict.WithRemedy(remedy, core.ProofUnprotected)}
+}

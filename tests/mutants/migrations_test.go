@@ -1,0 +1,48 @@
+package mutants
+
+// migrations takes out the checks that a migration runs once, in its turn, and as it was rehearsed.
+var migrations = []mutant{{
+	name: "runs a halted version after a later one", file: "internal/domain/migration/ledger.go",
+	from: "later.Number <= allowed", to: "true",
+	caughtBy: "TestAVersionThatHaltedNeedsAWordToFollowALaterOne",
+}, {
+	name: "reruns failed commands without reading their marker", file: "internal/domain/migration/migration.go",
+	from: "entry.Claim.Inline && !entry.Claim.DryRun {", to: "false {",
+	caughtBy: "TestCommandsThatFailedAreLookedForOnTheInstance",
+}, {
+	name: "does not read a version's indexed runs", file: "internal/domain/migration/ledger.go",
+	from: "own := unread(index.Of(request.Version))", to: "own := unread(nil)",
+	caughtBy: "TestTheIndexChangesNoAnswer",
+}, {
+	name: "believes another ledger's index", file: "activities/internal/migration/ledger.go",
+	from: "entries[0].Claim.Marker == index.Marker", to: "true",
+	caughtBy: "TestAnIndexThatIsNotTheLedgersIsRebuilt",
+}, {
+	name: "takes an empty reply for the end of the ledger", file: "activities/internal/cloud/ledger.go",
+	from: "len(reply.Parameters)+len(reply.InvalidParameters) != len(names)", to: "false",
+	caughtBy: "TestAnIndexHidesNoRun",
+}, {
+	name: "sends a document that no dry run has tried", file: "activities/internal/migration/migrations.go",
+	from: "revision == tried", to: "true",
+	caughtBy: "TestOnlyTheRevisionThatWasRehearsedIsSent",
+}, {
+	name: "sends a document's present default", file: "activities/internal/migration/migrations.go",
+	from: "document.DocumentVersion = revision.Version", to: "",
+	caughtBy: "TestOnlyTheRevisionThatWasRehearsedIsSent",
+}, {
+	name: "sends a secret in plain text", file: "activities/internal/migration/migrations.go",
+	from: `a.Settings.Temporal.EncryptionKeyFile == ""`, to: "false",
+	caughtBy: "TestAPlainSecretIsNotSent",
+}, {
+	name: "snapshots an instance's volumes one by one", file: "activities/internal/cloud/snapshots.go",
+	from: `i < 0 || instanceID == ""`, to: "true",
+	caughtBy: "TestSnapshotsOfOneInstanceAreOfOneMoment",
+}, {
+	name: "takes an empty reply for no volumes", file: "activities/internal/cloud/snapshots.go",
+	from: "len(reply.Volumes) != len(volumeIDs)", to: "false",
+	caughtBy: "TestSnapshotsOfOneInstanceAreOfOneMoment",
+}, {
+	name: "overlooks a failure on the left of &&", file: "activities/internal/script/lists.go",
+	from: "!operands[node] && needsCheck(node)", to: "false",
+	caughtBy: "TestWrapInARealShell",
+}}

@@ -25,6 +25,7 @@ import (
 	"github.com/interlock-ops/interlock/activities/internal/kube"
 	"github.com/interlock-ops/interlock/activities/internal/migration"
 	"github.com/interlock-ops/interlock/activities/internal/operations"
+	"github.com/interlock-ops/interlock/activities/internal/roll"
 	"github.com/interlock-ops/interlock/activities/internal/scaledown"
 	"github.com/interlock-ops/interlock/activities/internal/webhook"
 	"github.com/interlock-ops/interlock/activities/internal/world"
@@ -37,7 +38,7 @@ import (
 // newKinds has a line for each kind of operation, and for each of the worker's own duties.
 func newKinds(set *clients.Set) []clients.Kind {
 	drains := drain.New(set)
-	set.Serving = drain.NewServing(drains)
+	set.Serving, set.PlanDrain = drain.NewServing(drains), drains.PlanDrain
 	kinds := []clients.Kind{
 		drains,
 		fleet.New(set),
@@ -46,6 +47,7 @@ func newKinds(set *clients.Set) []clients.Kind {
 		scaledown.New(set),
 		migration.New(set),
 		deploy.New(set),
+		roll.New(set),
 		operations.New(set),
 		webhook.New(set),
 	}

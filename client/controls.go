@@ -101,6 +101,16 @@ func (op *Operation) AbortUnlessBegun(ctx context.Context, occasion string) (Sta
 	return op.latest, op.outcome()
 }
 
+// Approve lets a roll go on after its canary. The reason may be empty. A roll that is not waiting for that refuses it.
+func (c *Client) Approve(ctx context.Context, id, reason string) (*Operation, error) {
+	return c.deliver(ctx, id, core.SignalApprove, func(Status) (core.Control, error) { return core.Control{Reason: reason}, nil })
+}
+
+// Reject ends such a roll. Its outcome is the phase [Failed], with [ErrFailed].
+func (c *Client) Reject(ctx context.Context, id, reason string) (*Operation, error) {
+	return c.deliver(ctx, id, core.SignalReject, func(Status) (core.Control, error) { return core.Control{Reason: reason}, nil })
+}
+
 // Scale changes a fleet's capacity, until a spec with another capacity is applied.
 func (c *Client) Scale(ctx context.Context, id string, capacity int) (*Operation, error) {
 	return c.deliver(ctx, id, core.SignalScale, func(Status) (core.Control, error) {

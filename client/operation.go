@@ -14,6 +14,8 @@ import (
 type Operation struct {
 	// OnEvent, if set, is given each new event of the audit trail during a wait, in order.
 	OnEvent func(Event)
+	// OnStatus, if set, is given each status that is read during a wait, after the events that led to it.
+	OnStatus func(Status)
 
 	client *Client
 	ref    Ref
@@ -130,6 +132,9 @@ func (op *Operation) Until(ctx context.Context, done func(Status) bool) error {
 	began := time.Now()
 	for {
 		err := op.refresh(ctx)
+		if err == nil && op.OnStatus != nil {
+			op.OnStatus(op.latest)
+		}
 		switch {
 		case err == nil && done(op.latest):
 			return nil

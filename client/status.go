@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"go.temporal.io/api/workflow/v1"
 
@@ -29,7 +30,7 @@ func (c *Client) Status(ctx context.Context, id string) (Status, error) {
 	return status, err
 }
 
-// Watch calls onStatus with what [Client.Status] would return, and again whenever its summary changes.
+// Watch calls onStatus with what [Client.Status] would return, and again whenever its summary or its progress changes.
 // It returns nil when the operation ends. If onEvent is not nil, it is given each new event.
 func (c *Client) Watch(ctx context.Context, id string, onStatus func(Status), onEvent func(Event)) error {
 	if err := c.stuckShard(ctx, id); err != nil {
@@ -55,7 +56,7 @@ func (c *Client) Watch(ctx context.Context, id string, onStatus func(Status), on
 	op.ref.Seq = shown.Seq
 	op.OnEvent = onEvent
 	return op.Until(ctx, func(status Status) bool {
-		if status.Summary != shown.Summary {
+		if status.Summary != shown.Summary || !reflect.DeepEqual(status.Progress, shown.Progress) {
 			onStatus(status)
 		}
 		shown = status

@@ -25,6 +25,10 @@ type (
 	FleetSize = core.FleetSize
 	// Sizing is what a fleet's target comes from.
 	Sizing = core.Sizing
+	// Progress is how far a roll has got, with a [ZoneProgress] for each Availability Zone.
+	Progress = core.Progress
+	// ZoneProgress counts the instances of one zone.
+	ZoneProgress = core.ZoneProgress
 	// Resource is something in AWS or Kubernetes that an operation holds or reports on.
 	Resource = core.Resource
 	// Step is one of the latest steps of an operation.

@@ -69,10 +69,7 @@ func (d *Drain) read(doc *specDocument) {
 	d.Region = doc.region()
 	checkInstanceID(doc.Get("instanceId"))
 	doc.Get("then").OneOf(string(ThenKeep), string(ThenTerminate))
-	if budget := doc.Get("drain", "budget"); budget.Present() {
-		budget.Faultf("belongs to the instance's pool; set it in the Fleet, or as the worker's drain.budget")
-	}
-	d.Drain.check(doc.Get("drain"))
+	d.Drain.checkOverride(doc.Get("drain"))
 	if d.Follow {
 		forbid(doc.Value, "does not apply with follow, which asks for no drain", "then", "drain")
 	}

@@ -64,6 +64,12 @@ func (d DrainPolicy) check(v decode.Value) {
 	}
 }
 
+// checkOverride is check for a policy that only overrides that of a pool.
+func (d DrainPolicy) checkOverride(v decode.Value) {
+	forbid(v, "belongs to the instance's pool; set it in the Fleet, or as the worker's drain.budget", "budget")
+	d.check(v)
+}
+
 func validateBudget(text string) error {
 	if !budgetPattern.MatchString(text) {
 		return fmt.Errorf("must be a count of at least 1, or a share from 1%% to 100%%, not %.60q", text)

@@ -41,6 +41,8 @@ type Amount string
 
 var amountPattern = regexp.MustCompile(`^(\d{1,9}|\d{1,2}%|100%)$`)
 
+func (a Amount) isNone() bool { return strings.Trim(string(a), "0%") == "" }
+
 // of adds some hundredths to a share before it rounds down.
 func (a Amount) of(capacity, hundredths int) int {
 	digits, isShare := strings.CutSuffix(string(a), "%")
@@ -97,8 +99,7 @@ func (r Replace) check(v decode.Value) {
 			amount.Faultf("must be a count, or a share from 0%% to 100%%, not %.60q", amount.Text())
 		}
 	}
-	none := func(a Amount) bool { return strings.Trim(string(a), "0%") == "" }
-	if r.Rolling() && none(r.MaxSurge) && none(r.MaxUnavailable) {
+	if r.Rolling() && r.MaxSurge.isNone() && r.MaxUnavailable.isNone() {
 		v.Faultf("could replace nothing: maxSurge or maxUnavailable must be above 0")
 	}
 	if _, err := time.LoadLocation(r.TimeZone); err != nil || r.TimeZone == "Local" {

@@ -44,6 +44,12 @@ func special(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "object"}
 	case reflect.TypeFor[config.Then]():
 		return enum(config.ThenKeep, config.ThenTerminate)
+	case reflect.TypeFor[config.Which]():
+		return enum(config.WhichOutdated, config.WhichAll)
+	case reflect.TypeFor[config.RollAction]():
+		return enum(config.ActionReplace, config.ActionReboot, config.ActionCommands)
+	case reflect.TypeFor[config.RollOrder]():
+		return enum(config.OrderZone, config.OrderOldest)
 	case reflect.TypeFor[config.Evictable]():
 		return enum(config.Evictables()...)
 	case reflect.TypeFor[config.EscalationStep]():

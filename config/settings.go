@@ -38,7 +38,7 @@ type KubernetesSettings struct {
 	ClusterUID string
 	// QPS limits the worker's requests each second. It may burst to twice that.
 	QPS float64
-	// WatchNamespaces are where annotated Activities have their orphaned claims drained unprompted.
+	// WatchNamespaces are where annotated StatefulSets have their orphaned claims drained unprompted.
 	WatchNamespaces []string
 }
 

@@ -30,5 +30,6 @@ var kinds = map[string]func() Spec{
 	KindFleet:     func() Spec { return new(Fleet) },
 	KindMigration: func() Spec { return new(Migration) },
 	KindReady:     func() Spec { return new(Ready) },
+	KindRoll:      func() Spec { return new(Roll) },
 	KindScaleDown: func() Spec { return new(ScaleDown) },
 }

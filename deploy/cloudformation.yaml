@@ -53,6 +53,11 @@ Parameters:
     Default: "true"
     AllowedValues: ["true", "false"]
     Description: Whether it may deploy ECS services.
+  Rolls:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether it may roll the Auto Scaling groups that are tagged interlock:managed or aws-node-termination-handler/managed. With AnyInstance, it may roll every group.
 
 Conditions:
   HasRole: !Not [!Equals [!Ref OIDCProvider, ""]]
@@ -63,6 +68,8 @@ Conditions:
   RunsFleets: !Equals [!Ref Fleets, "true"]
   RunsMigrations: !Equals [!Ref Migrations, "true"]
   RunsDeploys: !Equals [!Ref Deploys, "true"]
+  RunsRolls: !Equals [!Ref Rolls, "true"]
+  RollsAnyGroup: !And [!Condition RunsRolls, !Condition ReachesAnyInstance]
 
 Resources:
   DeadLetters:
@@ -394,6 +401,98 @@ Resources:
             Action: [iam:PassRole]
             Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/ecsTaskExecutionRole
             Condition: {StringEquals: {"iam:PassedToService": ecs-tasks.amazonaws.com}}
+
+  RollsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: RunsRolls
+    Properties:
+      Description: What an Interlock worker needs besides, for rolls of Auto Scaling groups.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Look
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - autoscaling:DescribeInstanceRefreshes
+              - autoscaling:DescribeScalingActivities
+              - ec2:DescribeLaunchTemplateVersions
+          - Sid: ResolveImages
+            Effect: Allow
+            Action: [ssm:GetParameter]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ssm:*::parameter/aws/service/*
+              - !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter${ImageParameters}
+          # AWS asks this of whoever calls LaunchInstances.
+          - Sid: LaunchInAZone
+            Effect: Allow
+            Action: [ec2:CreateFleet]
+            Resource: "*"
+          # The worker may write no other tag, or it could bring any group within its reach.
+          - Sid: RollManaged
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - autoscaling:LaunchInstances
+              - autoscaling:ResumeProcesses
+              - autoscaling:SetDesiredCapacity
+              - autoscaling:SuspendProcesses
+              - autoscaling:TerminateInstanceInAutoScalingGroup
+              - autoscaling:UpdateAutoScalingGroup
+            Condition:
+              StringLike: {"aws:ResourceTag/interlock:managed": "*"}
+              StringNotEqualsIgnoreCase: {"aws:ResourceTag/interlock:managed": "false"}
+          - Sid: TagManaged
+            Effect: Allow
+            Resource: "*"
+            Action: [autoscaling:CreateOrUpdateTags, autoscaling:DeleteTags]
+            Condition:
+              StringLike: {"aws:ResourceTag/interlock:managed": "*"}
+              StringNotEqualsIgnoreCase: {"aws:ResourceTag/interlock:managed": "false"}
+              ForAllValues:StringEquals: {"aws:TagKeys": "interlock:roll"}
+          - Sid: RollHandled
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - autoscaling:LaunchInstances
+              - autoscaling:ResumeProcesses
+              - autoscaling:SetDesiredCapacity
+              - autoscaling:SuspendProcesses
+              - autoscaling:TerminateInstanceInAutoScalingGroup
+              - autoscaling:UpdateAutoScalingGroup
+            Condition:
+              StringLike: {"aws:ResourceTag/aws-node-termination-handler/managed": "*"}
+              StringNotEqualsIgnoreCase: {"aws:ResourceTag/aws-node-termination-handler/managed": "false"}
+          - Sid: TagHandled
+            Effect: Allow
+            Resource: "*"
+            Action: [autoscaling:CreateOrUpdateTags, autoscaling:DeleteTags]
+            Condition:
+              StringLike: {"aws:ResourceTag/aws-node-termination-handler/managed": "*"}
+              StringNotEqualsIgnoreCase: {"aws:ResourceTag/aws-node-termination-handler/managed": "false"}
+              ForAllValues:StringEquals: {"aws:TagKeys": "interlock:roll"}
+
+  AnyGroupPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: RollsAnyGroup
+    Properties:
+      Description: Lets an Interlock worker roll Auto Scaling groups that have none of its tags.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Resource: "*"
+            Action:
+              - autoscaling:CreateOrUpdateTags
+              - autoscaling:DeleteTags
+              - autoscaling:LaunchInstances
+              - autoscaling:ResumeProcesses
+              - autoscaling:SetDesiredCapacity
+              - autoscaling:SuspendProcesses
+              - autoscaling:TerminateInstanceInAutoScalingGroup
+              - autoscaling:UpdateAutoScalingGroup
 
   TaskRolesPolicy:
     Type: AWS::IAM::ManagedPolicy

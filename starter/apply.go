@@ -41,7 +41,7 @@ Nothing is started unless every spec is valid and a worker is there. A wait for 
 	command.Flags().BoolVar(&flags.abortOnTimeout, "abort-on-timeout", false, "when --timeout runs out, abort an operation that has changed nothing yet")
 	command.Flags().BoolVar(&flags.adopt, "adopt", false, "take over a live fleet of this owner and name that Temporal has no record of")
 	if a.Serve != nil {
-		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; not for Fleet or Drain")
+		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; not for Fleet, Drain or Roll")
 	}
 	return command
 }

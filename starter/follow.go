@@ -73,7 +73,9 @@ func (a *app) awaitOutcome(ctx context.Context, op *client.Operation, flags wait
 		defer cancel()
 	}
 	op.OnEvent = func(event core.Event) { a.showEvent(op.ID(), event) }
+	op.OnStatus = a.showProgress
 	_, err := op.Wait(waiting)
+	a.progress.setFooter(nil)
 	switch {
 	case isOutcome(err):
 	case waiting.Err() == nil:
@@ -111,6 +113,13 @@ func (a *app) abortUnlessBegun(ctx context.Context, op *client.Operation) error 
 }
 
 func (a *app) showStatus(status core.Status) { a.emit(status, func() { a.out.status(status) }) }
+
+// showProgress keeps a table up to date below the events, as long as only one operation is followed.
+func (a *app) showProgress(status core.Status) {
+	if !a.several {
+		a.progress.setFooter(progressLines(status.Progress))
+	}
+}
 
 func (a *app) showEvent(id string, event core.Event) {
 	if a.several {

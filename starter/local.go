@@ -18,7 +18,7 @@ const windUpTimeout = time.Minute
 
 func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
 	for _, spec := range specs {
-		if spec.Kind() == config.KindDrain {
+		if spec.Kind() == config.KindDrain || spec.Kind() == config.KindRoll {
 			return invalidf("%s has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID())
 		}
 		if deploy, is := spec.(*config.Deploy); is && slices.Contains(deploy.Stuck.Allow, config.StepReplaceInstance) {

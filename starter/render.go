@@ -38,6 +38,9 @@ func (p *printer) status(status core.Status) {
 		rows = append(rows, []string{resource.Role, resource.ID, core.OneLine(resource.Detail)})
 	}
 	p.columns("  ", rows)
+	for _, line := range progressLines(status.Progress) {
+		p.linef("%s", line)
+	}
 	if status.Phase != core.Steady {
 		for line := range strings.Lines(status.Next) {
 			p.linef("  → %s", core.OneLine(line))
@@ -45,8 +48,22 @@ func (p *printer) status(status core.Status) {
 	}
 }
 
-// columns lines up cells by their width on screen, which text/tabwriter gets wrong for colour.
+// progressLines returns none for an operation that has no progress to show.
+func progressLines(progress *core.Progress) []string {
+	if progress == nil {
+		return nil
+	}
+	return append(align("  ", progress.Table()), "  "+progress.Summary())
+}
+
 func (p *printer) columns(indent string, rows [][]string) {
+	for _, line := range align(indent, rows) {
+		p.linef("%s", line)
+	}
+}
+
+// align lines up cells by their width on screen, which text/tabwriter gets wrong for colour.
+func align(indent string, rows [][]string) (lines []string) {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
@@ -58,8 +75,9 @@ func (p *printer) columns(indent string, rows [][]string) {
 		for i, cell := range row {
 			line.WriteString(cell + strings.Repeat(" ", widths[i]-lipgloss.Width(cell)+2))
 		}
-		p.linef("%s%s", indent, strings.TrimRight(line.String(), " "))
+		lines = append(lines, indent+strings.TrimRight(line.String(), " "))
 	}
+	return lines
 }
 
 func (p *printer) event(event core.Event, timeLayout string) {

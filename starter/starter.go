@@ -131,6 +131,7 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 	group(root, "Operations", a.statusCommand(), a.waitCommand(), a.historyCommand())
 	group(root, "Ways out of a halt", a.retryCommand(), a.overrideCommand(), a.abortCommand())
 	group(root, "Nodes and instances", a.drainCommand(), a.uncordonCommand())
+	group(root, "Rolls", a.approveCommand(), a.rejectCommand())
 	group(root, "Fleets", a.scaleCommand(), a.adoptCommand(), a.destroyCommand())
 	running := []*cobra.Command{a.workerCommand(), a.doctorCommand(), a.codecCommand()}
 	if a.Serve != nil {

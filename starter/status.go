@@ -58,6 +58,8 @@ func (a *app) watchOne(ctx context.Context, id string) error {
 	onStatus := func(status core.Status) {
 		if !begun || a.wantsJSON() || status.Phase.Settled() {
 			a.showStatus(status)
+		} else {
+			a.showProgress(status)
 		}
 		begun = true
 	}

@@ -15,6 +15,8 @@ const (
 	SignalScale    = "scale"
 	SignalAdopt    = "adopt"
 	SignalDestroy  = "destroy"
+	SignalApprove  = "approve"
+	SignalReject   = "reject"
 	// SignalObserve has a long-running operation look again, and leaves no trace in its audit trail.
 	SignalObserve = "look"
 )
@@ -74,7 +76,7 @@ type Control struct {
 
 	HaltID string `json:"haltId,omitempty"` // retry, override
 	Proof  Proof  `json:"proof,omitempty"`  // override
-	Reason string `json:"reason,omitempty"` // override
+	Reason string `json:"reason,omitempty"` // override, approve, reject
 	By     string `json:"by,omitempty"`
 
 	// Allow adds to the escalation steps of a Deploy that is retried.

@@ -24,6 +24,8 @@ const (
 	WorkflowStuck       Reason = "WorkflowStuck"
 	WrongAccount        Reason = "WrongAccount"
 	WrongCluster        Reason = "WrongCluster"
+	NothingSelected     Reason = "NothingSelected"
+	Unsupported         Reason = "Unsupported"
 )
 
 // Reasons of the egress gate.
@@ -187,7 +189,7 @@ const (
 func (r Reason) Refusal() bool {
 	return slices.Contains([]Reason{
 		InvalidSpec, NotAllowed, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged,
-		ServiceNotFound, ServiceUnsupported, InvalidRevision,
+		ServiceNotFound, ServiceUnsupported, InvalidRevision, NothingSelected, Unsupported,
 	}, r)
 }
 

@@ -70,6 +70,8 @@ type Status struct {
 	ObservedGeneration int        `json:"observedGeneration"`
 	Resources          []Resource `json:"resources"`
 	Steps              []Step     `json:"steps"`
+	// Progress is set for a Roll that has begun.
+	Progress *Progress `json:"progress,omitempty"`
 	// Seq numbers the latest event of the audit trail, and SettledSeq the latest when it last had an outcome.
 	Seq        int `json:"seq"`
 	SettledSeq int `json:"settledSeq"`

@@ -131,7 +131,7 @@ type Judged interface {
 }
 
 // Wait is the argument of an activity that polls. It returns when what it sees
-// differs from Last, or when Patience runs out.
+// differs from Last, or when PollTimeout runs out.
 type Wait[T any] struct {
 	For         T             `json:"for"`
 	Last        Fingerprint   `json:"last,omitzero"`

@@ -27,6 +27,8 @@ const (
 	TagRebalance = "interlock:rebalance"
 	// TagMigration holds the id of the operation that took a snapshot.
 	TagMigration = "interlock:migration"
+	// TagRoll is on an Auto Scaling group that a roll has changed, and says what to put back.
+	TagRoll = "interlock:roll"
 	// TagGroup is how Auto Scaling marks its instances.
 	TagGroup = "aws:autoscaling:groupName"
 )
@@ -35,7 +37,9 @@ const (
 type Instance struct {
 	ID, State, Type, Zone, SubnetID, VPCID string
 	// FleetID is the fleet that EC2 says it belongs to.
-	FleetID                      string
+	FleetID string
+	// Image is its AMI.
+	Image                        string
 	Spot, Windows, PublicAddress bool
 	Launched                     time.Time
 	Tags                         map[string]string

@@ -15,6 +15,10 @@ type Node struct {
 	Outdated bool
 	// Mark is nil unless it carries ours.
 	Mark *NodeMark
+	// Roll is zero unless a roll has marked it.
+	Roll RollMark
+	// BootID changes each time its instance boots.
+	BootID string
 	// DoNotDisrupt is Karpenter's annotation.
 	DoNotDisrupt bool
 	Pods         []Pod
@@ -74,6 +78,16 @@ type NodeMark struct {
 	// WasCordoned and WasExcluded say what somebody else had done already, and is not ours to undo.
 	WasCordoned bool `json:"wasCordoned,omitempty"`
 	WasExcluded bool `json:"wasExcluded,omitempty"`
+}
+
+// RollMark is the annotation on a node that a roll has changed. It outlives any workflow.
+type RollMark struct {
+	// Roll is the id of the operation.
+	Roll  string `json:"roll"`
+	Owner string `json:"owner"`
+	// Tainted keeps new pods off it where possible, and Pinned keeps Cluster Autoscaler from removing it.
+	Tainted bool `json:"tainted,omitempty"`
+	Pinned  bool `json:"pinned,omitempty"`
 }
 
 // Pod is a Kubernetes pod.
@@ -144,27 +158,3 @@ func (t Task) Stopping() bool { return t.Desired == "STOPPED" }
 
 // Stopped reports whether it has.
 func (t Task) Stopped() bool { return t.Last == "STOPPED" || t.Last == "DELETED" }
-
-// HookTerms are a lifecycle hook's settings.
-type HookTerms struct {
-	Name      string
-	Launching bool
-	// Target is the ARN that it notifies, if it does not rely on EventBridge alone.
-	Target             string
-	Heartbeat, Overall time.Duration
-}
-
-// GroupMember is an instance of an Auto Scaling group.
-type GroupMember struct{ InstanceID, Group, State string }
-
-// ECSManagedHook is the lifecycle hook that ECS installs, and completes itself.
-const ECSManagedHook = "ecs-managed-draining-termination-hook"
-
-// Group is an Auto Scaling group.
-type Group struct {
-	Desired int
-	// Members has the weight of each instance that is InService.
-	Members map[string]float64
-	// TargetGroups are those that it registers its instances in, as a Registration names them.
-	TargetGroups []string
-}

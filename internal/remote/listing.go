@@ -40,6 +40,28 @@ func (t Temporal) ListOpen(ctx context.Context) (open []core.Summary, err error)
 	return open, err
 }
 
+// Terminated returns the ids of the task queue's operations of one kind whose latest workflow was ended by Temporal.
+func (t Temporal) Terminated(ctx context.Context, kind string) (ids []string, err error) {
+	infos, err := t.workflows(ctx, fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus IN ('Terminated', 'TimedOut')", kind))
+	if err != nil {
+		return nil, err
+	}
+	for _, info := range infos {
+		id := info.GetExecution().GetWorkflowId()
+		if info.GetTaskQueue() != t.TaskQueue || slices.Contains(ids, id) {
+			continue
+		}
+		latest, err := t.Describe(ctx, &Run{ID: id})
+		if IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if err == nil && Summary(latest).Reason == core.WorkflowEnded {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
 // helperTypes are the lasting workflows that are no operations. Each has a row only while it is stuck.
 var helperTypes = []string{
 	core.WorkflowDrainShard, core.WorkflowDrainShardV2, core.WorkflowBudget, core.WorkflowWebhook, core.WorkflowUnreadable, core.WorkflowWorld,

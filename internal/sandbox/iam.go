@@ -23,6 +23,7 @@ var needs = map[string][]string{
 	"DeleteMessageBatch":          {"sqs:DeleteMessage"},
 	"RequestSpotFleet":            {"ec2:RequestSpotFleet", "ec2:CreateTags", "iam:PassRole"},
 	"CreateFleet":                 {"ec2:CreateFleet", "ec2:RunInstances", "ec2:CreateTags", "iam:PassRole"},
+	"LaunchInstances":             {"autoscaling:LaunchInstances", "ec2:CreateFleet", "ec2:DescribeLaunchTemplateVersions"},
 	"CreateLaunchTemplate":        {"ec2:CreateLaunchTemplate", "ec2:CreateTags"},
 	"CreateSnapshot":              {"ec2:CreateSnapshot", "ec2:CreateTags"},
 	"RegisterTaskDefinition":      {"ecs:RegisterTaskDefinition", "ecs:TagResource", "iam:PassRole"},

@@ -40,6 +40,13 @@ type Instance struct {
 	Ending Ending
 	// Group is its Auto Scaling group, and Lifecycle its state there.
 	Group, Lifecycle string
+	// Source is what its group launched it from, and Protected keeps that group from picking it.
+	Source    Source
+	Protected bool
+	// LetGo is set once a call has had its group terminate it.
+	LetGo bool
+	// Reboots counts those that commands have caused.
+	Reboots int
 	// Address is its own private address. The sandbox gives it one if it has none.
 	Address string
 	// Secondary are more addresses of its first interface, as pods have.

@@ -22,7 +22,10 @@ type access struct {
 }
 
 // scoped are the actions whose resources and conditions the sandbox enforces.
-var scoped = []string{"ec2:TerminateInstances", "ec2:CreateTags", "ssm:SendCommand", "iam:PassRole"}
+var scoped = []string{
+	"ec2:TerminateInstances", "ec2:CreateTags", "ssm:SendCommand", "iam:PassRole",
+	"autoscaling:CreateOrUpdateTags", "autoscaling:TerminateInstanceInAutoScalingGroup",
+}
 
 func (c *Cloud) permits(asked access) bool {
 	if c.options.Policy == nil || c.options.Statements == nil || !slices.Contains(scoped, asked.action) {
@@ -52,6 +55,8 @@ func holds(operator, want, value string, present bool) bool {
 	switch operator {
 	case "StringEquals":
 		return present && value == want
+	case "ForAllValues:StringEquals":
+		return !present || value == want
 	case "StringLike":
 		return present && like(want, value)
 	case "StringNotEqualsIgnoreCase":
@@ -64,7 +69,7 @@ func like(pattern, text string) bool {
 	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(text)
 }
 
-// accesses returns what a call does to instances, and to the roles of tasks. One that is denied fails the whole call.
+// accesses returns what a call does to instances, to groups, and to the roles of tasks. One that is denied fails the whole call.
 func (c *Cloud) accesses(call request) []access {
 	var in struct {
 		InstanceIDs                   []string
@@ -78,6 +83,11 @@ func (c *Cloud) accesses(call request) []access {
 		return c.onInstances("ec2:CreateTags", "ec2:ResourceTag/", call.texts("ResourceId"))
 	case "SendCommand":
 		return c.onInstances("ssm:SendCommand", "ssm:resourceTag/", in.InstanceIDs)
+	case "CreateOrUpdateTags":
+		return c.onGroup(call, groupNamedBy(call))
+	case "TerminateInstanceInAutoScalingGroup":
+		instance, _ := c.instances.get(c.now, call.text("InstanceId"))
+		return c.onGroup(call, instance.Group)
 	case "RegisterTaskDefinition":
 		return passedToTasks(in.TaskRoleARN, in.ExecutionRoleARN)
 	}
@@ -94,6 +104,14 @@ func (c *Cloud) onInstances(action, tagPrefix string, ids []string) (accesses []
 		accesses = append(accesses, access{action, "arn:aws:ec2:us-east-1:" + c.account() + ":instance/" + instance.ID, keys})
 	}
 	return accesses
+}
+
+func (c *Cloud) onGroup(call request, name string) []access {
+	keys := map[string]string{"aws:TagKeys": call.text("Tags.member.1.Key")}
+	for key, value := range c.groupAt(c.now, name).Tags {
+		keys["aws:ResourceTag/"+key] = value
+	}
+	return []access{{"autoscaling:" + call.action, "arn:aws:autoscaling:us-east-1:" + c.account() + ":autoScalingGroup:0:autoScalingGroupName/" + name, keys}}
 }
 
 func passedToTasks(roles ...string) (accesses []access) {

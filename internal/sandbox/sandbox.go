@@ -145,8 +145,8 @@ func Start(ctx context.Context, options Options) (*Cloud, error) {
 		options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), network: defaultNetwork(),
 		history: map[string][]fleetEvent{}, tokens: map[string]idempotent{}, images: map[string]Image{},
 		buckets: map[string]*rate.Limiter{}, executor: executor{current: map[string]*run{}},
-		ssm:   runCommand{forgotten: map[string]bool{}, withheld: map[string]string{}, documents: builtInDocuments()},
-		queue: queue{messages: map[string]*message{}}, scaling: scaling{hooks: map[string][]Hook{}},
+		ssm:   runCommand{forgotten: map[string]bool{}, rebooted: map[string]bool{}, withheld: map[string]string{}, documents: builtInDocuments()},
+		queue: queue{messages: map[string]*message{}}, scaling: scaling{hooks: map[string][]Hook{}, launches: map[string]launchReply{}, dryZones: map[string]bool{}},
 		ecs: newContainers(), supply: newSupply(), backlogs: map[string]backlog{}, metrics: map[string][]sample{}, alarms: map[string]Alarm{},
 	}
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}

@@ -68,6 +68,11 @@ type scaling struct {
 	groups        store[Group]
 	stirredGroups schedule
 	members       index
+	// failures has the message of each group's latest activity, if that failed. Launches has the reply to each client token.
+	failures store[string]
+	launches map[string]launchReply
+	// dryZones have no capacity.
+	dryZones map[string]bool
 }
 
 // AddGroup creates an Auto Scaling group, or replaces its hooks. It launches nothing until KeepGroup is called.
@@ -157,7 +162,7 @@ func (c *Cloud) advanceGroups() {
 		}
 	}
 	for _, group := range c.scaling.groups.among(c.now, c.scaling.stirredGroups.due(c.now), every) {
-		c.replenish(group)
+		c.keep(group)
 	}
 	for _, instance := range c.instances.among(c.now, c.scaling.stirred.due(c.now), Instance.held) {
 		c.proceed(instance)
@@ -181,6 +186,10 @@ func (c *Cloud) proceed(instance Instance) {
 		c.abandonActions(instance.ID)
 		instance.Lifecycle = terminatingProceed
 		c.putInstance(instance)
-		c.end(instance, ScaledIn)
+		ending := ScaledIn
+		if instance.LetGo {
+			ending = EndedByCall
+		}
+		c.end(instance, ending)
 	}
 }

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 )
@@ -26,55 +25,11 @@ func (c *Cloud) describeGroupInstances(call request) (any, error) {
 		ProtectedFromScaleIn                                                               bool
 	}
 	items, more := pageFrom(c, call.text("NextToken"), cmp.Or(call.count("MaxRecords"), most), instances, func(i Instance) member {
-		return member{i.ID, i.Group, i.Lifecycle, i.Zone, i.Type, "HEALTHY", false}
+		return member{i.ID, i.Group, i.Lifecycle, i.Zone, i.Type, "HEALTHY", i.Protected}
 	})
 	return struct {
 		Items     []member `xml:"AutoScalingInstances>member"`
 		NextToken string   `xml:",omitempty"`
-	}{items, more.NextToken}, nil
-}
-
-type memberXML struct {
-	ID                                                           string `xml:"InstanceId"`
-	LifecycleState, HealthStatus, AvailabilityZone, InstanceType string
-}
-
-type groupXML struct {
-	AutoScalingGroupName string
-	DesiredCapacity      int
-	Members              []memberXML `xml:"Instances>member"`
-	TargetGroups         []string    `xml:"TargetGroupARNs>member"`
-	Classics             []string    `xml:"LoadBalancerNames>member"`
-}
-
-func (c *Cloud) groupXML(at time.Time, name string) groupXML {
-	group := c.groupAt(at, name)
-	item := groupXML{AutoScalingGroupName: name, DesiredCapacity: group.Desired, TargetGroups: group.TargetGroups, Classics: group.Classics}
-	for _, i := range c.membersOf(at, name, Instance.inGroup) {
-		health := "Healthy"
-		if !i.Up() {
-			health = "Unhealthy"
-		}
-		item.Members = append(item.Members, memberXML{i.ID, i.Lifecycle, health, i.Zone, i.Type})
-	}
-	return item
-}
-
-// describeGroups leaves out a name that it does not know, as AWS does.
-func (c *Cloud) describeGroups(call request) (any, error) {
-	const byDefault, most = 50, 100
-	at, asked := c.readTime(), call.texts("AutoScalingGroupNames.member")
-	size := cmp.Or(call.count("MaxRecords"), byDefault)
-	if size > most || len(asked) > size {
-		return nil, refuse("ValidationError", "MaxRecords must be at most %d, and at least the number of names", most)
-	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.scaling.hooks)), func(name string) bool {
-		return len(asked) > 0 && !slices.Contains(asked, name)
-	})
-	items, more := pageFrom(c, call.text("NextToken"), size, names, func(name string) groupXML { return c.groupXML(at, name) })
-	return struct {
-		Items     []groupXML `xml:"AutoScalingGroups>member"`
-		NextToken string     `xml:",omitempty"`
 	}{items, more.NextToken}, nil
 }
 

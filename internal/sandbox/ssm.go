@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -39,6 +40,8 @@ type runCommand struct {
 	withheld map[string]string
 	// forgotten holds the ids of the commands that SSM no longer shows.
 	forgotten map[string]bool
+	// rebooted holds each instance and script that has had its reboot.
+	rebooted map[string]bool
 	// documents holds the versions of each, and pings what SetAgent has said of each instance.
 	documents map[string][]documentVersion
 	pings     store[string]
@@ -97,6 +100,8 @@ func (c *Cloud) advanceCommands() {
 			result = c.ssm.onCommand(command)
 		}
 		switch {
+		case result == Result{} && strings.HasPrefix(command.Comment, "interlock reboot "):
+			c.finish(command, c.reboot(command))
 		case result == Result{} && c.executes(command):
 			c.execute(command, nil)
 		case !result.Hold:
@@ -107,6 +112,18 @@ func (c *Cloud) advanceCommands() {
 			c.finish(command, result.timedOut())
 		}
 	}
+}
+
+// reboot gives a command the effect that its comment claims, since no script can reboot a simulated instance.
+func (c *Cloud) reboot(command Command) Result {
+	instance := must(c.instances.get(c.now, command.InstanceID))
+	if key := instance.ID + command.Script; !c.ssm.rebooted[key] && instance.State == "running" {
+		c.ssm.rebooted[key] = true
+		instance.Reboots, instance.Checked, instance.since = instance.Reboots+1, false, c.now
+		c.putInstance(instance)
+		c.failHealthCheck(instance)
+	}
+	return Result{Stdout: fmt.Sprintf("rebooted from boot-%d to boot-%d\n", instance.Reboots-1, instance.Reboots)}
 }
 
 func (c *Cloud) finish(command Command, result Result) {

@@ -179,6 +179,7 @@ func (c *Cloud) SetImage(id string, image Image) {
 		c.inTransit.add(instance.since, instance.ID)
 	}
 	c.stir(c.fleets.ids)
+	c.stirGroups()
 }
 
 // AddTemplateVersion adds to a launch template, which it creates if need be.
@@ -188,6 +189,7 @@ func (c *Cloud) AddTemplateVersion(name string, data TemplateData) {
 		c.templates = append(c.templates, &template{ID: c.hexID("lt"), Name: name})
 	}
 	c.templates[c.templateNamed(name)].add(data)
+	c.stirGroups()
 }
 
 // Templates returns the latest version of each launch template, by name.

@@ -24,14 +24,6 @@ import (
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
-// newKubeRig has no worker yet. Each is an installation of its own, so that no sweeper takes another's taints.
-func newKubeRig(r *rig.Rig, cluster *testbed.Cluster) rig.KubeRig {
-	k := rig.KubeRig{Rig: r, Cluster: cluster, Wire: r.WireTo(cluster), Witness: &rig.Witness{Rig: r, Cluster: cluster}}
-	r.Settings.Owner, r.Settings.Poll.Sweep = r.Region, time.Second
-	r.Cleanup(k.Witness.Check)
-	return k
-}
-
 // withOwnCluster is for a worker that is a process. The caller defers its witness's check.
 func withOwnCluster(r *rig.Rig) rig.KubeRig {
 	cluster := testbed.Kubernetes(r.T)
@@ -56,7 +48,7 @@ func TestKubernetes(t *testing.T) {
 		"blocked nodes delay no other":          blockedNodesDelayNoOther,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newKubeRig(rig.NewIdle(t), cluster)
+			r := rig.NewKubeRig(rig.NewIdle(t), cluster)
 			r.Settings.Drain.Budget = "100%"
 			r.Listening()
 			test(r)

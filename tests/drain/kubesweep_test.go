@@ -19,7 +19,7 @@ func sweepNodeDrain(t *testing.T, cluster *testbed.Cluster) {
 		return f.Nth == 0 && !strings.HasSuffix(f.Call, "volumeattachments") || f.Call == "GET nodes" && f.Nth < 3 || f.Call == "PATCH nodes" && f.Nth < 2
 	}
 	rig.SweepWire(t, telling, func(t *testing.T, tap func(*rig.Wire)) {
-		r := newKubeRig(rig.NewIdle(t), cluster)
+		r := rig.NewKubeRig(rig.NewIdle(t), cluster)
 		id, doomed := r.NewNode(nil), r.NewNode(nil)
 		open := r.Node(r, "node-"+id).Spec
 		r.NewPod(id, "web")

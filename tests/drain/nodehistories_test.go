@@ -24,7 +24,7 @@ func TestRecordHistoriesOfNodes(t *testing.T) {
 		"node-outdated":  func(r rig.KubeRig) { oldNodesAreTainted(rig.NodeRig{KubeRig: r}) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newKubeRig(rig.NewIdle(t), cluster)
+			r := rig.NewKubeRig(rig.NewIdle(t), cluster)
 			r.Settings.Drain.Budget = "100%"
 			r.Listening()
 			play(r)

@@ -26,7 +26,7 @@ func TestNodes(t *testing.T) {
 	for subject, tests := range subjects {
 		for name, test := range tests {
 			t.Run(subject+"/"+name, func(t *testing.T) {
-				r := rig.NodeRig{KubeRig: newKubeRig(rig.NewIdle(t), own), Other: other}
+				r := rig.NodeRig{KubeRig: rig.NewKubeRig(rig.NewIdle(t), own), Other: other}
 				r.Settings.Interruptions.Queue = r.Cloud.QueueURL()
 				// The other rigs' nodes would count towards a percentage.
 				r.Settings.Drain.Budget = "1"

@@ -47,6 +47,12 @@ func TestSweep(t *testing.T) {
 	}
 }
 
+// emptyWhenDone are the writes that say that they have worked with an empty reply.
+var emptyWhenDone = []string{
+	"RegisterTargets", "CompleteLifecycleAction",
+	"CreateOrUpdateTags", "DeleteTags", "SuspendProcesses", "ResumeProcesses", "UpdateAutoScalingGroup", "SetDesiredCapacity",
+}
+
 // faultsFor fails each write by itself. How often a read is made varies, so one
 // run fails the first of them after every write.
 func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
@@ -73,8 +79,7 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 			continue
 		}
 		for _, mode := range []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Throttled, sandbox.Late, sandbox.Empty} {
-			// These say that they have worked with an empty reply.
-			if mode == sandbox.Empty && (action == "RegisterTargets" || action == "CompleteLifecycleAction") {
+			if mode == sandbox.Empty && slices.Contains(emptyWhenDone, action) {
 				continue
 			}
 			for n := range done[action] {

@@ -20,7 +20,7 @@ func (w *world) contested(change sandbox.Change) string {
 		if claim := w.ledger.byMarker[change.Command.Comment]; claim != nil {
 			return "version " + claim.Version + " of " + claim.migration
 		}
-	case change.By == "DeregisterContainerInstance":
+	case change.By == "DeregisterContainerInstance", change.By == "LaunchInstances":
 	case drains(change.Command), change.Instance != nil, change.Action != nil, change.Host != nil, change.Target != nil:
 		return Subject(change)
 	}

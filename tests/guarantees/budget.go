@@ -65,7 +65,7 @@ func (r rules) budgetOf(pool string) int {
 func bounded(w *world, change sandbox.Change, terms rules) string {
 	id := Subject(change)
 	_, disrupts := disruptionOf(change)
-	if !disrupts && !w.takesAway(change) || terms.waived[id] || terms.forced[id] {
+	if !disrupts && !w.takesAway(change) && !w.letsGo(change) || terms.waived[id] || terms.forced[id] {
 		return ""
 	}
 	for _, pool := range w.budgetsFor(change) {

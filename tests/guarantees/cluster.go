@@ -23,8 +23,8 @@ type ClusterChange struct {
 
 func (c ClusterChange) ours() bool { return c.By == "interlock" }
 
-// ClusterTerms are Terms, and what was asked of nodes and Activities. Their Budget is that of the whole cluster.
-// A cluster's record has at most one namespace of Activities.
+// ClusterTerms are Terms, and what was asked of nodes and StatefulSets. Their Budget is that of the whole cluster.
+// A cluster's record has at most one namespace of StatefulSets.
 type ClusterTerms struct {
 	Terms
 	// Evict has, by instance, the values of drain.evict: the work that its drain was allowed to give up.

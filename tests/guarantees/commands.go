@@ -18,8 +18,12 @@ func kills(command *sandbox.Command) bool    { return isFor(command, "kill") }
 func restarts(command *sandbox.Command) bool { return isFor(command, "restart") }
 func reads(command *sandbox.Command) bool    { return isFor(command, "read") }
 
+func patches(command *sandbox.Command) bool {
+	return isFor(command, "patch") || isFor(command, "reboot")
+}
+
 func drains(command *sandbox.Command) bool {
-	return command != nil && !migrates(command) && !probes(command) && !kills(command) && !restarts(command) && !reads(command)
+	return command != nil && !patches(command) && !migrates(command) && !probes(command) && !kills(command) && !restarts(command) && !reads(command)
 }
 
 // succeeded asks for the instance's own word, since a command can be a Success that never reached it.

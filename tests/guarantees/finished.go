@@ -56,7 +56,7 @@ func live(w *world, terms rules) (details []string) {
 			details = append(details, detail)
 		}
 	}
-	return append(details, w.ledger.unsettled()...)
+	return slices.Concat(details, w.ledger.unsettled(), w.leftChanged(terms))
 }
 
 func (w *world) stranded(instance sandbox.Instance, terms rules) string {

@@ -3,6 +3,7 @@
 package guarantees
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,6 +44,13 @@ type Terms struct {
 	// MinReady is the least capacity that a termination may leave running and passing its checks, and MaxUp the
 	// most that a launch may bring up. Both count all fleets of one owner and name, and are unchecked at 0.
 	MinReady, MaxUp float64
+	// Groups are the Auto Scaling groups that it was told to roll.
+	Groups []string
+	// MinServing is how many other instances of such a group must serve when one is taken out, and MaxDesired
+	// the most that its desired capacity may be raised to. Both are unchecked at 0.
+	MinServing, MaxDesired int
+	// OneZone is set if no two of its zones may be disrupted at once.
+	OneZone bool
 	// Unnoticed is how stale a read may be. A spot interruption may take so long to call
 	// off a drain or a cancel that was safe without it, and a pool to be seen short.
 	Unnoticed time.Duration
@@ -92,6 +100,7 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 		{"Owned", owned}, {"Owned", leavesToOthers},
 		{"Proven", proven}, {"Ready", ready}, {"Ready", staysReady}, {"Ready", readyToMigrate},
 		{"Once", once}, {"Once", migratedOnce}, {"Once", recordedTruly}, {"Once", deployedOnce}, {"Bounded", bounded}, {"Alone", alone},
+		{"Ready", groupStaysReady}, {"Bounded", boundedGroup}, {"Bounded", oneZone},
 	}
 	ofLaunches := []promise{{"Bounded", boundedSurge}}
 	ofDeliveries := []promise{{"Bounded", deliveredInTime}}
@@ -140,8 +149,12 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 	switch {
 	case change.Deleted != nil, w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter), deploys(change):
 		return ""
-	case slices.Contains(terms.Clusters, w.clusters[id]):
+	case slices.Contains(terms.Clusters, w.clusters[id]), slices.Contains(terms.Groups, cmp.Or(change.Instance, &instance).Group):
 		return ""
+	case change.Group != nil:
+		if id = change.Group.Name; slices.Contains(terms.Groups, id) {
+			return ""
+		}
 	case change.Parameter != nil:
 		if id = change.Parameter.Name; ours(id) {
 			return ""

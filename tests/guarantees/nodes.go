@@ -34,7 +34,7 @@ func timelineOf(record sandbox.Record, terms rules) timeline {
 		id := Subject(change)
 		wasUp := t.instances[id].Up()
 		completes := change.Action != nil && change.Action.Result != "" && !change.Action.Launching
-		if wasUp && change.By != "" && (completes || t.ends(change)) {
+		if wasUp && change.By != "" && (completes || t.ends(change) || t.letsGo(change) || t.startsPatch(change)) {
 			t.releases = append(t.releases, change)
 		}
 		t.apply(change)
@@ -173,6 +173,11 @@ func (c *cluster) leftCordons() (details []string) {
 		excluded := node.Labels[corev1.LabelNodeExcludeBalancers] == "interlock"
 		if (tainted(node) || marked || excluded) && c.cloud.instances[id].Up() && !c.rules.forced[id] && !slices.Contains(c.terms.Held, id) {
 			details = append(details, node.Name+" is left running, and closed")
+		}
+		_, isRolled := node.Annotations["interlock/roll"]
+		isOutdated := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "interlock/outdated" })
+		if instance := c.cloud.instances[id]; (isRolled || isOutdated) && instance.Up() && slices.Contains(c.terms.Groups, instance.Group) {
+			details = append(details, node.Name+" is left with the marks of a roll")
 		}
 	}
 	slices.Sort(details)

@@ -12,10 +12,16 @@ import (
 // proven: an instance is let go only when it is drained, and let in only when it is ready. A task is forced only when it is stuck.
 func proven(w *world, change sandbox.Change, terms rules) string {
 	switch {
-	case change.Action != nil && change.Action.Result != "":
+	case change.Action != nil && change.Action.Result != "" && change.By != "TerminateInstanceInAutoScalingGroup":
 		return provenCompletion(w, *change.Action, terms)
 	case w.ends(change):
 		return provenTermination(w, w.instances[change.Instance.ID], change.Instance.Ending, change.At, terms)
+	case w.letsGo(change):
+		return provenTermination(w, w.instances[change.Instance.ID], sandbox.EndedByCall, change.At, terms)
+	case w.startsPatch(change):
+		return provenPatch(w, change.Command.InstanceID, terms)
+	case change.Group != nil:
+		return provenResize(w, *change.Group)
 	case change.By == "StopTask":
 		return provenStuck(w, change.Task.ARN, change.By, change.At)
 	case kills(change.Command):

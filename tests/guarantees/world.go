@@ -31,6 +31,10 @@ type world struct {
 	tasks    map[string]task
 	services map[serviceKey]service
 
+	// owners are by group. Patched has each instance and script that a roll has sent it.
+	owners  map[string]owner
+	patched set
+
 	// joined holds when each instance became an ECS host, and unseen those whose drains may not know.
 	joined map[string]time.Time
 	unseen set
@@ -85,6 +89,7 @@ func newWorld(forced set, unnoticed time.Duration) *world {
 		disruptions: table[disruption, bool]{}, disrupted: table[string, bool]{}, forced: forced, unnoticed: unnoticed,
 		volumes: table[string, string]{}, snapshots: map[string]sandbox.Snapshot{}, templates: set{}, ledger: newLedger(),
 		callers: map[string]string{}, actions: map[string]sandbox.Action{}, warned: set{},
+		owners: map[string]owner{}, patched: set{},
 	}
 }
 
@@ -116,6 +121,7 @@ func (w *world) apply(change sandbox.Change) {
 		delete(w.disrupted[pool], id)
 	}
 	w.noteLoss(change)
+	w.trackOwner(change)
 	switch {
 	case change.Fleet != nil:
 		w.applyFleet(change)
@@ -123,6 +129,8 @@ func (w *world) apply(change sandbox.Change) {
 		w.applyInstance(change)
 	case drains(change.Command):
 		w.applyCommand(change)
+	case patches(change.Command):
+		w.patched[id+change.Command.Script] = true
 	case migrates(change.Command):
 		w.ledger.applyCommand(*change.Command)
 	case inLedger(change.Parameter):

@@ -41,8 +41,11 @@ var Journeys = map[string]func(*Rig){
 		r.AwaitEmptyQueue()
 		assert.False(r, r.HasRow(), "it never halted")
 	},
-	"Migration": LifeOfAMigration,
-	"Deploy":    LifeOfADeploy,
+	"Migration":      LifeOfAMigration,
+	"Deploy":         LifeOfADeploy,
+	"Roll":           lifeOfARoll,
+	"RollByCapacity": lifeOfAnOldGroup,
+	"Reboot":         lifeOfAReboot,
 	"Ready": func(r *Rig) {
 		r.Cloud.SetGateway("nat-1", "available")
 		r.Cloud.SetRoute(sandbox.PrivateSubnet, "nat-1")

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"slices"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,14 @@ type KubeRig struct {
 	*testbed.Cluster
 	Wire    *Wire
 	Witness *Witness
+}
+
+// NewKubeRig has no worker yet. Each is an installation of its own, so that no sweeper takes another's taints.
+func NewKubeRig(r *Rig, cluster *testbed.Cluster) KubeRig {
+	k := KubeRig{Rig: r, Cluster: cluster, Wire: r.WireTo(cluster), Witness: &Witness{Rig: r, Cluster: cluster}}
+	r.Settings.Owner, r.Settings.Poll.Sweep = r.Region, time.Second
+	r.Cleanup(k.Witness.Check)
+	return k
 }
 
 // NewNode adds a managed instance with its node, and returns the instance's id.

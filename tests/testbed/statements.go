@@ -68,7 +68,7 @@ func Statements(tb testing.TB, overrides Parameters) (statements []sandbox.State
 	maps.Copy(values, overrides)
 
 	for _, resource := range t.Resources {
-		if resource.Type != managedPolicy || !values.meet(t.Conditions[resource.Condition]) {
+		if resource.Type != managedPolicy || !values.meet(t.Conditions, resource.Condition) {
 			continue
 		}
 		for _, s := range resource.Properties.PolicyDocument.Statement {
@@ -84,14 +84,18 @@ func Statements(tb testing.TB, overrides Parameters) (statements []sandbox.State
 
 const managedPolicy = "AWS::IAM::ManagedPolicy"
 
-// meet knows the template's two kinds of condition: that a parameter has some value, and that it is not empty.
-func (p Parameters) meet(condition json.RawMessage) bool {
+// meet knows the template's three kinds of condition: that a parameter has some value, that it is not empty, and that two others hold.
+func (p Parameters) meet(conditions map[string]json.RawMessage, name string) bool {
+	condition := conditions[name]
 	if condition == nil {
 		return true
 	}
-	var equals [2]string
-	if json.Unmarshal(condition, &equals) == nil {
-		return p[equals[0]] == equals[1]
+	var pair [2]string
+	if json.Unmarshal(condition, &pair) == nil {
+		if conditions[pair[0]] != nil {
+			return p.meet(conditions, pair[0]) && p.meet(conditions, pair[1])
+		}
+		return p[pair[0]] == pair[1]
 	}
 	for name, value := range p {
 		if strings.Contains(string(condition), `"`+name+`"`) {

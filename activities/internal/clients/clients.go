@@ -31,6 +31,8 @@ type Set struct {
 	Temporal remote.Temporal
 	Metrics  *metrics.Metrics
 	Serving  Serving
+	// PlanDrain lends the drain's own plan to the other kinds.
+	PlanDrain func(context.Context, config.Drain) (core.Plan, error)
 	// TemporalClock is kept by the interceptor.
 	TemporalClock TemporalClock
 	// Open is the listing of the open operations.

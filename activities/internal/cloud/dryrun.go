@@ -26,10 +26,12 @@ const (
 	globalTagKey = "aws:ResourceTag/"
 )
 
-// The remedies for the two actions that the shipped policy limits by tag.
+// The remedies for the actions that the shipped policy limits by tag.
 const (
 	terminateRemedy = "With the default CloudFormation template, tag the instance interlock:managed=true, or set the parameter AnyInstance to true. " +
 		"Otherwise fix the worker's credentials, or grant it ec2:TerminateInstances."
+	groupRemedy = "With the default CloudFormation template, tag the Auto Scaling group interlock:managed=true, or set the parameter AnyInstance to true. " +
+		"Otherwise fix the worker's credentials, or grant it that action."
 	commandsRemedy = "With the default CloudFormation template, tag the instance interlock:commands=true, or set the parameter AnyInstance to true. " +
 		"Otherwise fix the worker's credentials, or grant it ssm:SendCommand."
 )
@@ -38,6 +40,8 @@ func deniedRemedy(call string) string {
 	switch call {
 	case "EC2 TerminateInstances":
 		return terminateRemedy
+	case "Auto Scaling CreateOrUpdateTags", "Auto Scaling TerminateInstanceInAutoScalingGroup":
+		return groupRemedy
 	case "SSM SendCommand":
 		return commandsRemedy
 	}

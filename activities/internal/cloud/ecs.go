@@ -103,6 +103,15 @@ func (c *Cluster) Size(ctx context.Context) (int, error) {
 	return len(arns), err
 }
 
+// AllHosts returns every container instance, by instance id.
+func (c *Cluster) AllHosts(ctx context.Context) (map[string]observed.ContainerHost, error) {
+	arns, err := c.listHosts(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return c.describeHosts(ctx, arns, func(host types.ContainerInstance) *string { return host.Ec2InstanceId })
+}
+
 func (c *Cluster) listHosts(ctx context.Context, query *string) (arns []string, err error) {
 	err = follow(func(token *string) (*string, error) {
 		page, err := c.ecs.ListContainerInstances(ctx, &ecs.ListContainerInstancesInput{Cluster: &c.name, Filter: query, NextToken: token})

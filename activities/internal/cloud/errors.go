@@ -74,6 +74,8 @@ func judgeReply(call string, reply smithy.APIError, status int) core.Verdict {
 	case slices.Contains(fleetNotFound, code):
 		// One read may know a new fleet, and the next not yet.
 		return core.Pendingf(core.FleetUnconfirmed, "%s", message)
+	case code == "ScalingActivityInProgress", code == "ResourceContention":
+		return core.Pendingf(core.Changing, "%s", message)
 	case slices.Contains(expiredCodes, code):
 		// Whatever issues the credentials may only be late.
 		return core.Pendingf(core.AccessDenied, "%s", message).WithRemedy("Renew the worker's credentials, and check its clock.")

@@ -208,6 +208,7 @@ func (r *Region) describeInstances(ctx context.Context, input *ec2.DescribeInsta
 func instanceOf(described types.Instance) observed.Instance {
 	instance := observed.Instance{
 		ID: aws.ToString(described.InstanceId), Type: string(described.InstanceType), SubnetID: aws.ToString(described.SubnetId),
+		Image:    aws.ToString(described.ImageId),
 		Spot:     described.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
 		Windows:  described.Platform != "", // It is set for nothing else, and in either case.
 		Launched: aws.ToTime(described.LaunchTime), Tags: tagMap(described.Tags),

@@ -52,6 +52,12 @@ func jobs(partition, region, account, queue string) []job {
 			{"sqs", "GetQueueAttributes", ""},
 			{"cloudwatch", "GetMetricData", ""},
 		}},
+		{name: "rolls", optional: true, grants: []grant{
+			{"autoscaling", "DescribeInstanceRefreshes DescribeScalingActivities CreateOrUpdateTags DeleteTags SuspendProcesses ResumeProcesses " +
+				"UpdateAutoScalingGroup SetDesiredCapacity LaunchInstances TerminateInstanceInAutoScalingGroup", ""},
+			{"ec2", "CreateFleet DescribeLaunchTemplateVersions", ""},
+			{"ssm", "GetParameter", "arn:" + partition + ":ssm:" + region + "::parameter/aws/service/image"},
+		}},
 		{name: "migrations", optional: true, grants: []grant{
 			{"ssm", "GetParameter GetParameters GetParametersByPath PutParameter", own("ssm", "parameter/interlock/migrations/scope")},
 			{"ssm", "DescribeDocument", ""},

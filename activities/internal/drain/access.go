@@ -17,7 +17,10 @@ const simulatorTime = 5 * time.Second
 func (a *Activities) checkAccess(ctx context.Context, batch drain.Batch, results []drain.Result, since time.Time) {
 	asks := func(i int, in drain.Instance) bool { return results[i].Passed() && isVoluntary(in, since) }
 
-	ending, places := where(batch, func(i int, in drain.Instance) bool { return asks(i, in) && in.Causes.Due(since).Terminate() })
+	// Auto Scaling has no dry run.
+	ending, places := where(batch, func(i int, in drain.Instance) bool {
+		return asks(i, in) && in.Causes.Due(since).Terminate() && in.Exit() == nil
+	})
 	errs := a.Account.Region(batch.Region).MayTerminate(ctx, ending.IDs())
 	for n, in := range ending.Instances {
 		if errs[in.ID] != nil {

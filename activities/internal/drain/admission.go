@@ -267,6 +267,8 @@ func (a *Activities) permit(ctx context.Context, batch drain.Batch, since time.T
 	for n, answer := range answers {
 		results[places[n]] = answer
 	}
+	// Once work is moving, a successor that falters holds back only the termination.
+	a.proveExits(ctx, batch, results, func(in drain.Instance) bool { return isVoluntary(in, since) && !in.Touched() })
 	return results
 }
 

@@ -129,13 +129,16 @@ func (a *Activities) TerminateEmptyInstances(ctx context.Context, wait Wait) (dr
 		return drain.AllOf(permitted, granted, proof.empty[i]), err
 	})
 
-	proven, places := where(wait.For, func(i int, _ drain.Instance) bool { return results[i].Passed() })
+	proven, places := where(wait.For, func(i int, in drain.Instance) bool { return results[i].Passed() && in.Exit() == nil })
 	errs := a.Account.Region(wait.For.Region).Terminate(ctx, proven.IDs())
 	for n, in := range proven.Instances {
-		result := &results[places[n]]
-		result.Did = "terminated " + in.ID + ", for " + in.Causes.String()
-		noteCall(result, errs[in.ID])
-		if result.Passed() {
+		noteCall(&results[places[n]], errs[in.ID])
+	}
+	a.terminateInGroups(ctx, wait.For, results)
+
+	for i, in := range wait.For.Instances {
+		if results[i].Passed() {
+			results[i].Did = "terminated " + in.ID + ", for " + in.Causes.String()
 			a.announceEmpty(in)
 		}
 	}

@@ -109,7 +109,13 @@ func (a *Activities) AwaitTermination(ctx context.Context, wait Wait) (drain.Res
 			return nil, err
 		}
 		return each(wait.For, func(i int, in drain.Instance) (drain.Result, error) {
-			return drain.Departed(in.ID, seen[i]).With(in, seen[i]), nil
+			result := drain.Departed(in.ID, seen[i]).With(in, seen[i])
+			exit := in.Exit()
+			if result.Passed() || exit == nil {
+				return result, nil
+			}
+			group, err := a.Account.Region(wait.For.Region).Group(ctx, exit.Group, since)
+			return drain.UnlessHeldByHook(in, result, group), err
 		}), nil
 	})
 }

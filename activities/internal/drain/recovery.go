@@ -86,6 +86,9 @@ func (r recovery) poolServes(ctx context.Context, in drain.Instance) (drain.Resu
 	if in.Placement.Pool == "" {
 		return drain.Passed(), nil // Nothing is there to replace it.
 	}
+	if in.Served.Spared {
+		return drain.PoolSpared(in), nil
+	}
 	pool, err := r.capacityOf(in.Placement.Pool)
 	if err != nil {
 		return drain.Result{}, err

@@ -3,10 +3,10 @@
 package gates
 
 import (
-	"go.temporal.io/sdk/worker"
-
 	"context"
 	"time"
+
+	"go.temporal.io/sdk/worker"
 
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"

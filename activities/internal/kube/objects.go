@@ -84,6 +84,7 @@ func nodeOf(node *corev1.Node) *observed.Node {
 	}
 	return &observed.Node{
 		Name: node.Name, Hostname: node.Labels[corev1.LabelHostname], Mark: markOf(node), DoNotDisrupt: node.Annotations[doNotDisrupt] == "true",
+		Roll: rollMarkOf(node).RollMark, BootID: node.Status.NodeInfo.BootID,
 		Outdated: slices.ContainsFunc(node.Spec.Taints, isOutdated),
 		Closed:   node.Spec.Unschedulable && slices.ContainsFunc(node.Spec.Taints, ourTaint),
 		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {

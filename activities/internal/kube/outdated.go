@@ -17,10 +17,7 @@ func isOutdated(taint corev1.Taint) bool { return taint.Key == outdatedKey }
 func (c *Cluster) SetOutdated(ctx context.Context, key observed.NodeKey, outdated bool) error {
 	return problem("taint "+key.Name, c.edit(ctx, key, false, func(node *corev1.Node, patch *nodePatch) (bool, error) {
 		patch.Spec.Unschedulable = node.Spec.Unschedulable
-		patch.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), isOutdated)
-		if outdated {
-			patch.Spec.Taints = append(patch.Spec.Taints, corev1.Taint{Key: outdatedKey, Effect: corev1.TaintEffectPreferNoSchedule})
-		}
+		patch.Spec.Taints = withOutdated(node.Spec.Taints, outdated)
 		return slices.ContainsFunc(node.Spec.Taints, isOutdated) != outdated, nil
 	}))
 }

@@ -112,7 +112,7 @@ type AnnotatedSet struct {
 	AbortedAt string
 }
 
-// AnnotatedSets returns the Activities of a namespace that have a drain pod in their annotations.
+// AnnotatedSets returns the StatefulSets of a namespace that have a drain pod in their annotations.
 func (c *Cluster) AnnotatedSets(ctx context.Context, namespace string) ([]AnnotatedSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -77,7 +77,9 @@ func (v *view) informers() []cache.SharedIndexInformer {
 func slim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Node:
-		o.ManagedFields, o.Status = nil, corev1.NodeStatus{Conditions: o.Status.Conditions, Addresses: o.Status.Addresses}
+		o.ManagedFields, o.Status = nil, corev1.NodeStatus{
+			Conditions: o.Status.Conditions, Addresses: o.Status.Addresses, NodeInfo: corev1.NodeSystemInfo{BootID: o.Status.NodeInfo.BootID},
+		}
 	case *corev1.Pod:
 		if !hasWorkerLabel(o) {
 			o.Labels = nil

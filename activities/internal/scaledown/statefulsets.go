@@ -149,7 +149,7 @@ func (a *Activities) RecordSetEvent(ctx context.Context, event scaledown.SetEven
 	return struct{}{}, a.Cluster.RecordSetEvent(ctx, event)
 }
 
-// reach says why the worker cannot work on a namespace's Activities.
+// reach says why the worker cannot work on a namespace's StatefulSets.
 func (a *Activities) reach(namespace string) error {
 	if a.Cluster != nil {
 		return core.Forbidden(a.Settings.Limits.Namespace(namespace))

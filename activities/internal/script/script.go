@@ -90,6 +90,10 @@ const rivalSucceeded = "an earlier run of this version did succeed, with other c
 // WrapOnce is Wrap under a lock. Run again, the script gives the first run's exit code, or else ready.ExitInterrupted.
 func WrapOnce(once Once, windows bool) string { return render("once", once, windows) }
 
+// Reboot returns a script that has the agent reboot the instance and run the script again. It exits 0 only in a later
+// boot than that of its first run, and prints the ids of both. Only the Folder and the Run count.
+func Reboot(once Once, windows bool) string { return render("reboot", once, windows) }
+
 // Kill is the tasks of one host whose containers must go, and how long they get to stop.
 type Kill struct {
 	Tasks []string

@@ -118,6 +118,7 @@ func (d *Drain) learnSources(result Result, now time.Time) {
 func (s *Served) add(more Served) {
 	s.Roles = s.With(more.Roles)
 	s.CommandsRan = s.CommandsRan || more.CommandsRan
+	s.Spared = s.Spared || more.Spared
 	for _, workload := range more.Workloads {
 		if !slices.ContainsFunc(s.Workloads, workload.Same) {
 			s.Workloads = append(s.Workloads, workload)

@@ -53,7 +53,7 @@ type Cause struct {
 
 	Terminate  bool `json:"terminate,omitempty"`
 	CordonOnly bool `json:"cordonOnly,omitempty"`
-	// Fleet, and the Revision of its drain policy, belong to CauseFleet.
+	// Fleet belongs to CauseFleet. Revision changes with the terms that a fleet or a roll gives.
 	Fleet    *observed.FleetRef `json:"fleet,omitempty"`
 	Revision string             `json:"revision,omitempty"`
 	// Spare is the instance's units, if it goes only because its fleet can do without them.
@@ -65,6 +65,9 @@ type Cause struct {
 	// Stranded goes with a Deploy's request to replace a host.
 	Stranded *Stranded `json:"stranded,omitempty"`
 	Hook     Hook      `json:"hook,omitzero"`
+	// Operation is the id of the roll that made the request, and Exit how it has the instance leave its group.
+	Operation string `json:"operation,omitempty"`
+	Exit      *Exit  `json:"exit,omitempty"`
 
 	// Admitted is set once the instance is known to be ours to drain for it.
 	Admitted bool      `json:"admitted,omitempty"`

@@ -34,7 +34,7 @@ func (d *Drain) Submit(cause Cause, now time.Time) (news bool) {
 
 	// The waivers were given for a drain that may have been meant to destroy nothing.
 	mayDestroy := cause.Ordered() || cause.Kind == CauseTerminateHook
-	if known < 0 && mayDestroy && len(d.Waivers) > 0 {
+	if known < 0 && mayDestroy && len(d.Waivers) > 0 && !d.leftByGroup() {
 		d.Waivers, d.Permitted, d.Verified = nil, false, false
 	}
 	switch cause.Kind {
@@ -89,6 +89,8 @@ func (d *Drain) supersedes(cause, known Cause) bool {
 			return cause.Revision != known.Revision
 		}
 		return known.Outcome == DrainWithdrawn
+	case CauseRequest:
+		return known.Outcome == "" && cause.Revision != known.Revision && !d.Committed()
 	case CauseMaintenance:
 		// A closed notice is the last word, whenever it was sent.
 		return cause.Outcome != "" && d.isLive(known) || cause.At.After(known.At) && known.Why != MaintenanceClosed

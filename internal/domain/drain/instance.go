@@ -83,6 +83,8 @@ type Served struct {
 	Workloads []observed.Workload `json:"workloads,omitempty"`
 	// CommandsRan is set once it has been put back after its commands, which nothing undoes.
 	CommandsRan bool `json:"commandsRan,omitempty"`
+	// Spared is set if its group was shown not to need it, so that only its workloads have to recover.
+	Spared bool `json:"spared,omitempty"`
 }
 
 // NodeKey is what its node is found by.

@@ -19,6 +19,41 @@ func (s *Shard) Reports(instanceIDs []string) (reports []Report) {
 	return reports
 }
 
+// RequestsQuery asks about the drains of one operation.
+type RequestsQuery struct {
+	Operation string `json:"operation"`
+	// InstanceIDs are reported on even if the operation's request for them has ended.
+	InstanceIDs []string `json:"instanceIds,omitempty"`
+}
+
+// Requests is a shard's answer to that.
+type Requests struct {
+	Reports []Report `json:"reports,omitempty"`
+	// Others are the instances that are drained for any other cause.
+	Others []string `json:"others,omitempty"`
+}
+
+// Requests answers QueryRequests.
+func (s *Shard) Requests(query RequestsQuery) (answer Requests) {
+	own := func(c Cause) bool { return c.Operation == query.Operation }
+	other := func(c Cause) bool {
+		takesOut := c.Kind != CauseLaunchHook && !c.CordonOnly && !s.Clock.Before(c.From)
+		return takesOut && !own(c) && (c.Admitted || c.Ordered())
+	}
+	for _, d := range s.Drains {
+		live := d.Live()
+		if live.Any(own) || slices.Contains(query.InstanceIDs, d.ID) {
+			report := d.Report(s.Clock)
+			report.Events, report.Resources = nil, nil
+			answer.Reports = append(answer.Reports, report)
+		}
+		if live.Any(other) {
+			answer.Others = append(answer.Others, d.ID)
+		}
+	}
+	return answer
+}
+
 // PoolDrains is a shard's part in one budget.
 type PoolDrains struct {
 	Granted []string `json:"granted,omitempty"`

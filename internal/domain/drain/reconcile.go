@@ -48,10 +48,14 @@ const (
 // next returns the phase that an instance should be in, and the steps of that phase.
 // It starts from the top each time, so a new cause, an abort or a late pod needs no transition of its own.
 func (d *Drain) next(policy config.DrainPolicy, now time.Time) (Phase, []Key) {
+	due := d.Live().Due(now)
 	if d.Termination == TerminationAccepted && !d.State.Gone() {
+		// A group runs its hooks for an instance that it was asked to terminate.
+		if d.leftByGroup() && due.Any(Cause.HookWaits) {
+			return PhaseFinish, only(CompleteHooks)
+		}
 		return PhaseFinish, only(AwaitTermination)
 	}
-	due := d.Live().Due(now)
 	if len(due) == 0 {
 		return d.nextWithoutCause()
 	}

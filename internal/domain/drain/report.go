@@ -28,6 +28,8 @@ type Report struct {
 	Begun bool `json:"begun,omitempty"`
 	// Committed is set once a terminate may have been sent.
 	Committed bool `json:"committed,omitempty"`
+	// Terminated is set once AWS has accepted one.
+	Terminated bool `json:"terminated,omitempty"`
 	// Kept is set while it is held out of service with no deadline.
 	Kept bool `json:"kept,omitempty"`
 	// Recovering is set while it keeps its slots for something that has not recovered.
@@ -80,6 +82,7 @@ func (d *Drain) Report(now time.Time) Report {
 		InstanceID: d.ID, Causes: d.Causes, Phase: core.Waiting, DrainPhase: d.Phase, Since: cmp.Or(d.Ended, d.Since),
 		Committed: d.Committed(), Recovering: d.recovering(), Resources: d.resources(), Evidence: d.Evidence, Events: d.Events,
 	}
+	report.Terminated = d.Termination == TerminationAccepted
 	report.Begun = !report.Recovering && (d.Touched() || d.Phase == PhaseRecover && d.Recovery.Restored)
 	if len(live) == 0 && len(d.Causes) > 0 {
 		report.Ending = new(d.ending())

@@ -13,10 +13,12 @@ const (
 	SignalOrder = "order"
 	// QueryDrains takes instance ids, and returns a Report for each that is on record.
 	QueryDrains = "drains"
-	// QueryFleetDrains takes DrainsQuestions, and returns the FleetDrains for each.
+	// QueryFleetDrains takes FleetDrainsRequests, and returns the FleetDrains for each.
 	QueryFleetDrains = "fleetDrains"
 	// QueryPoolDrains takes a budget's pool, and returns PoolDrains.
 	QueryPoolDrains = "poolDrains"
+	// QueryRequests takes a RequestsQuery, and returns Requests.
+	QueryRequests = "requests"
 	// QuerySpotTrouble returns SpotTrouble.
 	QuerySpotTrouble = "spotTrouble"
 )

@@ -117,7 +117,7 @@ func EgressOf(request InstanceRequest, instance observed.Instance) EgressRequest
 // AgentRemedy is for any halt on an agent that SSM cannot reach.
 const AgentRemedy = "See that the instance runs the SSM agent, has an instance profile that allows it, and can reach SSM."
 
-// AgentOnline judges an agent by its resolved versiong status, which is empty if it has not registered.
+// AgentOnline judges an agent by its ping status, which is empty if it has not registered.
 func AgentOnline(instanceID, ping string) core.Verdict {
 	if ping == "Online" {
 		return core.Metf("the SSM agent on %s is online", instanceID)

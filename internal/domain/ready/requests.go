@@ -53,7 +53,7 @@ const (
 // ExitInterrupted is how a migration's script says that it had been started before, and never ended.
 const ExitInterrupted = 199
 
-// Readiness answers an InstanceQuestion.
+// Readiness answers an InstanceRequest.
 type Readiness struct {
 	core.Verdict
 	Instance Instance `json:"instance,omitzero"`

@@ -47,11 +47,11 @@ func Expect(o *op.Op, step string, verdict core.Verdict, timeout time.Duration) 
 	return op.WakeBy(o.Expect(step, verdict, timeout), o.Now().Add(interval))
 }
 
-// Plan adds to a plan what the checks say now.
-func Plan(ctx workflow.Context, plan *core.Plan, list []config.Check) {
+// Plan adds to a plan what the checks say now. With no region, the alarms are in the worker's.
+func Plan(ctx workflow.Context, plan *core.Plan, region string, list []config.Check) {
 	list = checks.WithoutJobs(plan, list)
 	if len(list) > 0 {
-		plan.Expect(Read(ctx, checks.Request{Checks: list}))
+		plan.Expect(Read(ctx, checks.Request{Region: region, Checks: list}))
 	}
 }
 

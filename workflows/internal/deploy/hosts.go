@@ -139,7 +139,7 @@ func (r *runbook) follow(o *op.Op, host *hostDrain, report drain.Report, isWante
 		r.Shards.Ensure(id, host.Request, report)
 	case !isWanted:
 		host.Withdrawn = true
-		r.Shards.Withdraw(id, host.Request)
+		r.Shards.Withdraw(host.Request.Key, id)
 	// That the tasks of a lost host do not stop is for the escalation to deal with.
 	case report.Phase == core.Halted && (host.Request.Terminate || report.Verdict.Reason != core.TasksRemain):
 		return report.Verdict

@@ -60,6 +60,7 @@ func AnswerQueries(ctx workflow.Context, current func() (*drain.Shard, error)) e
 		answer(ctx, drain.QueryDrains, current, (*drain.Shard).Reports),
 		answer(ctx, drain.QueryFleetDrains, current, (*drain.Shard).FleetDrains),
 		answer(ctx, drain.QueryPoolDrains, current, (*drain.Shard).PoolDrains),
+		answer(ctx, drain.QueryRequests, current, (*drain.Shard).Requests),
 		workflow.SetQueryHandler(ctx, drain.QuerySpotTrouble, func() (drain.SpotTrouble, error) {
 			s, err := current()
 			return s.SpotTrouble(), err

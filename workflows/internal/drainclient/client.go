@@ -44,9 +44,9 @@ func (c *Client) Resume(instanceIDs []string, waiver *core.Waiver) {
 	c.queue(drain.Order{Action: drain.OrderResume, InstanceIDs: instanceIDs, Waiver: waiver})
 }
 
-// Withdraw takes back one request, and leaves the instance's other causes.
-func (c *Client) Withdraw(instanceID string, request drain.Cause) {
-	c.queue(drain.Order{Action: drain.OrderAbort, InstanceIDs: []string{instanceID}, Request: request.Key})
+// Withdraw takes back the request with a key, and leaves the instances' other causes.
+func (c *Client) Withdraw(key string, instanceIDs ...string) {
+	c.queue(drain.Order{Action: drain.OrderAbort, InstanceIDs: instanceIDs, Request: key})
 }
 
 // Recall takes back those of a fleet's drains that have not touched their instances.

@@ -166,6 +166,10 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	}
 	status := &e.state.Status
 	changed, generation := !bytes.Equal(canonical, e.spec), status.Generation
+	var halt *Halt
+	if status.Phase == core.Halted {
+		halt = e.state.Halt
+	}
 	switch {
 	case spec.ID() != status.ID:
 		return "", fmt.Errorf("the spec is for %s", spec.ID())
@@ -177,6 +181,13 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 		}
 		e.spec, e.longRunning = canonical, spec.LongRunning()
 		e.NewGeneration()
+	}
+	if _, retries := e.runbook.(Reapplied); retries && halt != nil {
+		e.runbook.Resume(*halt, nil)
+		if !changed {
+			e.NewGeneration()
+			e.withdrawStatus()
+		}
 	}
 	e.runbook.Apply(e.Op, spec, changed)
 	if changed || e.longRunning {

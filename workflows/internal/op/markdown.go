@@ -22,6 +22,9 @@ func details(status core.Status) string {
 	if status.Next != "" {
 		b.WriteString("\n### What next\n\n- " + strings.ReplaceAll(status.Next, "\n", "\n- ") + "\n")
 	}
+	if status.Progress != nil {
+		writeProgress(&b, *status.Progress)
+	}
 	if len(status.Resources) > 0 {
 		b.WriteString("\n### Resources\n\n")
 	}
@@ -29,6 +32,20 @@ func details(status core.Status) string {
 		fmt.Fprintf(&b, "- **%s** %s: %s\n", Escape(r.Role), Escape(r.ID), Escape(r.Detail))
 	}
 	return b.String()
+}
+
+func writeProgress(b *strings.Builder, progress core.Progress) {
+	b.WriteString("\n### Progress\n\n")
+	for i, row := range progress.Table() {
+		for _, cell := range row {
+			b.WriteString("| " + Escape(cell) + " ")
+		}
+		b.WriteString("|\n")
+		if i == 0 {
+			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	b.WriteString("\n" + progress.Summary() + "\n")
 }
 
 func title(status core.Status) string {

@@ -52,6 +52,12 @@ type Guarded interface {
 	MayReplace() error
 }
 
+// Reapplied is a runbook whose goal lies partly outside its spec. An unchanged spec
+// may then ask for something new, so it counts as a retry of a halt.
+type Reapplied interface {
+	RetriesOnApply()
+}
+
 // Queried is a runbook that answers queries of its own.
 type Queried interface {
 	AnswerQueries(ctx workflow.Context) error

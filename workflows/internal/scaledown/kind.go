@@ -29,7 +29,7 @@ func plan(ctx workflow.Context, spec *config.ScaleDown) (core.Plan, error) {
 	if err != nil {
 		return plan, err
 	}
-	checks.Plan(ctx, &plan, spec.Checks)
+	checks.Plan(ctx, &plan, "", spec.Checks)
 	return plan, nil
 }
 

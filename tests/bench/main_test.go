@@ -15,7 +15,7 @@ import (
 
 var (
 	prebuilt  = flag.String("interlock", "", "the absolute `path` of a binary to time, instead of building one")
-	stormSize = flag.Int("nodes", 1000, "how many instances a storm warns")
+	stormSize = flag.Int("nodes", 1000, "how many instances a storm warns, or a roll replaces")
 	moreEnv   []string
 )
 

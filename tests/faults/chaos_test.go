@@ -22,17 +22,25 @@ func TestChaos(t *testing.T) {
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Cleanup(func() {
-				if t.Failed() {
-					t.Logf("to play it again: go test ./tests -run TestChaos -seed %d -seeds 1", seed)
-				}
-			})
-			(&chaos{Rig: rig.NewIdle(t), random: rand.New(rand.NewPCG(seed, 0))}).play()
+			newChaos(t, seed).play((*chaos).cast)
 		})
+		if seed%3 == 0 {
+			t.Run(fmt.Sprint(seed, "-roll"), func(t *testing.T) { newChaos(t, seed).play((*chaos).castRoll) })
+		}
 	}
 }
 
-func (c *chaos) play() {
+func newChaos(t *testing.T, seed uint64) *chaos {
+	t.Helper()
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("to play it again: go test ./tests/faults -run TestChaos -seed %d -seeds 1", seed)
+		}
+	})
+	return &chaos{Rig: rig.NewIdle(t), random: rand.New(rand.NewPCG(seed, 0))}
+}
+
+func (c *chaos) play(cast func(*chaos)) {
 	modes := []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Throttled, sandbox.Stale, sandbox.Late}
 	// Chance might spare a short run, so one of its first calls fails for certain.
 	certain := c.Cloud.Inject(sandbox.Fault{Mode: pick(c, modes[:3]...), Skip: c.random.IntN(12), Times: 1})
@@ -44,7 +52,7 @@ func (c *chaos) play() {
 		}
 		faults = append(faults, c.Cloud.Inject(sandbox.Fault{Mode: mode, Rate: rate, Delay: time.Duration(c.random.Int64N(int64(rig.Lateness)))}))
 	}
-	c.cast()
+	cast(c)
 	for range 3 + c.random.IntN(5) {
 		time.Sleep(time.Duration(c.random.Int64N(int64(600 * time.Millisecond))))
 		deed := pick(c, c.deeds...)
@@ -90,7 +98,7 @@ func (c *chaos) cast() {
 		c.withDrains()
 	}
 	if len(pools) > 0 {
-		c.withRoll()
+		c.withTerminations()
 	}
 	if c.oneIn(4) {
 		c.withCommandsThatCannotRun()

@@ -130,8 +130,8 @@ func (c *chaos) addMember(kept sandbox.Group) string {
 	return id
 }
 
-// withRoll has two of the groups' instances terminated, both asked for at once.
-func (c *chaos) withRoll() {
+// withTerminations has two of the groups' instances terminated, both asked for at once.
+func (c *chaos) withTerminations() {
 	members := slices.DeleteFunc(c.victims(false), func(id string) bool { return c.Cloud.Instance(id).Group == "" })
 	c.rolled = []string{members[0], pick(c, members[1:]...)}
 	for _, id := range c.rolled {

@@ -23,7 +23,8 @@ func CheckOtherAccount(record sandbox.Record) (violations []Violation) {
 // leavesToOthers: even on an instance of ours, another tool's hook and a pod's or a task's target are their owners' to change.
 func leavesToOthers(_ *world, change sandbox.Change, terms rules) string {
 	switch {
-	case change.Action != nil && slices.Contains(terms.OtherHooks, change.Action.Hook):
+	// To have a group terminate an instance starts all its hooks.
+	case change.Action != nil && change.By != "TerminateInstanceInAutoScalingGroup" && slices.Contains(terms.OtherHooks, change.Action.Hook):
 		return fmt.Sprintf("%s touched the hook %s of %s, which is another tool's", change.By, change.Action.Hook, change.Action.InstanceID)
 	case change.Target != nil && change.Target.Secondary:
 		return fmt.Sprintf("%s touched the target %s, which is a pod's or a task's", change.By, change.Target.Address)

@@ -216,7 +216,7 @@ func TestNoInstanceIsDrainedWhileACheckFailsWithItsReplacement(t *testing.T) {
 	release := heldAtSurge(r, r.Roll())
 	r.AfterMore("DescribeAutoScalingGroups")
 	require.Zero(t, r.Cloud.Record().Count("DeregisterTargets"))
-	assert.Contains(t, r.Interlock(rig.ExitFailed, "approve", r.ID).Stderr, "not waiting for an approval")
+	assert.Contains(t, r.Interlock(rig.ExitInvalid, "approve", r.ID).Stderr, "not waiting for an approval")
 	release()
 	awaitOutcome(r, 0)
 	r.Finish()
@@ -274,7 +274,7 @@ func TestNothingBeginsOutsideAWindow(t *testing.T) {
 
 func TestSickInstancesGoFirst(t *testing.T) {
 	r := rig.New(t)
-	old := r.NodeGroup(in(a, b, b, b))
+	old := r.NodeGroup(in(a, a, b, b))
 	for _, id := range old[1:] {
 		r.Cloud.Impair(id, true)
 	}

@@ -32,6 +32,8 @@ type Scene struct {
 	// LostBudget is the pool or cluster, if any, whose slot another instance holds.
 	LostBudget  string
 	BudgetError error
+	// Drains are what the shards report.
+	Drains []drain.Report
 	// Reset is when the workflow was last reset.
 	Reset time.Time
 	// Kubernetes holds the API server's replies, by path.

@@ -16,13 +16,17 @@ import (
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
-// sceneTemporal only answers the budgets' query, and says when the workflow was reset.
+// sceneTemporal only answers for the budgets and the shards' reports, and says when the workflow was reset.
 type sceneTemporal struct {
 	client.Client
 	scene *Scene
 }
 
 func (c sceneTemporal) QueryWorkflowWithOptions(_ context.Context, query *client.QueryWorkflowWithOptionsRequest) (*client.QueryWorkflowWithOptionsResponse, error) {
+	if query.QueryType == drain.QueryDrains {
+		payloads, err := converter.GetDefaultDataConverter().ToPayloads(c.scene.Drains)
+		return &client.QueryWorkflowWithOptionsResponse{QueryResult: client.NewValue(payloads)}, err
+	}
 	budget := drain.Budget{Holders: []string{c.scene.Instance.ID}}
 	if query.WorkflowID == drain.BudgetID(sandbox.Region, c.scene.LostBudget) {
 		budget.Holders = []string{"i-other"}

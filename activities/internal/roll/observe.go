@@ -20,7 +20,7 @@ import (
 // ObserveRoll waits until a roll has something new to do or to show.
 func (a *Activities) ObserveRoll(ctx context.Context, wait core.Wait[roll.Request]) (roll.Observation, error) {
 	// Each poll gets a copy of the record, which the rules change in place.
-	stored, err := json.Marshal(wait.For.Record)
+	stored, err := json.Marshal(roll.Remembered(wait.For, a.Clock(time.Now()).Now))
 	if err != nil {
 		return roll.Observation{}, err
 	}

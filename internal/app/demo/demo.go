@@ -32,6 +32,7 @@ type incident struct {
 
 var incidents = []incident{
 	{"fleet", (*stage).playFleet},
+	{"roll", (*stage).playRoll},
 	{"interruption", (*stage).playInterruption},
 	{"scaledown", (*stage).playScaleDown},
 	{"migration", (*stage).playMigration},

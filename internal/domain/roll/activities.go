@@ -24,6 +24,8 @@ const (
 type Request struct {
 	Spec   config.Roll `json:"spec"`
 	Record Record      `json:"record"`
+	// Rewound is the id of a run that an operator has made by a reset, and that may have done more than it remembers.
+	Rewound string `json:"rewound,omitempty"`
 }
 
 // MarkRequest changes a roll's marks on nodes.

@@ -166,7 +166,9 @@ func (p *planner) awaitEnd(item *Item, report drain.Report) *Step {
 
 // unfinished is the verdict of a drain that has to go on.
 func unfinished(report drain.Report) core.Verdict {
-	if report.Verdict.State == core.Met || report.Verdict.State == "" {
+	// A drain confirms many things in passing, and none is worth a line of the roll's history.
+	isPassing := report.Verdict.State == core.Pending && report.Verdict.Reason == core.Confirming
+	if isPassing || report.Verdict.State == core.Met || report.Verdict.State == "" {
 		return core.Pendingf(core.Draining, "the drain of %s is under way", report.InstanceID)
 	}
 	return report.Verdict

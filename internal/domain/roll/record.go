@@ -23,6 +23,8 @@ type Record struct {
 	// Halted is set while the operation is, and Paused while it waits for a window or an approval.
 	Halted bool `json:"halted,omitempty"`
 	Paused bool `json:"paused,omitempty"`
+	// Rewound is that of the last Request that had one.
+	Rewound string `json:"rewound,omitempty"`
 	// Marked is set while a node may have a mark of the roll's.
 	Marked bool `json:"marked,omitempty"`
 	// Ending is set once the roll only undoes what it can.

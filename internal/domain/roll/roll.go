@@ -36,6 +36,17 @@ func Next(spec config.Roll, record Record, world World, inspector Inspector) Obs
 	return Observation{Record: p.Record, Step: *step, Events: p.events, Advanced: p.advanced, Progress: p.progress(), Resources: p.resources()}
 }
 
+// Remembered returns as much of a request's record as can be relied on. After a reset, a
+// roll finds out what it has changed as a new workflow would, from the tags and the shards.
+func Remembered(request Request, now time.Time) Record {
+	record := request.Record
+	if request.Rewound == "" || request.Rewound == record.Rewound {
+		return record
+	}
+	token := core.Digest(record.Token + request.Rewound)
+	return Record{Token: token, Rewound: request.Rewound, Applied: now, Marked: true, Ending: record.Ending, Pass: record.Pass}
+}
+
 // rollBatches takes one batch after another, and returns nil when none is left.
 func (p *planner) rollBatches() *Step {
 	for {
@@ -110,7 +121,7 @@ func (p *planner) confirm(at time.Time, format string, args ...any) *Step {
 // finish ends a pass that has nothing left to roll.
 func (p *planner) finish() *Step {
 	const confirming = "nothing is left to roll; looking again, since a change that was made just before may not show yet"
-	if step := firstOf(p.restoreGroups, func() *Step { return p.confirm(p.Applied, confirming) }); step != nil {
+	if step := firstOf(p.markNodes, p.restoreGroups, func() *Step { return p.confirm(p.Applied, confirming) }); step != nil {
 		return step
 	}
 	verdict := core.Verdict{State: core.Met, Reason: UpToDate, Message: "every instance is up to date"}

@@ -157,7 +157,7 @@ func (p *planner) end() *Step {
 	}
 	trimAll := func() *Step { return cmp.Or(p.beginTrim(true), p.trim()) }
 	confirmNothingLeft := func() *Step {
-		if !p.spec.CleanUp {
+		if !p.spec.CleanUp && p.Rewound == "" {
 			return nil
 		}
 		return p.confirm(p.Applied, "looking again, since what the earlier roll did last may not show yet")

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"errors"
 
+	"go.temporal.io/sdk/workflow"
+
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/roll"
@@ -52,7 +54,11 @@ func (r *runbook) takeStep(o *op.Op) (roll.Step, error) {
 	if err := r.Shards.Flush(o, roll.StepDrain); err != nil {
 		return roll.Step{}, err
 	}
-	seen, err := op.Watch(o, roll.StepLook, roll.ObserveRoll, roll.Request{Spec: *r.spec, Record: r.Record})
+	request := roll.Request{Spec: *r.spec, Record: r.Record}
+	if o.Rewound() {
+		request.Rewound = workflow.GetInfo(o.Context()).WorkflowExecution.RunID
+	}
+	seen, err := op.Watch(o, roll.StepLook, roll.ObserveRoll, request)
 	if err != nil {
 		return roll.Step{}, err
 	}
@@ -108,7 +114,8 @@ func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
 }
 
 func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
-	if !o.Begun() && !r.spec.CleanUp {
+	// It must be able to end even if it cannot look.
+	if !o.Begun() && len(r.Record.Groups) == 0 && !r.spec.CleanUp {
 		return "it had changed nothing", nil
 	}
 	if r.Record.Ending == nil {

@@ -7,7 +7,7 @@ export PATH := $(TESTBED)/bin:$(PATH)
 # The linter's cache holds absolute paths, so one that checkouts shared would report another's files.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.testbed-lint
 
-.PHONY: build release quick test race sweep soak week mutants fuzz bench lint docs testbed
+.PHONY: build release quick test race nodes sweep soak week mutants fuzz bench lint docs testbed
 
 build:
 	go build -o interlock .
@@ -17,7 +17,7 @@ release:
 	deploy/release.sh
 
 # The suites that start a Temporal server. Each is a process, and runs alone with `go test ./tests/NAME`.
-SUITES := $(patsubst %/main_test.go,./%,$(filter-out tests/bench/%,$(wildcard tests/*/main_test.go)))
+SUITES := $(patsubst %/main_test.go,./%,$(filter-out tests/bench/% tests/nodes/%,$(wildcard tests/*/main_test.go)))
 OTHERS = $$(go list ./... | grep -v $(foreach suite,$(SUITES),-e '$(suite:.%=%)$$'))
 
 # This leaves out what starts a server, and the tests of the sandbox and of the checkers.
@@ -39,6 +39,17 @@ test: testbed
 # The detector makes everything several times slower, so fewer tests run at once.
 race: testbed
 	go test -vet=off -race -timeout 120m -p 1 -parallel 3 ./...
+
+# Real kubelets and containers, in namespaces of their own. It needs root, and Debian's packages, which are only unpacked.
+RUNTIME := $(CURDIR)/.testbed-nodes
+$(RUNTIME):
+	rm -rf '$@.part' && mkdir '$@.part' && cd '$@.part' && \
+	apt-get download -qq containerd runc containernetworking-plugins busybox-static prometheus && \
+	for package in *.deb; do dpkg-deb --extract "$$package" . || exit; done && mv '$@.part' '$@'
+
+nodes: testbed $(RUNTIME)
+	go build -ldflags '-s -linkmode external -extldflags -static' -o '$(RUNTIME)/usr/bin/interlock-worker' ./cmd/interlock-worker
+	PATH='$(RUNTIME)/bin:$(RUNTIME)/usr/bin:$(RUNTIME)/usr/sbin':"$$PATH" go test -vet=off -count=1 -timeout 30m -tags nodes -v ./tests/nodes
 
 sweep: testbed
 	go test -vet=off -timeout 90m -p 1 ./tests/faults ./tests/scaledown ./tests/drain -run 'TestSweep|TestScaleDown/sweep|TestKubernetes/sweep' -whole-sweep
@@ -71,7 +82,7 @@ bench: testbed
 	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 60m
 
 lint: testbed
-	go vet ./...
+	go vet -tags nodes ./...
 	golangci-lint run ./...
 	go run $(WORKFLOWCHECK) -config .workflowcheck.yml ./workflows/...
 

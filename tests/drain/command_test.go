@@ -1,10 +1,12 @@
 package drain
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/interlock-ops/interlock/internal/core"
@@ -86,8 +88,15 @@ func oneBadNameDrainsNothing(r rig.NodeRig) {
 func uncordonLeavesAnotherToolsCordon(r rig.NodeRig) {
 	id := r.NewNode(nil, func(node *corev1.Node) { node.Spec.Unschedulable = true })
 	r.StartWorker()
-	assert.Contains(r, onNodes(r, rig.ExitFailed, "", "uncordon", "node-"+id).Stdout, "not by Interlock")
+	for _, name := range []string{"node-" + id, id} {
+		assert.Contains(r, onNodes(r, rig.ExitFailed, "", "uncordon", name).Stdout, "not by Interlock")
+	}
 	assert.True(r, r.Node(r, "node-"+id).Spec.Unschedulable)
+
+	r.Cloud.StopInstance(id)
+	r.Eventually("uncordon to see that it has stopped", func() bool {
+		return strings.Contains(onNodes(r, rig.ExitFailed, "", "uncordon", "node-"+id).Stdout, "it is not running")
+	})
 }
 
 func TestUncordonStartsNoQueuedDrain(t *testing.T) {
@@ -130,4 +139,14 @@ func TestUncordonHaltsIfNothingUndoesTheDrainCommands(t *testing.T) {
 	halted := r.Interlock(rig.ExitHalted, "uncordon", id).Stdout
 	assert.Contains(t, halted, string(core.CommandsRan))
 	assert.Contains(t, halted, "--proof Recovered")
+}
+
+func TestDrainSaysHowToUndoIt(t *testing.T) {
+	r := rig.New(t)
+	id := r.Managed(sandbox.Instance{})
+	r.Host(id)
+	advice := r.Interlock(0, "drain", id).Stderr
+	require.Equal(t, "DRAINING", r.Cloud.Host(id).Status)
+	r.Shell(r.Suggested(advice, "uncordon"))
+	assert.Equal(t, "ACTIVE", r.Cloud.Host(id).Status)
 }

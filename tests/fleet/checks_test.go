@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -104,45 +102,18 @@ func TestACheckThatFailsMidwayStopsTheDrains(t *testing.T) {
 	r.Only(rig.NewImage, 4)
 }
 
-const (
-	prometheusConfig = `
-global: {scrape_interval: 200ms, scrape_timeout: 200ms, evaluation_interval: 200ms}
-rule_files: [rules.yaml]
-scrape_configs: [{job_name: kafka, static_configs: [{targets: [%q]}]}]`
-	prometheusRules = `
+const prometheusRules = `
 groups:
   - name: kafka
     rules:
       - {alert: UnderReplicated, expr: under_replicated > 0, labels: {severity: page}}
       - {alert: Watchdog, expr: vector(1), labels: {severity: none}}`
-)
-
-// startPrometheus returns the URL of a real server that scrapes one gauge. The gauge is missing while it is negative.
-func startPrometheus(t *testing.T, gauge *atomic.Int32) string {
-	t.Helper()
-	program := testbed.Program(t, "prometheus")
-	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		if value := gauge.Load(); value >= 0 {
-			fmt.Fprintln(w, "under_replicated", value)
-		}
-	}))
-	t.Cleanup(target.Close)
-
-	dir, port := t.TempDir(), testbed.FreePort(t)
-	settings := filepath.Join(dir, "prometheus.yaml")
-	require.NoError(t, os.WriteFile(settings, fmt.Appendf(nil, prometheusConfig, target.Listener.Addr().String()), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(prometheusRules), 0o600))
-	testbed.Start(t, testbed.Env(t), port, program,
-		"--config.file="+settings, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:"+port)
-	return "http://127.0.0.1:" + port
-}
 
 func TestChecksOnARealPrometheus(t *testing.T) {
 	r := rig.New(t)
 	var underReplicated atomic.Int32
 	underReplicated.Store(-1)
-	url := startPrometheus(t, &underReplicated)
+	url := testbed.Prometheus(t, "under_replicated", &underReplicated, prometheusRules)
 	query := func(text string) string {
 		return fmt.Sprintf("{name: kafka, prometheus: {url: %q, query: %q, max: 0}}", url, text)
 	}

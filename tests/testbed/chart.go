@@ -43,11 +43,11 @@ func (c *Cluster) Helm(tb testing.TB, args ...string) (string, error) {
 	return string(output), err
 }
 
-// installChart gives workers the chart's own service account. No controller runs its Deployment.
+// installChart gives workers the chart's own service account. It runs no worker.
 func (c *Cluster) installChart(tb testing.TB) {
 	tb.Helper()
 	output, err := c.Helm(tb, "install", Release, Shipped("deploy/helm"), "--namespace", Release, "--create-namespace",
-		"--set", "image=interlock-worker,settings.temporal.address=127.0.0.1:1,scaleDownNamespaces={default}")
+		"--set", "image="+WorkerImage+",replicas=0,settings.temporal.address=127.0.0.1:1,scaleDownNamespaces={default}")
 	require.NoError(tb, err, output)
 	c.Worker = c.AccessOf(tb, Release)
 	Permissions.grant(c.Granted(tb)...)

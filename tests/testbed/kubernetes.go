@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -25,6 +26,7 @@ type Cluster struct {
 	// Client is the administrator's. It speaks protobuf, and has no rate limit.
 	Client kubernetes.Interface
 
+	dynamic dynamic.Interface
 	// recorder is nil in a benchmark, whose figures it would spoil.
 	recorder *recorder
 }
@@ -34,10 +36,18 @@ func Kubernetes(tb testing.TB) *Cluster {
 	tb.Helper()
 	// The other controllers would remove nodes that send no heartbeat, pods
 	// whose owner does not exist, and volume attachments that a test has made.
-	return startControlPlane(tb, "--controllers=disruption-controller,serviceaccount-controller")
+	return startWithoutKubelets(tb, "--controllers=disruption-controller,serviceaccount-controller")
 }
 
-func startControlPlane(tb testing.TB, controllerFlags ...string) *Cluster {
+func startWithoutKubelets(tb testing.TB, controllerFlags ...string) *Cluster {
+	tb.Helper()
+	// That plugin taints each new node as not ready, and no controller is here to lift the taint.
+	c := startControlPlane(tb, FreePort(tb), []string{"--disable-admission-plugins=TaintNodesByCondition"}, controllerFlags)
+	startKubelet(tb, c.Client)
+	return c
+}
+
+func startControlPlane(tb testing.TB, port string, apiFlags, controllerFlags []string) *Cluster {
 	tb.Helper()
 	etcd, apiServer, controllers := Program(tb, "etcd"), Program(tb, "kube-apiserver"), Program(tb, "kube-controller-manager")
 	var audit *auditLog
@@ -45,7 +55,7 @@ func startControlPlane(tb testing.TB, controllerFlags ...string) *Cluster {
 	if _, timed := tb.(*testing.B); !timed {
 		audit, auditFlags = newAuditLog(tb)
 	}
-	c := connect(tb, startAPIServer(tb, apiServer, startEtcd(tb, etcd), auditFlags))
+	c := connect(tb, startAPIServer(tb, apiServer, startEtcd(tb, etcd), port, append(auditFlags, apiFlags...)))
 	await(tb, "the API server", func() error {
 		return c.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(tb.Context()).Error()
 	})
@@ -53,10 +63,10 @@ func startControlPlane(tb testing.TB, controllerFlags ...string) *Cluster {
 		tb.Cleanup(func() { audit.checkUse(tb) }) // By then the record has stopped reading the log.
 		c.startRecord(tb, audit)
 	}
-	Start(tb, Env(tb), "", controllers, append(controllerFlags, "--kubeconfig="+c.Admin.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
+	Start(tb, Env(tb), "", controllers, append(controllerFlags, "--kubeconfig="+c.Admin.Kubeconfig,
+		"--root-ca-file="+c.Admin.Config.CAFile, "--leader-elect=false", "--secure-port=0")...)
 	c.installChart(tb)
 	c.awaitServiceAccount(tb, metav1.NamespaceDefault)
-	startKubelet(tb, c.Client)
 	return c
 }
 
@@ -79,8 +89,8 @@ func startEtcd(tb testing.TB, program string) (url string) {
 	return url
 }
 
-// startAPIServer returns an administrator's kubeconfig.
-func startAPIServer(tb testing.TB, program, etcdURL string, flags []string) clientcmdapi.Config {
+// startAPIServer returns an administrator's kubeconfig. The flags have the last word.
+func startAPIServer(tb testing.TB, program, etcdURL, port string, flags []string) clientcmdapi.Config {
 	tb.Helper()
 	dir, token := tb.TempDir(), rand.Text()
 	keyFile, tokenFile := filepath.Join(dir, "accounts.key"), filepath.Join(dir, "tokens.csv")
@@ -89,15 +99,14 @@ func startAPIServer(tb testing.TB, program, etcdURL string, flags []string) clie
 	require.NoError(tb, os.WriteFile(keyFile, key, 0o600))
 	require.NoError(tb, os.WriteFile(tokenFile, []byte(token+",admin,admin,system:masters\n"), 0o600))
 
-	port := FreePort(tb)
 	url := "https://127.0.0.1:" + port
-	Start(tb, Env(tb), port, program, append(flags, "--etcd-servers="+etcdURL, "--cert-dir="+dir,
-		"--bind-address=127.0.0.1", "--secure-port="+port, "--advertise-address=127.0.0.1",
+	Start(tb, Env(tb), port, program, append([]string{
+		"--etcd-servers=" + etcdURL, "--cert-dir=" + dir,
+		"--bind-address=127.0.0.1", "--secure-port=" + port, "--advertise-address=127.0.0.1",
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
-		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC",
-		"--service-account-issuer="+url, "--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile,
-		// It taints each new node as not ready, and no controller is here to lift that.
-		"--disable-admission-plugins=TaintNodesByCondition")...)
+		"--token-auth-file=" + tokenFile, "--authorization-mode=RBAC",
+		"--service-account-issuer=" + url, "--service-account-key-file=" + keyFile, "--service-account-signing-key-file=" + keyFile,
+	}, flags...)...)
 
 	const name = "testbed"
 	return clientcmdapi.Config{
@@ -115,7 +124,9 @@ func connect(tb testing.TB, kubeconfig clientcmdapi.Config) *Cluster {
 	unlimited.QPS, unlimited.ContentType = -1, runtime.ContentTypeProtobuf
 	client, err := kubernetes.NewForConfig(unlimited)
 	require.NoError(tb, err)
-	return &Cluster{Admin: admin, Client: client}
+	untyped, err := dynamic.NewForConfig(unlimited)
+	require.NoError(tb, err)
+	return &Cluster{Admin: admin, Client: client, dynamic: untyped}
 }
 
 // await waits until check passes, and otherwise fails with its last error.

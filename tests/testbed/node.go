@@ -2,23 +2,15 @@ package testbed
 
 import (
 	"context"
-	"errors"
-	"io"
 	"net/netip"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 )
 
 const nodeName = "stand-in"
@@ -30,7 +22,6 @@ const nodeName = "stand-in"
 type Node struct {
 	*Cluster
 	tb      testing.TB
-	dynamic dynamic.Interface
 	dir     string
 	env     []string
 	address netip.Addr
@@ -65,16 +56,11 @@ func KubernetesWithNode(tb testing.TB) *Node {
 		Skipped.Store(true)
 		tb.Skip("each pod needs a loopback address of its own, as on Linux")
 	}
-	cluster := startControlPlane(tb,
+	cluster := startWithoutKubelets(tb,
 		"--controllers=disruption-controller,serviceaccount-controller,statefulset-controller,job-controller,"+
 			"persistentvolumeclaim-protection-controller,endpointslice-controller",
 		"--kube-api-qps=1000", "--kube-api-burst=2000", "--concurrent-statefulset-syncs=20", "--concurrent-service-endpoint-syncs=20")
-	unlimited := rest.CopyConfig(cluster.Admin.Config)
-	unlimited.QPS = -1
-	client, err := dynamic.NewForConfig(unlimited)
-	require.NoError(tb, err)
-
-	n := &Node{Cluster: cluster, tb: tb, dynamic: client, dir: tb.TempDir(), env: Env(tb), namespaces: map[string]*namespace{}}
+	n := &Node{Cluster: cluster, tb: tb, dir: tb.TempDir(), env: Env(tb), namespaces: map[string]*namespace{}}
 	tb.Cleanup(n.running.Wait)
 	n.register(n.serveLogs())
 	n.startClaims()
@@ -124,25 +110,4 @@ func (n *Node) Namespace(tb testing.TB) string {
 	n.grantScaleDowns(tb, created.Name)
 	n.awaitServiceAccount(tb, created.Name)
 	return created.Name
-}
-
-// Apply creates the objects of a multi-document YAML in a namespace, whichever they name themselves.
-func (n *Node) Apply(tb testing.TB, namespace, yaml string) {
-	tb.Helper()
-	for documents := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(yaml)); ; {
-		var object unstructured.Unstructured
-		err := documents.Decode(&object.Object)
-		if errors.Is(err, io.EOF) {
-			return
-		}
-		require.NoError(tb, err)
-		if len(object.Object) == 0 {
-			continue
-		}
-		object.SetNamespace(namespace)
-		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-		_, err = n.dynamic.Resource(resource).Namespace(namespace).Create(tb.Context(), &object,
-			metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
-		require.NoError(tb, err)
-	}
 }

@@ -3,8 +3,10 @@ package testbed
 import (
 	"context"
 	"errors"
+	"io"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -12,9 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // AddNode registers an instance as a ready node, named "node-" and its id. Whatever the edits make
@@ -116,4 +121,25 @@ func (c *Cluster) BudgetOf(tb testing.TB, app string) string {
 	i := slices.IndexFunc(budgets.Items, func(budget policyv1.PodDisruptionBudget) bool { return budget.GenerateName == app+"-" })
 	require.NotEqual(tb, -1, i, "%s has no disruption budget", app)
 	return budgets.Items[i].Name
+}
+
+// Apply creates the objects of a multi-document YAML in a namespace, whichever they name themselves.
+func (c *Cluster) Apply(tb testing.TB, namespace, yaml string) {
+	tb.Helper()
+	for documents := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(yaml)); ; {
+		var object unstructured.Unstructured
+		err := documents.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		require.NoError(tb, err)
+		if len(object.Object) == 0 {
+			continue
+		}
+		object.SetNamespace(namespace)
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		_, err = c.dynamic.Resource(resource).Namespace(namespace).Create(tb.Context(), &object,
+			metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+		require.NoError(tb, err)
+	}
 }

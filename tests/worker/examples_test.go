@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/roll"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/tests/rig"
 )
@@ -25,6 +26,11 @@ func TestTheExamplesRun(t *testing.T) {
 			id := r.Listening().Managed(sandbox.Instance{})
 			r.Host(id)
 			return []string{"i-0a1b2c3d4e5f67890", id}
+		}},
+		"roll.yaml": {roll.Rolled, func(r *rig.Rig) []string {
+			r.NodeGroup([]string{rig.ZoneA})
+			r.Release(rig.NewImage)
+			return []string{"eks-general", rig.Group}
 		}},
 		"deploy.yaml": {core.Deployed, func(r *rig.Rig) []string {
 			r.WithService(2, sandbox.Service{Desired: 2})

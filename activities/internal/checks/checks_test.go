@@ -8,12 +8,16 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/activitytest"
 	"github.com/interlock-ops/interlock/activities/internal/clients"
+	"github.com/interlock-ops/interlock/activities/internal/kube"
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/checks"
@@ -121,4 +125,25 @@ func TestALimitThatIsTightenedStopsARunningCheck(t *testing.T) {
 
 	assert.Equal(t, core.Blocked, read(t, set, config.Check{HTTP: &config.HTTPCheck{Endpoint: endpoint}}).State)
 	assert.Zero(t, asked.Load())
+}
+
+func TestAJobThatCannotBeReadDoesNotPass(t *testing.T) {
+	const complete = `{"kind": "Job", "apiVersion": "batch/v1", "metadata": {"name": "check", "uid": "1", "resourceVersion": "1"},
+		"status": {"conditions": [{"type": "Complete", "status": "True"}]}}`
+	readFrom := func(status int, body string) core.Verdict {
+		server := serve(t, func(w http.ResponseWriter, request *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			replying(status, body)(w, request)
+		})
+		cluster, err := kube.New(kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), time.Second)
+		require.NoError(t, err)
+		set := activitytest.NewScene(t).Set
+		set.Cluster = cluster
+		return read(t, set, config.Check{Job: []byte(`{"namespace": "ops", "containers": [{"name": "smoke", "image": "smoke"}]}`)})
+	}
+	require.Equal(t, core.Met, readFrom(http.StatusOK, complete).State)
+	assert.NotEqual(t, core.Met, readFrom(http.StatusInternalServerError, complete).State)
+	assert.NotEqual(t, core.Met, readFrom(http.StatusForbidden, "").State)
+	assert.NotEqual(t, core.Met, readFrom(http.StatusOK, "").State)
+	assert.NotEqual(t, core.Met, readFrom(http.StatusOK, `{"kind": "Job", "apiVersion": "batch/v1"}`).State)
 }

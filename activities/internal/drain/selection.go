@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // FindNodes turns the names and the selector that a person has typed into instances.
@@ -23,6 +25,9 @@ func (a *Activities) FindNodes(ctx context.Context, query drain.NodeQuery) (drai
 		} else {
 			nodeNames = append(nodeNames, name)
 		}
+	}
+	if err := a.addCordons(ctx, found.Instances); err != nil {
+		return drain.FoundNodes{}, err
 	}
 	nodes, refusal, err := a.selectNodes(ctx, nodeNames, query.Selector)
 	if err != nil || refusal != "" {
@@ -42,34 +47,51 @@ func (a *Activities) FindNodes(ctx context.Context, query drain.NodeQuery) (drai
 			return drain.FoundNodes{Refusal: "no region is known for " + instance.InstanceID + "; give --region"}, nil
 		}
 	}
-	return a.confirmIDs(ctx, found)
+	return a.addStates(ctx, found)
 }
 
-// confirmIDs refuses a mistyped instance id at once. A drain would first wait for EC2 to list it.
-func (a *Activities) confirmIDs(ctx context.Context, found drain.FoundNodes) (drain.FoundNodes, error) {
-	var ids []string
+// addStates refuses a mistyped instance id at once. A drain would first wait for EC2 to list it.
+func (a *Activities) addStates(ctx context.Context, found drain.FoundNodes) (drain.FoundNodes, error) {
+	idsByRegion := map[string][]string{}
 	for _, instance := range found.Instances {
-		if instance.Node == "" {
-			ids = append(ids, instance.InstanceID)
+		idsByRegion[instance.Region] = append(idsByRegion[instance.Region], instance.InstanceID)
+	}
+	listed := map[string]observed.Instance{}
+	for region, ids := range idsByRegion {
+		instances, err := a.Account.Region(region).Instances(ctx, ids)
+		if err != nil {
+			return drain.FoundNodes{}, err
 		}
+		maps.Copy(listed, instances)
 	}
-	if len(ids) == 0 {
-		return found, nil
-	}
-	// Those that were named by id come first, and are all in one region.
-	region := found.Instances[0].Region
-	listed, err := a.Account.Region(region).Instances(ctx, ids)
-	if err != nil {
-		return drain.FoundNodes{}, err
-	}
-	for i, id := range ids {
-		instance, exists := listed[id]
-		if !exists {
-			return drain.FoundNodes{Refusal: "EC2 lists no instance " + id + " in " + region}, nil
+	for i, wanted := range found.Instances {
+		instance, exists := listed[wanted.InstanceID]
+		if !exists && wanted.Node == "" {
+			return drain.FoundNodes{Refusal: "EC2 lists no instance " + wanted.InstanceID + " in " + wanted.Region}, nil
 		}
 		found.Instances[i].Down = !instance.Up()
 	}
 	return found, nil
+}
+
+// addCordons is for instances that were given by id, which may be nodes all the same.
+func (a *Activities) addCordons(ctx context.Context, instances []drain.FoundInstance) error {
+	if a.Cluster == nil || len(instances) == 0 {
+		return nil
+	}
+	nodes, err := a.Cluster.SelectNodes(ctx, "")
+	if err != nil {
+		return err
+	}
+	cordoned := map[string]bool{}
+	for _, node := range nodes {
+		instance, _ := drain.InstanceOfNode(node.Name, node.ProviderID)
+		cordoned[instance.InstanceID] = cordoned[instance.InstanceID] || node.Unschedulable
+	}
+	for i, instance := range instances {
+		instances[i].Cordoned = cordoned[instance.InstanceID]
+	}
+	return nil
 }
 
 const noCluster = "the worker has no Kubernetes cluster in which to find %.80q; give instance ids, such as i-0a1b2c3d"

@@ -36,3 +36,16 @@ func TestAnOldFleetMakesNoRoomWhileACheckFails(t *testing.T) {
 	view.Checks = new(core.Pendingf("CheckUnknown", "one has no result"))
 	assert.Empty(t, PlanRemoval(view, nil).Submit)
 }
+
+func TestAJobRunsAgainWheneverAnOldInstanceHasGone(t *testing.T) {
+	occasionWith := func(ids ...string) string {
+		old := launchedInTurn(spotPool(3, 3), ids...)
+		old.Seen.Condition = Retiring
+		old.SendCancel(now, true)
+		occasion, due := View{Members: []*MemberView{old}}.ChecksDue("hash", core.Metf("it is ready"))
+		require.True(t, due)
+		return occasion
+	}
+	assert.Equal(t, occasionWith("i-1", "i-2"), occasionWith("i-2", "i-1"))
+	assert.NotEqual(t, occasionWith("i-1", "i-2"), occasionWith("i-2"))
+}

@@ -103,7 +103,7 @@ func TestTheChartEmptiesAWarnedNodeThatAWorkerRunsOn(t *testing.T) {
 	s := newChartSite(t)
 	box := s.newInbox()
 	node := s.readyPods(testbed.Release, "")[0].Spec.NodeName
-	s.cluster.Apply(t, namespace, fmt.Sprintf(politeWorkload, node, testbed.Busybox, box.url))
+	s.cluster.Create(t, namespace, fmt.Sprintf(politeWorkload, node, testbed.Busybox, box.url))
 	pod := s.awaitPods(namespace, "app=web", 1)[0]
 	require.Equal(t, node, pod.Spec.NodeName)
 
@@ -139,7 +139,7 @@ func TestTheChartScalesDownASetOnLocalVolumes(t *testing.T) {
 	box := s.newInbox()
 	var leaving []string
 	for ordinal, member := range s.Cloud.Members(rig.Group) {
-		s.cluster.Apply(t, "", fmt.Sprintf(localVolume, ordinal, member.ID))
+		s.cluster.Create(t, "", fmt.Sprintf(localVolume, ordinal, member.ID))
 		for n := range messagesEach {
 			message := fmt.Sprintf("message-%d-%d", ordinal, n)
 			require.NoError(t, os.WriteFile(filepath.Join(s.cluster.Machine(member.ID).Disk, message), []byte(message), 0o600))
@@ -148,7 +148,7 @@ func TestTheChartScalesDownASetOnLocalVolumes(t *testing.T) {
 			}
 		}
 	}
-	s.cluster.Apply(t, namespace, strings.NewReplacer("replicas: 0", "replicas: 3",
+	s.cluster.Create(t, namespace, strings.NewReplacer("replicas: 0", "replicas: 3",
 		"image: broker", "image: "+testbed.Busybox+`, command: [sh, -c, "trap exit TERM; sleep infinity & wait"]`).Replace(rig.SetTemplate))
 	s.awaitPods(namespace, "app=broker", 3)
 

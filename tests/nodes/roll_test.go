@@ -100,7 +100,7 @@ func TestARollKeepsEveryBudget(t *testing.T) {
 	s.awaitNodes(len(zones))
 	var pollers []*poller
 	for kind, app := range map[string]string{"Deployment": "web", "StatefulSet": "db"} {
-		s.cluster.Apply(t, namespace, fmt.Sprintf(workload, kind, app, replicas, minAvailable, testbed.Busybox))
+		s.cluster.Create(t, namespace, fmt.Sprintf(workload, kind, app, replicas, minAvailable, testbed.Busybox))
 		pollers = append(pollers, &poller{site: s, app: app})
 	}
 	s.awaitPods(namespace, "app", 2*replicas)

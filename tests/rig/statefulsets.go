@@ -71,7 +71,7 @@ spec: {clusterIP: None, selector: {app: broker}, ports: [{port: 61616}]}
 // Brokers creates the set, with each pair's first text replaced by its second, and gives each broker 100 messages.
 func (r SetRig) Brokers(replicas int, pairs ...string) {
 	r.Helper()
-	r.Kubelet.Apply(r, r.Namespace, strings.NewReplacer(append(pairs, "replicas: 0", fmt.Sprint("replicas: ", replicas))...).Replace(SetTemplate))
+	r.Kubelet.Create(r, r.Namespace, strings.NewReplacer(append(pairs, "replicas: 0", fmt.Sprint("replicas: ", replicas))...).Replace(SetTemplate))
 	r.AwaitReady(replicas)
 	pods, err := r.Kubelet.Client.CoreV1().Pods(r.Namespace).List(r.Context(), metav1.ListOptions{LabelSelector: "app=broker"})
 	require.NoError(r, err)

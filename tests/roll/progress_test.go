@@ -29,7 +29,7 @@ func TestProgressShowsInTheWebUIAndOnATerminal(t *testing.T) {
 	require.NoError(t, answer.Get(&metadata))
 	assert.Regexp(t, `\| us\S+1a \| 1 \| 0 \| 0 \|\n\| us\S+1b \| 0 \| 0 \| 1 \|`, metadata.GetCurrentDetails())
 
-	command := exec.CommandContext(t.Context(), "interlock", "approve", r.ID)
+	command := exec.CommandContext(t.Context(), "interlock", "approve", r.ID, "--wait")
 	command.Env = r.Env("TERM=xterm", "NO_COLOR=1")
 	screen, err := pty.Start(command)
 	require.NoError(t, err)

@@ -34,7 +34,7 @@ func TestActiveMQLosesNoMessage(t *testing.T) {
 	r.Witness = &rig.Witness{Rig: r.Rig, Cluster: r.Kubelet.Cluster, Namespace: r.Namespace}
 	r.Witness.Asked("delete", true)
 	defer r.Witness.Check()
-	r.Kubelet.Apply(t, r.Namespace, r.manifest())
+	r.Kubelet.Create(t, r.Namespace, r.manifest())
 	d := r.UseDev(append(r.Cloud.Env(), "KUBECONFIG="+r.Kubelet.Worker.Kubeconfig)...)
 	sent := r.spread(messages, brokers)
 

@@ -329,7 +329,7 @@ func anotherPodsWritesVoidTheProof(r rig.SetRig) {
 	r.Submit(r.To(1).With("volumes", "snapshot"))
 	r.Await(core.Waiting, core.SnapshotPending)
 	r.StopWorker()
-	r.Kubelet.Apply(r, r.Namespace, `{apiVersion: v1, kind: Pod, metadata: {name: restore}, spec: {restartPolicy: Never,
+	r.Kubelet.Create(r, r.Namespace, `{apiVersion: v1, kind: Pod, metadata: {name: restore}, spec: {restartPolicy: Never,
   containers: [{name: a, image: a, command: [touch, /mnt/data/message-restored], volumeMounts: [{name: v, mountPath: /mnt/data}]}],
   volumes: [{name: v, persistentVolumeClaim: {claimName: data-broker-1}}]}}`)
 	r.Eventually("the other pod to end", func() bool { return r.PodOf("restore").Status.Phase == corev1.PodSucceeded })
@@ -408,7 +408,7 @@ const secondTemplate = "  volumeClaimTemplates:\n    - {metadata: {name: logs}, 
 
 func templatesStartAndLookAlikes(r rig.SetRig) {
 	const ours = "{app: broker}"
-	r.Kubelet.Apply(r, r.Namespace, claimNamed("data-broker-07", ours)+claimNamed("data-broker-7-old", ours)+claimNamed("data-broker-x-7", ours)+
+	r.Kubelet.Create(r, r.Namespace, claimNamed("data-broker-07", ours)+claimNamed("data-broker-7-old", ours)+claimNamed("data-broker-x-7", ours)+
 		claimNamed("data-broker-8", "{app: other}")+claimNamed("data-broker-2", ours)+claimNamed("logs-broker-2", ours))
 	r.Brokers(2, "  volumeClaimTemplates:", secondTemplate, "serviceName: broker", "serviceName: broker\n  ordinals: {start: 5}",
 		"      containers:", "      tolerations: [{key: brokers, operator: Exists}]\n      securityContext: {fsGroup: 185}\n      containers:")
@@ -434,7 +434,7 @@ func claimsInDoubtHalt(r rig.SetRig) {
 		return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: a, image: a}], volumes: [{name: v, persistentVolumeClaim: {claimName: %s}}]}}\n", pod, claim)
 	}
 	rival := strings.NewReplacer("{name: broker}\nspec:\n  replicas: 0", "{name: b-broker}\nspec:\n  replicas: 0", "name: data", "name: a").Replace(strings.Split(rig.SetTemplate, "---")[0])
-	r.Kubelet.Apply(r, r.Namespace, claimNamed("data-broker-4", ours)+
+	r.Kubelet.Create(r, r.Namespace, claimNamed("data-broker-4", ours)+
 		claimNamed("data-broker-3", ours)+claimNamed("a-b-broker-3", ours)+mounting("backup", "data-broker-3")+
 		claimNamed("data-broker-2", ours)+claimNamed("a-b-broker-2", ours)+mounting("broker-2", "data-broker-2"))
 	r.StartWorker()
@@ -444,7 +444,7 @@ func claimsInDoubtHalt(r rig.SetRig) {
 	assert.Equal(r, core.ClaimMissing, apply(r, rig.ExitHalted, r.To(-1).With("timeout", "1s")).Reason)
 	assert.Contains(r, passOver().Message, "the pod backup has data-broker-3 mounted")
 	assert.Equal(r, core.ForeignPod, passOver().Reason)
-	r.Kubelet.Apply(r, r.Namespace, rival)
+	r.Kubelet.Create(r, r.Namespace, rival)
 	deletePod(r, "broker-2")
 	r.Eventually("the pod to go", func() bool { return r.PodOf("broker-2") == nil })
 	assert.Contains(r, r.Control(rig.ExitHalted, "retry").Message, "the StatefulSet b-broker also names a claim a-b-broker-2")

@@ -85,12 +85,12 @@ func TestNode(t *testing.T) {
 	t.Run("a claim's data outlives its pod, and its snapshot outlives it", func(t *testing.T) {
 		t.Parallel()
 		ctx, namespace := t.Context(), node.Namespace(t)
-		node.Apply(t, namespace, store)
+		node.Create(t, namespace, store)
 		awaitPod(t, namespace, "store-0", ready)
 		folder := node.Folder(t, namespace, "data-store-0")
 
 		release := node.HoldSnapshots(namespace)
-		node.Apply(t, namespace, snapshot)
+		node.Create(t, namespace, snapshot)
 		node.KillContainers(t, namespace, "store-0")
 		pod := awaitPod(t, namespace, "store-0", func(pod *corev1.Pod) bool {
 			starts, _ := os.ReadFile(filepath.Join(folder, "starts"))
@@ -115,7 +115,7 @@ func TestNode(t *testing.T) {
 		t.Parallel()
 		ctx, namespace := t.Context(), node.Namespace(t)
 		pods := node.Client.CoreV1().Pods(namespace)
-		node.Apply(t, namespace, mishaps)
+		node.Create(t, namespace, mishaps)
 
 		assert.EqualValues(t, 3, awaitPod(t, namespace, "fails", failed).Status.ContainerStatuses[0].State.Terminated.ExitCode)
 		log, err := pods.GetLogs("fails", &corev1.PodLogOptions{TailLines: new(int64(1))}).DoRaw(ctx)

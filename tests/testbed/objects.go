@@ -123,8 +123,8 @@ func (c *Cluster) BudgetOf(tb testing.TB, app string) string {
 	return budgets.Items[i].Name
 }
 
-// Apply creates the objects of a multi-document YAML in a namespace, whichever they name themselves.
-func (c *Cluster) Apply(tb testing.TB, namespace, yaml string) {
+// Create makes the objects of a multi-document YAML in a namespace, whichever they name themselves.
+func (c *Cluster) Create(tb testing.TB, namespace, yaml string) {
 	tb.Helper()
 	for documents := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(yaml)); ; {
 		var object unstructured.Unstructured

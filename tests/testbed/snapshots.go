@@ -59,7 +59,7 @@ func (n *Node) SnapshotFolder(tb testing.TB, namespace, snapshot string) (folder
 }
 
 func (n *Node) startSnapshots() {
-	n.Apply(n.tb, metav1.NamespaceNone, snapshotDefinition)
+	n.Create(n.tb, metav1.NamespaceNone, snapshotDefinition)
 	snapshots := n.dynamic.Resource(volumeSnapshots)
 	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return snapshots.List(ctx, options)

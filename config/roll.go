@@ -240,6 +240,10 @@ func (r *Roll) checkAction(v decode.Value) {
 
 func (r *Roll) checkPace(v decode.Value) {
 	full := r.WithDefaults()
+	if r.InPlace() && full.MaxUnavailable.isNone() {
+		v.Get("maxUnavailable").Faultf("must be above 0 for a roll in place, which takes each instance out of service")
+		return
+	}
 	full.Pace().check(v)
 	if r.InPlace() && !r.MaxSurge.isNone() {
 		v.Get("maxSurge").Faultf("must be 0 for a roll in place, which launches nothing")

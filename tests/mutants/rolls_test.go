@@ -38,6 +38,10 @@ var rolls = []mutant{{
 	from: "p.awaitWindow, p.awaitOthers, ", to: "p.awaitWindow, ",
 	caughtBy: "TestAnInstanceIsDrainedOnlyWhileAllOthersServe",
 }, {
+	name: "passes a canary that keeps dying", file: "internal/domain/roll/canary.go",
+	from: "if canary.Losses < mostSetbacks {", to: "if true {",
+	caughtBy: "TestACanaryThatHasGoneHasProvedNothing",
+}, {
 	name: "takes an instance that is not listed for up to date", file: "internal/domain/roll/batch.go",
 	from: "firstOf(p.confirmSizes, p.awaitListing)", to: "p.confirmSizes()",
 	caughtBy: "TestAnInstanceThatEC2DoesNotListIsNotTakenForUpToDate",

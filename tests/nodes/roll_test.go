@@ -60,7 +60,8 @@ type poller struct {
 func (p *poller) run(ctx context.Context) {
 	for ticks := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-ticks {
 		pods, err := p.cluster.Client.CoreV1().Pods(namespace).List(p.Context(), metav1.ListOptions{LabelSelector: "app=" + p.app})
-		if !assert.NoError(p, err) {
+		if err != nil {
+			p.Error(err)
 			return
 		}
 		var answers atomic.Int32

@@ -34,7 +34,7 @@ func TestTheSizeThatSomebodyElseSetsStands(t *testing.T) {
 			r.Cloud.AgeAll()
 			release()
 
-			awaitOutcome(r, 0)
+			awaitSuccess(r)
 			assert.Equal(t, desired, r.Cloud.Group(rig.Group).Desired)
 			assert.Len(t, r.Layout(), desired)
 			assert.False(t, hasImage(r, rig.OldImage))
@@ -54,7 +54,7 @@ func TestTheOwnersMaximumAndProcessesStand(t *testing.T) {
 	})
 	r.Eventually("the tag to be back", func() bool { return r.Cloud.Group(rig.Group).Tags["interlock:roll"] != "" })
 	release()
-	awaitOutcome(r, 0)
+	awaitSuccess(r)
 	assert.Equal(t, 7, r.Cloud.Group(rig.Group).Max)
 	r.Finish()
 }
@@ -79,7 +79,7 @@ func TestASpotInterruptionInMidRoll(t *testing.T) {
 			release()
 			r.Cloud.Interrupt(doomed)
 
-			awaitOutcome(r, 0)
+			awaitSuccess(r)
 			r.AssertRolled(rig.NewImage, a, b)
 			assertNonePicked(r)
 			r.Finish()
@@ -119,7 +119,7 @@ func TestAShortageOfCapacityIsWaitedOut(t *testing.T) {
 	r.Submit(r.Roll())
 	assert.Contains(t, r.Await(core.Waiting, roll.LaunchFailed).Message, "InsufficientInstanceCapacity")
 	r.Cloud.SetZoneDry(a, false)
-	awaitOutcome(r, 0)
+	awaitSuccess(r)
 	r.AssertRolled(rig.NewImage, a, b)
 	r.Finish()
 }
@@ -185,7 +185,7 @@ func TestTwoRollsDoNotShareAGroup(t *testing.T) {
 	assert.Equal(t, roll.GroupContested, status.Reason)
 	assert.Contains(t, status.Message, "roll=general")
 	release()
-	awaitOutcome(r, 0)
+	awaitSuccess(r)
 	r.Finish()
 }
 
@@ -254,7 +254,7 @@ func TestAnInstanceWhoseSuccessorGoesIsPutBack(t *testing.T) {
 	r.AwaitHost(old[0], "ACTIVE")
 	r.Cloud.EditTask(task, func(task *sandbox.Task) { task.Desired, task.Last = "STOPPED", "STOPPED" })
 	r.Cloud.SetZoneDry(a, false)
-	awaitOutcome(r, 0)
+	awaitSuccess(r)
 	r.AssertRolled(rig.NewImage, a)
 	r.Finish()
 }

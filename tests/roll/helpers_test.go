@@ -79,9 +79,9 @@ func newest(r *rig.Rig) sandbox.Instance {
 	return members[len(members)-1]
 }
 
-func awaitOutcome(r *rig.Rig, exit int) core.Status {
+func awaitSuccess(r *rig.Rig) core.Status {
 	r.Helper()
-	return rig.Decode[core.Status](r, r.Interlock(exit, "wait", r.ID, "-o", "json").Stdout)
+	return rig.Decode[core.Status](r, r.Interlock(0, "wait", r.ID, "-o", "json").Stdout)
 }
 
 // restartSweeping gives the rig a worker that sweeps often.

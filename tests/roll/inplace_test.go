@@ -142,3 +142,18 @@ func TestNoInstanceReturnsWhileItsCommandsRun(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAbortHaltsWhileTheCommandsAreOverdue(t *testing.T) {
+	r := rig.New(t)
+	id := inPlace(r, in(a))[0]
+	var ended atomic.Bool
+	onPatch(r, func() sandbox.Result { return sandbox.Result{Hold: !ended.Load()} })
+	r.Submit(r.Roll().With("commands", "[dnf -y upgrade]").With("commandTimeout", "1s").With("ready", soon))
+	r.Await(core.Waiting, core.CommandRunning)
+
+	assert.Contains(t, r.Control(rig.ExitHalted, "abort").Message, "goes back in service once")
+	require.Equal(t, "unused", targetState(r, id))
+	ended.Store(true)
+	r.Await(core.Aborted, core.AbortRequested)
+	assert.NotEqual(t, "unused", targetState(r, id))
+}

@@ -67,7 +67,7 @@ func TestARollOnMoto(t *testing.T) {
 	r.Eventually("the surge", func() bool { return strings.Contains(r.History(), "had workers launch") })
 	dev.Kill()
 	dev.Start(r)
-	assert.Equal(t, "replaced 2 instances in 1 zone", awaitOutcome(r, 0).Message)
+	assert.Equal(t, "replaced 2 instances in 1 zone", awaitSuccess(r).Message)
 
 	ids, desired, most, tags := describe()
 	assert.Equal(t, []int{2, 2, 2, 0}, []int{len(ids), desired, most, tags})

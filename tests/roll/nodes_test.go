@@ -133,6 +133,6 @@ func aRebootWaitsForTheKubelet(p pool) {
 		require.True(p, p.pinned(id))
 		p.PatchNode(id, `{"status": {"nodeInfo": {"bootID": "second"}}}`, "status")
 	}
-	awaitOutcome(p.Rig, 0)
+	awaitSuccess(p.Rig)
 	assert.Equal(p, []bool{true, false}, []bool{p.pinned(p.old[0]), p.pinned(p.old[1])}, "only the user's own annotation stays")
 }

@@ -39,7 +39,7 @@ func TestARollGoesZoneByZoneAfterItsCanary(t *testing.T) {
 	require.Equal(t, old[1:2], terminated(r))
 
 	r.Shell(r.Suggested(status.Next, "approve"))
-	status = awaitOutcome(r, 0)
+	status = awaitSuccess(r)
 	assert.Equal(t, "replaced 4 instances in 2 zones", status.Message)
 	assert.Equal(t, []string{old[1], old[3], old[0], old[2]}, terminated(r))
 	r.AssertRolled(rig.NewImage, a, a, b, b)
@@ -218,7 +218,7 @@ func TestNoInstanceIsDrainedWhileACheckFailsWithItsReplacement(t *testing.T) {
 	require.Zero(t, r.Cloud.Record().Count("DeregisterTargets"))
 	assert.Contains(t, r.Interlock(rig.ExitInvalid, "approve", r.ID).Stderr, "not waiting for an approval")
 	release()
-	awaitOutcome(r, 0)
+	awaitSuccess(r)
 	r.Finish()
 }
 

@@ -1,6 +1,7 @@
 package roll
 
 import (
+	"slices"
 	"time"
 
 	"github.com/interlock-ops/interlock/internal/core"
@@ -17,22 +18,32 @@ func (p *planner) proveCanary() *Step {
 	if !p.canaryIsDue() {
 		return nil
 	}
-	if step := firstOf(p.bake, p.awaitApproval, p.awaitHealth); step != nil {
+	if step := p.bake(); step != nil || !p.Pass.Canary.Baked {
+		return step
+	}
+	if step := firstOf(p.awaitApproval, p.awaitHealth); step != nil {
 		return step
 	}
 	p.Pass.Canary = Canary{Passed: true}
 	return nil
 }
 
-// bake starts again whenever the canary or a check falters.
+// bake starts again whenever the canary or a check falters. If it returns nil unbaked, the roll needs another canary.
 func (p *planner) bake() *Step {
 	canary := &p.Pass.Canary
 	if canary.Baked {
 		return nil
 	}
+	if step := p.forgetLostCanaries(); step != nil {
+		return step
+	}
 	if canary.BakingSince.IsZero() {
 		if step := p.awaitHealth(); step != nil {
 			return step
+		}
+		if p.addSubstitutes(); len(canary.InstanceIDs) < *p.spec.Canary.Instances {
+			canary.Rolled = len(canary.InstanceIDs)
+			return nil
 		}
 	}
 	if step := firstOf(p.awaitCanary, p.awaitChecks); step != nil {
@@ -40,7 +51,7 @@ func (p *planner) bake() *Step {
 		return step
 	}
 	if canary.BakingSince.IsZero() {
-		canary.BakingSince = p.Clock.Now
+		canary.BakingSince, p.advanced = p.Clock.Now, true
 	}
 	end := canary.BakingSince.Add(time.Duration(p.spec.Canary.Bake))
 	if p.Clock.Now.Before(end) {
@@ -52,13 +63,37 @@ func (p *planner) bake() *Step {
 	return p.awaitChecks()
 }
 
-// awaitCanary passes over one that has gone, as a spot instance may. Its group has to make up for it afterwards.
+// forgetLostCanaries allows for a spot interruption, but not for an image whose instances keep dying.
+func (p *planner) forgetLostCanaries() *Step {
+	canary := &p.Pass.Canary
+	if lost := slices.DeleteFunc(slices.Clone(canary.InstanceIDs), p.isMember); len(lost) > 0 {
+		p.note(core.EventNoticed, nil, "the canary %s has gone, so the bake starts again", core.Some(lost))
+		canary.InstanceIDs = slices.DeleteFunc(canary.InstanceIDs, func(id string) bool { return !p.isMember(id) })
+		canary.Losses++
+		canary.BakingSince = time.Time{}
+	}
+	if canary.Losses < mostSetbacks {
+		return nil
+	}
+	verdict := core.Blockedf(core.NotServing, "the canary has gone %d times before the end of its bake", canary.Losses)
+	return p.await(stepLaunch, verdict.WithRemedy(p.servingRemedy()))
+}
+
+// addSubstitutes fills the canary up with new instances that a group has launched by itself.
+func (p *planner) addSubstitutes() {
+	canary := &p.Pass.Canary
+	for _, m := range p.Members {
+		isNew := !p.spec.InPlace() && m.Launched.After(p.Pass.Newest) && p.outdated(m) == ""
+		if isNew && len(canary.InstanceIDs) < *p.spec.Canary.Instances && !slices.Contains(canary.InstanceIDs, m.ID) {
+			canary.InstanceIDs = append(canary.InstanceIDs, m.ID)
+		}
+	}
+}
+
 func (p *planner) awaitCanary() *Step {
 	var members []Member
 	for _, id := range p.Pass.Canary.InstanceIDs {
-		if m, is := p.members[id]; is {
-			members = append(members, m)
-		}
+		members = append(members, p.members[id])
 	}
 	return p.awaitServing(stepLaunch, members)
 }

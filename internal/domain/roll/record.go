@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/observed"
 )
@@ -20,6 +21,8 @@ type Record struct {
 	Round int `json:"round,omitempty"`
 	// Applied is when the spec came. What its author did just before may take a while to show.
 	Applied time.Time `json:"applied"`
+	// Work stands for what that spec does to which instances.
+	Work string `json:"work,omitempty"`
 	// Halted is set while the operation is, and Paused while it waits for a window or an approval.
 	Halted bool `json:"halted,omitempty"`
 	Paused bool `json:"paused,omitempty"`
@@ -72,7 +75,9 @@ type Pass struct {
 type Canary struct {
 	InstanceIDs []string `json:"instanceIds,omitempty"`
 	// Rolled counts the instances that were replaced or patched for it.
-	Rolled      int       `json:"rolled,omitempty"`
+	Rolled int `json:"rolled,omitempty"`
+	// Losses counts the times that one of its instances has gone during the bake.
+	Losses      int       `json:"losses,omitempty"`
 	BakingSince time.Time `json:"bakingSince,omitzero"`
 	Baked       bool      `json:"baked,omitempty"`
 	// Awaiting is set while it waits for an answer.
@@ -214,10 +219,20 @@ func (b *Batch) in(stages ...Stage) (items []*Item) {
 	return items
 }
 
-// Apply takes a new spec, which starts the roll afresh once the present batch has been taken back.
-func (r *Record) Apply(now time.Time, cleanUp bool) {
-	r.Applied, r.Pass, r.Halted, r.Ending = now, Pass{Unproven: r.Pass.Unproven}, false, nil
-	if cleanUp {
+// Apply takes a new spec, which takes the present batch back and needs a canary of its own.
+// If it asks for the same work as the last, the instances that are done are not taken again.
+func (r *Record) Apply(now time.Time, spec config.Roll) {
+	full := spec.WithDefaults()
+	work := core.Digest(config.Roll{
+		AutoScalingGroups: full.AutoScalingGroups, NodeSelector: full.NodeSelector, ECSCluster: full.ECSCluster,
+		Which: full.Which, Action: full.Action, Commands: full.Commands,
+	})
+	if work != r.Work {
+		r.Pass = Pass{Unproven: r.Pass.Unproven}
+	}
+	r.Pass.Admitted, r.Pass.Canary, r.Pass.Setbacks = false, Canary{}, 0
+	r.Applied, r.Work, r.Halted, r.Ending = now, work, false, nil
+	if spec.CleanUp {
 		r.Ending = &Ending{Phase: core.Succeeded, Reason: CleanedUp, Message: "cleaned up after an earlier roll"}
 	}
 	if r.Batch != nil {
@@ -231,7 +246,7 @@ func (r *Record) Apply(now time.Time, cleanUp bool) {
 // Resume answers a halt in one of the roll's own steps. The waiver is nil for a retry.
 func (r *Record) Resume(step string, verdict core.Verdict, waiver *core.Waiver) {
 	r.Round++
-	r.Halted, r.Pass.Setbacks = false, 0
+	r.Halted, r.Pass.Setbacks, r.Pass.Canary.Losses = false, 0, 0
 	for _, group := range r.Groups {
 		if group.Surge != nil {
 			group.Surge.Failure = nil

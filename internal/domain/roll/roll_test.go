@@ -128,3 +128,41 @@ func TestATagIsReadAsItWasWritten(t *testing.T) {
 	damaged := observed.Group{Tags: map[string]string{observed.TagRoll: "owner=default roll=general size=x"}}
 	assert.Equal(t, GroupContested, Unlocked(damaged, "default", "general").Reason)
 }
+
+// baking has replaced one instance of two with the canary i-gone, whose bake would be over by now.
+func baking() Record {
+	pass := Pass{Began: longAgo, Newest: longAgo, Canary: Canary{InstanceIDs: []string{"i-gone"}, Rolled: 1, BakingSince: longAgo}}
+	batch := &Batch{Purpose: ToRoll, Group: "workers", Began: longAgo, Rolled: true}
+	return Record{Token: "t", Applied: longAgo, Pass: pass, Batch: batch}
+}
+
+func TestACanaryThatHasGoneHasProvedNothing(t *testing.T) {
+	substituted := Next(spec, baking(), worldOf(version1, version2), openGates{})
+	assert.Equal(t, Baking, substituted.Step.Verdict.Reason)
+	assert.Equal(t, Canary{InstanceIDs: []string{"i-1"}, Rolled: 1, Losses: 1, BakingSince: now}, substituted.Record.Pass.Canary)
+	assert.True(t, substituted.Advanced, "a later failure gets its own time")
+
+	scaledIn := Next(spec, baking(), worldOf(version1), openGates{}).Record.Pass.Canary
+	assert.Zero(t, scaledIn.Rolled, "the next batch is a canary again")
+	assert.False(t, scaledIn.Passed)
+
+	dying := baking()
+	dying.Pass.Canary.Losses = mostSetbacks - 1
+	assert.Equal(t, core.Blocked, Next(spec, dying, worldOf(version1, version2), openGates{}).Step.Verdict.State)
+}
+
+func TestOnlyOtherWorkTakesAPatchedInstanceAgain(t *testing.T) {
+	patch := spec
+	patch.Commands = []string{"dnf -y upgrade"}
+	var record Record
+	record.Apply(longAgo, patch)
+	record.Pass.Patched = []string{"i-0"}
+
+	patch.Ready.Timeout = config.Duration(time.Hour)
+	record.Apply(now, patch)
+	assert.Equal(t, []string{"i-0"}, record.Pass.Patched)
+
+	patch.Commands = []string{"dnf -y upgrade kernel"}
+	record.Apply(now, patch)
+	assert.Empty(t, record.Pass.Patched)
+}

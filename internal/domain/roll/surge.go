@@ -72,7 +72,7 @@ func (p *planner) adoptSurge(known *GroupRecord, group *Group) *Step {
 
 // followOwner notices a new maximum size, and a tag or a suspension that was undone, as a Terraform apply may do.
 func (p *planner) followOwner(surge *Surge, group *Group) {
-	if surge.Written != surge.Tag.String() || !p.Clock.Shows(surge.WrittenAt) {
+	if surge.Written != surge.String() || !p.Clock.Shows(surge.WrittenAt) {
 		return
 	}
 	if group.Max != surge.RaisedMax() {
@@ -250,7 +250,7 @@ func (p *planner) processToSuspend(group *Group) string {
 
 // writeTag returns nil if the group has been changed as the record says.
 func (p *planner) writeTag(known *GroupRecord) *Step {
-	if known.Surge.Written == known.Surge.Tag.String() {
+	if known.Surge.Written == known.Surge.String() {
 		return nil
 	}
 	return &Step{Prepare: &GroupRequest{Region: p.spec.Region, Group: known.Name, Tag: known.Surge.Tag}}

@@ -3,6 +3,7 @@ package roll
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/observed"
@@ -52,7 +53,8 @@ func (p *planner) release(item *Item) *Step {
 	}
 	if i := slices.IndexFunc(runs, func(run observed.Invocation) bool { return !run.Ended() }); i >= 0 {
 		verdict := core.Pendingf(core.CommandRunning, "%s goes back in service once SSM command %s has ended", item.ID, runs[i].CommandID)
-		return &Step{Name: stepReturn, Verdict: verdict}
+		verdict = verdict.WithRemedy("Cancel that command in SSM. If the instance's agent no longer answers, terminate the instance.")
+		return &Step{Name: stepReturn, Verdict: verdict, Timeout: p.runTimeout(item) + time.Duration(p.spec.Ready.Timeout)}
 	}
 
 	// An abort is a person's word that the instance may return. A clean-up has nobody's.

@@ -31,7 +31,7 @@ func (r *runbook) Apply(o *op.Op, spec *config.Roll, changed bool) {
 	r.Shards.Bind(spec.Region, "")
 	o.AbortDoes = "put the instances of this batch back in service as they are, and remove any spare"
 	if changed {
-		r.Record.Apply(o.Now(), spec.CleanUp)
+		r.Record.Apply(o.Now(), *spec)
 	}
 }
 

@@ -133,22 +133,7 @@ func (a *app) drain(ctx context.Context, names []string, flags drainFlags) error
 		spec.Region, spec.InstanceID = instance.Region, instance.InstanceID
 		specs[i] = &spec
 	}
-	if err := a.applyAll(ctx, specs, flags.waitFlags); err != nil {
-		return err
-	}
-	if template.Then == config.ThenKeep && !a.wantsJSON() {
-		a.progress.linef("To undo this: `%s`", uncordonCommandFor(instances))
-	}
-	return nil
-}
-
-// uncordonCommandFor names the instances by id, since a selector may match other nodes by then.
-func uncordonCommandFor(instances []drain.FoundInstance) string {
-	words := []string{"interlock", "uncordon", "--region", instances[0].Region}
-	for _, instance := range instances {
-		words = append(words, instance.InstanceID)
-	}
-	return strings.Join(words, " ")
+	return a.applyAll(ctx, specs, flags.waitFlags)
 }
 
 // askBeforeTerminating catches a selector that matches more than was meant.

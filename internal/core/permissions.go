@@ -14,17 +14,37 @@ type Access struct {
 	Needed, Missing []string
 }
 
-// Checks names each missing permission. An optional job that has none of its own was withheld on purpose, which is no failure.
-func (a Access) Checks(system string) (checks []Check) {
-	name := system + " permissions for " + a.Job
-	switch {
-	case len(a.Missing) == 0:
-		return []Check{{Name: name, Result: CheckPassed, Detail: "all " + Count(len(a.Needed), "action") + " allowed"}}
-	case a.Optional && slices.Equal(a.Missing, a.Needed):
-		return []Check{{Name: name, Result: CheckSkipped, Detail: "none is granted: " + strings.Join(a.Missing, ", ")}}
+// CheckAccess names each missing permission once, with the jobs that need it.
+func CheckAccess(system string, jobs []Access) (checks []Check) {
+	for _, job := range jobs {
+		name := system + " permissions for " + job.Job
+		switch {
+		case len(job.Missing) == 0:
+			checks = append(checks, Check{Name: name, Result: CheckPassed, Detail: "all " + Count(len(job.Needed), "action") + " allowed"})
+		case job.withheld(jobs):
+			checks = append(checks, Check{Name: name, Result: CheckSkipped, Detail: "none is granted: " + strings.Join(job.Missing, ", ")})
+		default:
+			checks = job.addFailures(checks)
+		}
 	}
+	return checks
+}
+
+// withheld reports whether an optional job has none of the permissions that only it needs. That is on purpose, and no failure.
+func (a Access) withheld(jobs []Access) bool {
+	return a.Optional && !slices.ContainsFunc(a.Needed, func(action string) bool {
+		shares := func(other Access) bool { return other.Job != a.Job && slices.Contains(other.Needed, action) }
+		return !slices.Contains(a.Missing, action) && !slices.ContainsFunc(jobs, shares)
+	})
+}
+
+func (a Access) addFailures(checks []Check) []Check {
 	for _, missing := range a.Missing {
-		checks = append(checks, Check{Name: missing, Result: CheckFailed, Detail: "not allowed, and needed for " + a.Job})
+		if i := slices.IndexFunc(checks, func(check Check) bool { return check.Name == missing }); i >= 0 {
+			checks[i].Detail += " and for " + a.Job
+		} else {
+			checks = append(checks, Check{Name: missing, Result: CheckFailed, Detail: "not allowed, and needed for " + a.Job})
+		}
 	}
 	return checks
 }

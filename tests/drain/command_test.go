@@ -140,13 +140,3 @@ func TestUncordonHaltsIfNothingUndoesTheDrainCommands(t *testing.T) {
 	assert.Contains(t, halted, string(core.CommandsRan))
 	assert.Contains(t, halted, "--proof Recovered")
 }
-
-func TestDrainSaysHowToUndoIt(t *testing.T) {
-	r := rig.New(t)
-	id := r.Managed(sandbox.Instance{})
-	r.Host(id)
-	advice := r.Interlock(0, "drain", id).Stderr
-	require.Equal(t, "DRAINING", r.Cloud.Host(id).Status)
-	r.Shell(r.Suggested(advice, "uncordon"))
-	assert.Equal(t, "ACTIVE", r.Cloud.Host(id).Status)
-}

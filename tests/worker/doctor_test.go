@@ -40,6 +40,12 @@ func TestDoctorNamesEachMissingIAMAction(t *testing.T) {
 		"ecs:DeregisterContainerInstance", "elasticloadbalancing:DescribeTargetGroupAttributes")
 	assert.Regexp(t, `skip +AWS permissions for deploys +none is granted`, r.Interlock(0, "doctor").Stdout)
 
+	// That is Rolls set to false. Fleets still have the actions that the two share.
+	without("autoscaling:DescribeInstanceRefreshes", "autoscaling:DescribeScalingActivities", "autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags",
+		"autoscaling:SuspendProcesses", "autoscaling:ResumeProcesses", "autoscaling:UpdateAutoScalingGroup", "autoscaling:SetDesiredCapacity",
+		"autoscaling:LaunchInstances", "autoscaling:TerminateInstanceInAutoScalingGroup")
+	assert.Regexp(t, `skip +AWS permissions for rolls +none is granted`, r.Interlock(0, "doctor").Stdout)
+
 	own := []string{"iam:GetRole", "iam:SimulatePrincipalPolicy"}
 	r.WithPolicy(own)
 	words := strings.Fields(strings.ReplaceAll(r.Interlock(rig.ExitFailed, "doctor").Stdout, ",", ""))

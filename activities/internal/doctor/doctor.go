@@ -64,10 +64,7 @@ func (d *Doctor) ExamineAWS(ctx context.Context, regionName string) ([]core.Chec
 func examineIAM(ctx context.Context, region *cloud.Region, identity, queue string) (checks []core.Check) {
 	jobs, err := region.Access(ctx, identity, queue)
 	if err == nil {
-		for _, job := range jobs {
-			checks = append(checks, job.Checks("AWS")...)
-		}
-		return append(checks, core.Check{Name: "iam:PassRole", Result: core.CheckSkipped, Detail: "only a spec says which roles are passed"})
+		return append(core.CheckAccess("AWS", jobs), core.Check{Name: "iam:PassRole", Result: core.CheckSkipped, Detail: "only a spec says which roles are passed"})
 	}
 	for _, probe := range region.ProbeReads(ctx) {
 		check := core.Check{Name: probe.Action, Result: core.CheckPassed, Detail: "allowed"}
@@ -97,10 +94,7 @@ func (d *Doctor) ExamineKubernetes(ctx context.Context, _ struct{}) ([]core.Chec
 	if err := d.Cluster.Check(ctx); err != nil {
 		checks = append(checks, core.Check{Name: "Kubernetes cluster on record", Result: core.CheckFailed, Detail: failure.Judge(err).Message})
 	}
-	for _, job := range jobs {
-		checks = append(checks, job.Checks(name)...)
-	}
-	return checks, nil
+	return append(checks, core.CheckAccess(name, jobs)...), nil
 }
 
 func (d *Doctor) examineQueue(ctx context.Context) core.Check {

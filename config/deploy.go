@@ -39,6 +39,8 @@ type Deploy struct {
 	Image     string `json:"image,omitempty"`
 	// Definition is what `aws ecs register-task-definition` takes.
 	Definition json.RawMessage `json:"definition,omitempty"`
+	// Undo returns the service to the revision that served before.
+	Undo *Undo `json:"undo,omitempty"`
 	// Force starts a deployment even if the service runs that task definition already, which pulls its images again.
 	Force bool  `json:"force,omitempty"`
 	Stuck Stuck `json:"stuck,omitzero"`
@@ -48,6 +50,14 @@ type Deploy struct {
 	Rollback bool `json:"rollback,omitempty"`
 	// Watch keeps the operation running.
 	Watch bool `json:"watch,omitempty"`
+}
+
+// Undo names a deploy to take back. Interlock reads from ECS whatever it leaves out.
+type Undo struct {
+	// From is the task definition to leave. A service that has moved on to a third one is left alone.
+	From string `json:"from,omitempty"`
+	// To is the task definition to return to.
+	To string `json:"to,omitempty"`
 }
 
 // Stuck says what may be done about tasks that do not stop.

@@ -72,6 +72,8 @@ type Status struct {
 	Steps              []Step     `json:"steps"`
 	// Progress is set for a Roll that has begun.
 	Progress *Progress `json:"progress,omitempty"`
+	// Revisions is set for a Deploy from before it first updates its service.
+	Revisions *Revisions `json:"revisions,omitempty"`
 	// Seq numbers the latest event of the audit trail, and SettledSeq the latest when it last had an outcome.
 	Seq        int `json:"seq"`
 	SettledSeq int `json:"settledSeq"`
@@ -96,6 +98,13 @@ func (s Status) Receipt(requestID string) (Receipt, bool) {
 
 // Fingerprint implements core.Fingerprinted.
 func (s Status) Fingerprint() Fingerprint { return Fingerprint{Facts: Digest(s)} }
+
+// Revisions has the ARNs of the task definitions between which a deploy moves its service.
+type Revisions struct {
+	// Previous served before the deploy. It is empty if none did, or if that was Target.
+	Previous string `json:"previous,omitempty"`
+	Target   string `json:"target"`
+}
 
 // HaltRef names a halt, and the proofs that an override may waive.
 type HaltRef struct {

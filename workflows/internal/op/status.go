@@ -52,6 +52,9 @@ func (o *Op) ShowSize(size core.FleetSize) { o.state.Status.Size = size }
 // ShowProgress is for an operation that works through many instances. It may be nil.
 func (o *Op) ShowProgress(progress *core.Progress) { o.state.Status.Progress = progress }
 
+// ShowRevisions is for a Deploy. It may be nil.
+func (o *Op) ShowRevisions(revisions *core.Revisions) { o.state.Status.Revisions = revisions }
+
 func (o *Op) showRunning(step, message string) { o.show(core.Running, step, "", message, "") }
 
 func (o *Op) showWaiting(stopped *stall) {

@@ -173,7 +173,7 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	switch {
 	case spec.ID() != status.ID:
 		return "", fmt.Errorf("the spec is for %s", spec.ID())
-	case changed && !e.longRunning && !status.Phase.Settled():
+	case changed && !e.longRunning && !status.Phase.Settled() && !e.maySupersede():
 		return "", errors.New("the operation is still running with another spec; wait for it, or abort it")
 	case changed:
 		if guarded, asks := e.runbook.(Guarded); asks && guarded.MayReplace() != nil {

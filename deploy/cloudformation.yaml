@@ -388,6 +388,7 @@ Resources:
             Action:
               - ecs:DeregisterContainerInstance
               - ecs:DescribeServiceDeployments
+              - ecs:DescribeServiceRevisions
               - ecs:DescribeTaskDefinition
               - ecs:ListServiceDeployments
               - ecs:RegisterTaskDefinition

@@ -125,6 +125,9 @@ func (p *printer) plan(plan core.Plan) {
 			needs = p.faint.Render(fmt.Sprintf("  needs %v", change.Proofs))
 		}
 		p.linef("  %s  %s%s", verb, change.Action, needs)
+		for _, difference := range change.Differences {
+			p.linef("              %s", core.OneLine(difference.String()))
+		}
 	}
 	switch stop := plan.Halts; {
 	case stop != nil && stop.State == core.Blocked:

@@ -133,11 +133,16 @@ func TestTheDefaultTimeoutLeavesECSItsOwnWaits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, rolledBack := newBench(t, "deploy/us-east-1/prod/web"), false
+			end := b.Now().Add(test.after)
 			stub(b, "PrepareRevision", func(config.Deploy) (string, error) { return "web:2", nil })
 			stub(b, "UpdateService", func(request deploy.UpdateRequest) (string, error) {
-				rolledBack = request.Undoes && request.TaskDefinition == "web:1"
+				// The abort that ends the test rolls back too.
+				if b.Now().Before(end) {
+					rolledBack = request.Undoes && request.TaskDefinition == "web:1"
+				}
 				return "1", nil
 			})
+			stub(b, "CompareRevisions", func(deploy.ComparisonRequest) ([]core.Difference, error) { return nil, nil })
 			status := b.deployFor(test.after, `"taskDefinition": "web:2", "rollback": true`, func(age time.Duration, state *deploy.Observation) error {
 				state.Serving, state.Deployments[0].TaskDefinition = "web:1", "web:2"
 				if age > 25*time.Minute && age < 25*time.Minute+test.lasts {

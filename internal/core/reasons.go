@@ -167,6 +167,10 @@ const (
 	Deployed           Reason = "Deployed"
 	AlreadyDeployed    Reason = "AlreadyDeployed"
 	Deploying          Reason = "Deploying"
+	Baking             Reason = "Baking"
+	Undone             Reason = "Undone"
+	AlreadyUndone      Reason = "AlreadyUndone"
+	NoPreviousRevision Reason = "NoPreviousRevision"
 	RolledBack         Reason = "RolledBack"
 	Superseded         Reason = "Superseded"
 	DeploymentFailed   Reason = "DeploymentFailed"
@@ -189,7 +193,7 @@ const (
 func (r Reason) Refusal() bool {
 	return slices.Contains([]Reason{
 		InvalidSpec, NotAllowed, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged,
-		ServiceNotFound, ServiceUnsupported, InvalidRevision, NothingSelected, Unsupported,
+		ServiceNotFound, ServiceUnsupported, InvalidRevision, NoPreviousRevision, NothingSelected, Unsupported,
 	}, r)
 }
 

@@ -16,6 +16,8 @@ type Change struct {
 	Action   string  `json:"action"`
 	Destroys bool    `json:"destroys"`
 	Proofs   []Proof `json:"proofs,omitempty"`
+	// Differences are those of the task definition or the fleet request, with secrets hidden.
+	Differences []Difference `json:"differences,omitempty"`
 }
 
 // CheckResult is the outcome of one of doctor's checks.

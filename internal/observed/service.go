@@ -47,6 +47,8 @@ type Service struct {
 	Balancers []Balancer `json:"-"`
 	// Staged is set if its deployments shift traffic, bake or have lifecycle hooks.
 	Staged bool `json:"-"`
+	// Breaker is set if ECS's circuit breaker is on.
+	Breaker bool `json:"-"`
 	// Events are those since the primary deployment began, newest first.
 	Events []string `json:"-"`
 }
@@ -90,6 +92,9 @@ type Deployment struct {
 	State   string `json:"state,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Running int    `json:"-"`
+	// Failed is ECS's count of the tasks that have failed in a row.
+	Failed  int       `json:"-"`
+	Created time.Time `json:"-"`
 }
 
 // Revision is what matters of a task definition to the tasks that run it.

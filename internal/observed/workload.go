@@ -142,6 +142,8 @@ type Task struct {
 	// A load balancer knows it by one of its own Addresses, or else by one of its HostPorts.
 	Addresses []string
 	HostPorts []int
+	// StartedAt is when it began to run.
+	StartedAt time.Time
 	// StoppingAt is when it began to stop, if ECS says. Failed is set if that was not just the scheduler's choice.
 	StoppingAt time.Time
 	Failed     bool

@@ -32,6 +32,8 @@ type definition struct {
 type ContainerImage struct {
 	// Unpullable tasks stop before they run. Unhealthy ones run, and fail their health checks.
 	Unpullable, Unhealthy bool
+	// Tasks that Crash exit as soon as they have started. Those that Hang stay PENDING.
+	Crash, Hang bool
 }
 
 // AddTaskDefinition registers a family's next revision, with one container named "app".

@@ -95,12 +95,18 @@ func (s ecsService) configurationJSON() configurationJSON {
 }
 
 type serviceDeploymentJSON struct {
-	ARN           string            `json:"serviceDeploymentArn"`
-	Status        string            `json:"status"`
-	Created       float64           `json:"createdAt"`
-	Stage         string            `json:"lifecycleStage,omitempty"`
-	Configuration configurationJSON `json:"deploymentConfiguration,omitzero"`
-	Hooks         []hookDetailJSON  `json:"lifecycleHookDetails,omitempty"`
+	ARN           string                `json:"serviceDeploymentArn"`
+	Status        string                `json:"status"`
+	Created       float64               `json:"createdAt"`
+	Target        string                `json:"targetServiceRevisionArn,omitempty"`
+	Sources       []revisionSummaryJSON `json:"sourceServiceRevisions,omitempty"`
+	Stage         string                `json:"lifecycleStage,omitempty"`
+	Configuration configurationJSON     `json:"deploymentConfiguration,omitzero"`
+	Hooks         []hookDetailJSON      `json:"lifecycleHookDetails,omitempty"`
+}
+
+type revisionSummaryJSON struct {
+	ARN string `json:"arn"`
 }
 
 type hookDetailJSON struct {
@@ -111,9 +117,10 @@ type hookDetailJSON struct {
 
 type serviceDeploymentsReply struct {
 	Deployments []serviceDeploymentJSON `json:"serviceDeployments"`
+	NextToken   string                  `json:"nextToken,omitempty"`
 }
 
-// latestDeployment is the only service deployment that the sandbox keeps. A rollback is part of the one that it undoes.
+// latestDeployment is the service deployment that the primary one belongs to. A rollback is part of the one that it undoes.
 func (s ecsService) latestDeployment() serviceDeploymentJSON {
 	r := s.primary()
 	id, statuses := r.id, map[string]string{rolloutInProgress: "IN_PROGRESS", rolloutCompleted: "SUCCESSFUL", rolloutFailed: "STOPPED"}
@@ -121,26 +128,15 @@ func (s ecsService) latestDeployment() serviceDeploymentJSON {
 		id, statuses = r.undoes, map[string]string{rolloutInProgress: "ROLLBACK_IN_PROGRESS", rolloutCompleted: "ROLLBACK_SUCCESSFUL", rolloutFailed: "ROLLBACK_FAILED"}
 	}
 	arn := ecsARN("service-deployment", s.Cluster, s.Name+"/"+path.Base(id))
-	return serviceDeploymentJSON{ARN: arn, Status: statuses[r.state], Created: epoch(r.created)}
+	return serviceDeploymentJSON{ARN: arn, Status: statuses[r.state]}
 }
 
 type serviceDeploymentsInput struct {
-	Cluster, Service, StopType string
-	Status                     []string
-	ARN                        string   `json:"serviceDeploymentArn"`
-	ARNs                       []string `json:"serviceDeploymentArns"`
-}
-
-func (c *Cloud) listServiceDeployments(_ request, in serviceDeploymentsInput) (any, error) {
-	s, found := c.ecs.services.get(c.readTime(), serviceARN(path.Base(in.Cluster), path.Base(in.Service)))
-	if !found {
-		return nil, refuse("ServiceNotFoundException", "Service not found.")
-	}
-	reply, latest := serviceDeploymentsReply{[]serviceDeploymentJSON{}}, s.latestDeployment()
-	if len(in.Status) == 0 || slices.Contains(in.Status, latest.Status) {
-		reply.Deployments = append(reply.Deployments, latest)
-	}
-	return reply, nil
+	Cluster, Service, StopType, NextToken string
+	MaxResults                            int
+	Status                                []string
+	ARN                                   string   `json:"serviceDeploymentArn"`
+	ARNs                                  []string `json:"serviceDeploymentArns"`
 }
 
 // serviceDeploying returns the service whose latest deployment has an ARN.
@@ -151,14 +147,20 @@ func (c *Cloud) serviceDeploying(at time.Time, arn string) (ecsService, bool) {
 
 func (c *Cloud) describeServiceDeployments(_ request, in serviceDeploymentsInput) (any, error) {
 	const hookTimeout = 24 * time.Hour
-	at, reply := c.readTime(), serviceDeploymentsReply{[]serviceDeploymentJSON{}}
+	at, reply := c.readTime(), serviceDeploymentsReply{Deployments: []serviceDeploymentJSON{}}
 	for _, arn := range in.ARNs {
-		s, found := c.serviceDeploying(at, arn)
+		past, found := c.findPast(at, arn)
 		if !found {
 			continue
 		}
-		item := s.latestDeployment()
-		item.Stage, item.Configuration = s.stage(at), s.configurationJSON()
+		item := serviceDeploymentJSON{ARN: arn, Status: past.status, Created: epoch(past.created)}
+		for _, source := range past.sources {
+			item.Sources = append(item.Sources, revisionSummaryJSON{source})
+		}
+		s, isLatest := c.serviceDeploying(at, arn)
+		if isLatest {
+			item.Stage, item.Configuration = s.stage(at), s.configurationJSON()
+		}
 		if item.Stage == stagePaused {
 			item.Hooks = []hookDetailJSON{{"ecs-pause-" + path.Base(arn), "AWAITING_ACTION", epoch(s.primary().scaledUp.Add(hookTimeout))}}
 		}

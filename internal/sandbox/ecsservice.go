@@ -47,6 +47,7 @@ type ecsService struct {
 	// rollouts are in the order of Deployments.
 	rollouts []rollout
 	created  time.Time
+	history  []pastDeployment
 }
 
 func (s ecsService) primary() rollout { return s.rollouts[0] }
@@ -66,7 +67,7 @@ func (c *Cloud) AddService(service Service) {
 	long := c.now.Add(-time.Hour)
 	first := c.newRollout(d.ARN, service.TargetGroup, long)
 	first.complete(long)
-	s := ecsService{service, []rollout{first}, long}
+	s := ecsService{Service: service, rollouts: []rollout{first}, created: long}
 	c.ecs.clusters[s.Cluster] = true
 	c.putService(s)
 	c.ecs.services.backdate(s.arn())

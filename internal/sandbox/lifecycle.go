@@ -80,7 +80,16 @@ func (c *Cloud) startTask(task Task) {
 		c.countFailure(task)
 		return
 	}
+	if image.Hang {
+		return
+	}
 	task.Last, task.Health, task.started = taskRunning, d.health(), c.now
+	if image.Crash {
+		task.exited = true
+		c.endTask(task, stopCause{"EssentialContainerExited", "Essential container in task exited"})
+		c.countFailure(task)
+		return
+	}
 	if image.Unhealthy {
 		task.Health = healthUnhealthy
 	}

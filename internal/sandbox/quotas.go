@@ -23,6 +23,7 @@ var quotas = []quota{
 	{"ListClusters DescribeClusters", 20, 50},
 	{"ListServices DescribeServices", 20, 100},
 	{"ListServiceDeployments DescribeServiceDeployments", 20, 50},
+	{"DescribeServiceRevisions", 20, 50},
 	{"DescribeTaskDefinition ListTaskDefinitions", 20, 50},
 	{"RegisterTaskDefinition DeregisterTaskDefinition", 1, 20},
 	{"GetTaskProtection UpdateTaskProtection", 80, 200},

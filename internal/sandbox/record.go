@@ -181,7 +181,7 @@ func (c *Cloud) putTask(task Task) {
 }
 
 func (c *Cloud) putService(s ecsService) {
-	s.Deployments = s.deployments()
+	s.Deployments, s.history = s.deployments(), s.recorded()
 	if c.ecs.services.put(c.now, s.arn(), s) {
 		c.ecs.servicesByCluster.add(s.Cluster, s.arn())
 	}

@@ -116,6 +116,7 @@ var handlers = map[string]handler{
 	"TagResource":                   decoded((*Cloud).tagResource),
 	"ListServiceDeployments":        decoded((*Cloud).listServiceDeployments),
 	"DescribeServiceDeployments":    decoded((*Cloud).describeServiceDeployments),
+	"DescribeServiceRevisions":      decoded((*Cloud).describeServiceRevisions),
 	"StopServiceDeployment":         decoded((*Cloud).stopServiceDeployment),
 	"DescribeTaskDefinition":        decoded((*Cloud).describeDefinition),
 	"RegisterTaskDefinition":        decoded((*Cloud).registerDefinition),

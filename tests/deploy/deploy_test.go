@@ -52,9 +52,7 @@ func TestRolledBackAndSupersededAreFailures(t *testing.T) {
 	r.Apply(0, r.Deploy("", ""))
 
 	edit(r, func(s *sandbox.Service) { s.Breaker = false })
-	r.Cloud.SetContainerImage("app:3", sandbox.ContainerImage{Unpullable: true})
-	r.Submit(r.Deploy(r.Revision("app:3", time.Second), ""))
-	assert.Contains(t, r.Await(core.Waiting, core.ImagePull).Message, "CannotPullContainerError")
+	beginSlowDeploy(r, r.Deploy("", ""))
 	theirs := r.Revision("app:4", time.Second)
 	edit(r, func(s *sandbox.Service) { s.TaskDefinition = theirs })
 	assert.Equal(t, core.Superseded, r.Control(rig.ExitFailed, "wait").Reason)
@@ -75,16 +73,16 @@ func TestAnUpdateThatWasRolledBackUnseenIsNotSentAgain(t *testing.T) {
 
 func TestADeadlineHaltsOrRollsBack(t *testing.T) {
 	r := rig.NewIdle(t).WithService(2, sandbox.Service{Desired: 2})
-	r.Cloud.SetContainerImage("app:2", sandbox.ContainerImage{Unhealthy: true})
+	r.Cloud.SetContainerImage("app:2", sandbox.ContainerImage{Hang: true})
 	r.Submit(r.Deploy("web:2", "").With("timeout", "1s"))
 	r.Control(rig.ExitHalted, "wait")
 	assert.Contains(t, r.Control(rig.ExitHalted, "retry").Message, "after 1s, web:2 has 0 of 2 healthy")
 
 	// It goes back to what was serving, and not to the bad deployment that it found.
-	r.Cloud.SetContainerImage("app:3", sandbox.ContainerImage{Unhealthy: true})
-	r.Submit(r.Deploy(r.Revision("app:3", time.Second), "").With("timeout", "8s").With("rollback", "true"))
-	r.Await(core.Waiting, core.HealthChecks)
-	assert.Equal(t, core.RolledBack, r.Control(rig.ExitFailed, "wait").Reason)
+	beginSlowDeploy(r, r.Deploy("", "").With("timeout", "8s").With("rollback", "true"))
+	status := r.Control(rig.ExitFailed, "wait")
+	assert.Equal(t, core.RolledBack, status.Reason)
+	assert.Contains(t, status.Message, "the cause: after 8s")
 	r.RequireOnly("web:1", 2)
 }
 

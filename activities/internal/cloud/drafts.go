@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type Draft struct {
 	ARN string
 	// Roles are its task role and its execution role, by ARN or by name.
 	Roles []string
+	// Fields are all that it has, with the tags that its author gave it.
+	Fields json.RawMessage
 
 	family  string
 	request json.RawMessage
@@ -42,7 +45,21 @@ type ecsTag struct {
 }
 
 func (d *storedDefinition) draft() Draft {
-	return Draft{ARN: d.arn(), Roles: rolesOf(aws.ToString(d.TaskRoleArn), aws.ToString(d.ExecutionRoleArn))}
+	return Draft{ARN: d.arn(), Fields: d.fields(), Roles: rolesOf(aws.ToString(d.TaskRoleArn), aws.ToString(d.ExecutionRoleArn))}
+}
+
+func (d *storedDefinition) fields() json.RawMessage {
+	fields := jsonObject{}
+	_ = json.Unmarshal(d.raw, &fields) // The SDK has read the same object.
+	fields["tags"] = rawJSON(authorsTags(d.tags))
+	return rawJSON(fields)
+}
+
+// authorsTags leaves out Interlock's own, and those that begin with aws:, which AWS sets and refuses in a request.
+func authorsTags(tags []ecsTag) []ecsTag {
+	return slices.DeleteFunc(slices.Clone(tags), func(tag ecsTag) bool {
+		return tag.Key == observed.TagHash || strings.HasPrefix(strings.ToLower(tag.Key), "aws:")
+	})
 }
 
 func rolesOf(task, execution string) []string {
@@ -62,30 +79,37 @@ func (r *Region) DraftNamed(ctx context.Context, name string) (Draft, error) {
 	return stored.draft(), nil
 }
 
-// DraftImage is the current task definition with another image in one container.
-func (r *Region) DraftImage(ctx context.Context, current, container, image string) (Draft, error) {
+// DraftImages is the current task definition with other images in some containers.
+func (r *Region) DraftImages(ctx context.Context, current string, images map[string]string) (Draft, error) {
 	base, err := r.inUse(ctx, current)
 	if err != nil {
 		return Draft{}, err
 	}
 	names := convert(base.ContainerDefinitions, func(c types.ContainerDefinition) string { return aws.ToString(c.Name) })
-	i := slices.Index(names, container)
-	if i < 0 {
-		return Draft{}, core.Blockedf(core.InvalidRevision, "%s has no container %.60q, only %s", current, container, core.Some(names)).
-			WithRemedy("Check the spec's `container`.").Err()
+	changed := map[int]string{}
+	for _, container := range slices.Sorted(maps.Keys(images)) {
+		i := slices.Index(names, container)
+		if i < 0 {
+			return Draft{}, core.Blockedf(core.InvalidRevision, "%s has no container %.60q, only %s", current, container, core.Some(names)).
+				WithRemedy("Check the spec's `container` or `images`.").Err()
+		}
+		if aws.ToString(base.ContainerDefinitions[i].Image) != images[container] {
+			changed[i] = images[container]
+		}
 	}
-	if aws.ToString(base.ContainerDefinitions[i].Image) == image {
+	if len(changed) == 0 {
 		return base.draft(), nil
 	}
-	definition, err := base.withImage(i, image)
+	definition, err := base.withImages(changed)
 	if err != nil {
 		return Draft{}, fmt.Errorf("copy %s: %w", current, err)
 	}
 	return r.DraftDefinition(ctx, current, definition)
 }
 
-// withImage returns a request that has every field of the description, less those that ECS sets.
-func (d *storedDefinition) withImage(container int, image string) (json.RawMessage, error) {
+// withImages returns a request that has every field of the description, less those that ECS sets.
+// The images are by the places of their containers.
+func (d *storedDefinition) withImages(images map[int]string) (json.RawMessage, error) {
 	var fields jsonObject
 	err := json.Unmarshal(d.raw, &fields)
 	if err != nil {
@@ -99,7 +123,9 @@ func (d *storedDefinition) withImage(container int, image string) (json.RawMessa
 	for _, output := range config.TaskDefinitionOutputs() {
 		delete(fields, output)
 	}
-	containers[container]["image"] = rawJSON(image)
+	for i, image := range images {
+		containers[i]["image"] = rawJSON(image)
+	}
 	fields["containerDefinitions"], fields["tags"] = rawJSON(containers), rawJSON(d.tags)
 	return rawJSON(fields), nil
 }
@@ -138,13 +164,12 @@ func (r *Region) DraftDefinition(ctx context.Context, current string, definition
 
 	var tags []ecsTag
 	_ = json.Unmarshal(fields["tags"], &tags) // It need have none.
-	// AWS sets the tags that begin with aws:, and refuses them in a request.
-	tags = slices.DeleteFunc(tags, func(tag ecsTag) bool {
-		return tag.Key == observed.TagHash || strings.HasPrefix(strings.ToLower(tag.Key), "aws:")
-	})
+	tags = authorsTags(tags)
+	fields["tags"] = rawJSON(tags)
+	asWritten := rawJSON(fields)
 	fields["tags"] = rawJSON(append(tags, hashFor(latest+1)))
 	roles := rolesOf(fields.text("taskRoleArn"), fields.text("executionRoleArn"))
-	return Draft{Roles: roles, family: family, request: rawJSON(fields)}, nil
+	return Draft{Roles: roles, Fields: asWritten, family: family, request: rawJSON(fields)}, nil
 }
 
 // RegisterDraft returns a draft's ARN, and registers it first if it has none.

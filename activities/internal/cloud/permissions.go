@@ -65,7 +65,7 @@ func jobs(partition, region, account, queue string) []job {
 		}},
 		{name: "deploys", optional: true, grants: []grant{
 			{"ecs", "DescribeTaskDefinition RegisterTaskDefinition TagResource UpdateService StopTask DeregisterContainerInstance", ""},
-			{"ecs", "ListServiceDeployments DescribeServiceDeployments StopServiceDeployment", ""},
+			{"ecs", "ListServiceDeployments DescribeServiceDeployments DescribeServiceRevisions StopServiceDeployment", ""},
 			{"elasticloadbalancing", "DescribeTargetGroupAttributes", ""},
 		}},
 	}

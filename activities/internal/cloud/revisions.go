@@ -57,6 +57,21 @@ func (r *Region) inUse(ctx context.Context, arn string) (*storedDefinition, erro
 	return stored, err
 }
 
+// Definition returns the fields of a task definition that must exist, as a [Draft] has them.
+func (r *Region) Definition(ctx context.Context, arn string) (json.RawMessage, error) {
+	stored, err := r.inUse(ctx, arn)
+	if err != nil {
+		return nil, err
+	}
+	return stored.fields(), nil
+}
+
+// IsActive reports whether a task definition exists, and has not been deregistered.
+func (r *Region) IsActive(ctx context.Context, arn string) (bool, error) {
+	stored, err := r.taskDefinition(ctx, arn)
+	return stored != nil && stored.Status == types.TaskDefinitionStatusActive, err
+}
+
 // revision reads a task definition once, since none ever changes.
 func (r *Region) revision(ctx context.Context, arn string) (observed.Revision, error) {
 	known, found := r.revisions.Load(arn)

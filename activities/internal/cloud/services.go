@@ -77,6 +77,9 @@ func serviceOf(described types.Service) observed.Service {
 	if terms := described.DeploymentConfiguration; terms != nil && terms.MinimumHealthyPercent != nil {
 		service.MinPercent = int(*terms.MinimumHealthyPercent)
 	}
+	if terms := described.DeploymentConfiguration; terms != nil && terms.DeploymentCircuitBreaker != nil {
+		service.Breaker = terms.DeploymentCircuitBreaker.Enable
+	}
 	service.ARN = aws.ToString(described.ServiceArn)
 	for _, tag := range described.Tags {
 		if aws.ToString(tag.Key) == observed.TagAborted {
@@ -87,16 +90,15 @@ func serviceOf(described types.Service) observed.Service {
 		}
 	}
 	service.Balancers, service.Staged = convert(described.LoadBalancers, balancerOf), isStaged(described.DeploymentConfiguration)
-	var began time.Time
 	for _, d := range described.Deployments {
 		deployment := observed.Deployment{
 			ID: aws.ToString(d.Id), TaskDefinition: aws.ToString(d.TaskDefinition), Primary: aws.ToString(d.Status) == "PRIMARY",
 			State: string(d.RolloutState), Reason: aws.ToString(d.RolloutStateReason), Running: int(d.RunningCount),
+			Failed: int(d.FailedTasks), Created: aws.ToTime(d.CreatedAt),
 		}
-		if service.Deployments = append(service.Deployments, deployment); deployment.Primary {
-			began = aws.ToTime(d.CreatedAt)
-		}
+		service.Deployments = append(service.Deployments, deployment)
 	}
+	began := service.Primary().Created
 	for _, event := range described.Events {
 		if !aws.ToTime(event.CreatedAt).Before(began) {
 			service.Events = append(service.Events, aws.ToString(event.Message))

@@ -48,16 +48,22 @@ func (c *Cluster) Stage(ctx context.Context, service string) (*observed.Stage, e
 			newest = brief
 		}
 	}
-	described, err := c.ecs.DescribeServiceDeployments(ctx, &ecs.DescribeServiceDeploymentsInput{
-		ServiceDeploymentArns: []string{aws.ToString(newest.ServiceDeploymentArn)},
-	})
+	described, err := c.describeDeployment(ctx, aws.ToString(newest.ServiceDeploymentArn))
 	if err != nil {
 		return nil, err
 	}
-	if len(described.ServiceDeployments) == 0 {
-		return nil, unanswered("ECS DescribeServiceDeployments")
+	return stageOf(described), nil
+}
+
+func (c *Cluster) describeDeployment(ctx context.Context, arn string) (types.ServiceDeployment, error) {
+	reply, err := c.ecs.DescribeServiceDeployments(ctx, &ecs.DescribeServiceDeploymentsInput{ServiceDeploymentArns: []string{arn}})
+	if err != nil {
+		return types.ServiceDeployment{}, err
 	}
-	return stageOf(described.ServiceDeployments[0]), nil
+	if len(reply.ServiceDeployments) == 0 {
+		return types.ServiceDeployment{}, unanswered("ECS DescribeServiceDeployments")
+	}
+	return reply.ServiceDeployments[0], nil
 }
 
 func stageOf(deployment types.ServiceDeployment) *observed.Stage {

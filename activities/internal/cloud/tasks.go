@@ -83,6 +83,7 @@ func taskOf(described types.Task) observed.Task {
 		StoppingAt: aws.ToTime(cmp.Or(described.StoppingAt, described.StoppedAt)).UTC(), StopReason: aws.ToString(described.StoppedReason),
 	}
 	task.Managed = described.LaunchType == types.LaunchTypeManagedInstances || described.LaunchType == types.LaunchTypeExternal
+	task.StartedAt = aws.ToTime(described.StartedAt).UTC()
 	task.Addresses, task.HostPorts = endpointsOf(described)
 	for _, container := range described.Containers {
 		task.CPU, task.Memory = task.CPU+amount(container.Cpu), task.Memory+cmp.Or(amount(container.MemoryReservation), amount(container.Memory))

@@ -22,6 +22,9 @@ func (a *Activities) Register(registry worker.ActivityRegistry) {
 	clients.Serve(registry, deploy.ObserveService, a.ObserveService)
 	clients.Serve(registry, deploy.PrepareRevision, a.PrepareRevision)
 	clients.Serve(registry, deploy.PreviewRevision, a.PreviewRevision)
+	clients.Serve(registry, deploy.FindWayBack, a.FindWayBack)
+	clients.Serve(registry, deploy.FindLastServed, a.FindLastServed)
+	clients.Serve(registry, deploy.CompareRevisions, a.CompareRevisions)
 	clients.Serve(registry, deploy.UpdateService, a.UpdateService)
 	clients.Serve(registry, deploy.DeregisterHost, a.DeregisterHost)
 }

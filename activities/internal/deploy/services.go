@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/interlock-ops/interlock/activities/internal/checks"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/activities/internal/failure"
 	"github.com/interlock-ops/interlock/activities/internal/poll"
@@ -33,6 +34,7 @@ func (a *Activities) ObserveService(ctx context.Context, wait core.Wait[deploy.O
 			return state, err
 		}
 		state.ServiceState = deploy.Observe(request, view, protected)
+		state.Checks = a.readChecks(ctx, request, state.ServiceState)
 		state.At = a.Clock(state.At).Now // The workflow compares it with its own times.
 		searched := a.Settings.ECS.Clusters
 		state.Drainable = len(searched) == 0 || slices.Contains(a.Settings.ECS.Named(), request.Cluster)
@@ -44,6 +46,14 @@ func (a *Activities) ObserveService(ctx context.Context, wait core.Wait[deploy.O
 		state.Drains, err = a.Temporal.Drains(ctx, request.Region, hostsOfNote(request, state.ServiceState))
 		return state, err
 	})
+}
+
+func (a *Activities) readChecks(ctx context.Context, request deploy.ObserveRequest, state deploy.ServiceState) *deploy.ChecksReading {
+	if len(request.Checks.Checks) == 0 {
+		return nil
+	}
+	due, deployed := deploy.ChecksDue(request, state)
+	return &deploy.ChecksReading{Verdict: checks.Read(ctx, a.Set, due), Deployed: deployed}
 }
 
 func hostsOfNote(request deploy.ObserveRequest, state deploy.ServiceState) []string {
@@ -60,43 +70,63 @@ func hostsOfNote(request deploy.ObserveRequest, state deploy.ServiceState) []str
 
 // PrepareRevision returns the ARN of the task definition that a spec asks for, which it registers if need be.
 func (a *Activities) PrepareRevision(ctx context.Context, spec config.Deploy) (string, error) {
-	draft, err := a.draft(ctx, spec)
+	service, err := a.deployable(ctx, observed.ServiceOf(spec))
+	if err != nil {
+		return "", err
+	}
+	draft, err := a.draft(ctx, spec, service.Primary().TaskDefinition)
 	if err != nil {
 		return "", err
 	}
 	return a.Account.Region(spec.Region).RegisterDraft(ctx, draft)
 }
 
-// PreviewRevision finds that task definition, and whether the worker may pass its roles. It registers nothing.
+// PreviewRevision finds that task definition, how it differs from the service's, and whether the worker
+// may pass its roles. It registers nothing.
 func (a *Activities) PreviewRevision(ctx context.Context, spec config.Deploy) (preview deploy.RevisionPreview, err error) {
-	draft, err := a.draft(ctx, spec)
+	service, err := a.deployable(ctx, observed.ServiceOf(spec))
+	if err != nil {
+		return preview, err
+	}
+	region, current := a.Account.Region(spec.Region), service.Primary().TaskDefinition
+	draft, err := a.draft(ctx, spec, current)
 	if err != nil {
 		return preview, err
 	}
 	preview.ARN = draft.ARN
-	preview.UnpassableRoles, err = a.Account.Region(spec.Region).UnpassableRoles(ctx, draft.Roles, "ecs-tasks.amazonaws.com")
+	present, err := region.Definition(ctx, current)
+	if err != nil {
+		return preview, err
+	}
+	preview.Differences, err = deploy.CompareDefinitions(present, draft.Fields)
+	if err != nil {
+		return preview, err
+	}
+	preview.UnpassableRoles, err = region.UnpassableRoles(ctx, draft.Roles, "ecs-tasks.amazonaws.com")
 	if err != nil {
 		preview.RolesUnchecked = failure.Judge(err).Message
 	}
 	return preview, nil
 }
 
-func (a *Activities) draft(ctx context.Context, spec config.Deploy) (cloud.Draft, error) {
-	region := a.Account.Region(spec.Region)
-	service, err := region.Cluster(spec.Cluster).Service(ctx, spec.Service)
-	if err == nil {
-		err = scaledown.Still(deploy.Deployable(observed.ServiceOf(spec), service))
+// deployable reads a service that an observation has just found fit to deploy.
+func (a *Activities) deployable(ctx context.Context, name observed.ServiceName) (observed.Service, error) {
+	service, err := a.Account.Region(name.Region).Cluster(name.Cluster).Service(ctx, name.Name)
+	if err != nil {
+		return service, err
 	}
-	current := service.Primary().TaskDefinition
+	return service, scaledown.Still(deploy.Deployable(name, service))
+}
+
+func (a *Activities) draft(ctx context.Context, spec config.Deploy, current string) (cloud.Draft, error) {
+	region := a.Account.Region(spec.Region)
 	switch {
-	case err != nil:
-		return cloud.Draft{}, err
 	case spec.TaskDefinition != "":
 		return region.DraftNamed(ctx, spec.TaskDefinition)
-	case spec.Image != "":
-		return region.DraftImage(ctx, current, spec.Container, spec.Image)
-	default:
+	case spec.Definition != nil:
 		return region.DraftDefinition(ctx, current, spec.Definition)
+	default:
+		return region.DraftImages(ctx, current, spec.NewImages())
 	}
 }
 

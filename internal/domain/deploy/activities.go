@@ -5,6 +5,7 @@ import (
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // The activities of a Deploy.
@@ -15,6 +16,9 @@ const (
 	ObserveService   core.Activity[core.Wait[ObserveRequest], Observation] = "SurveyService"
 	PrepareRevision  core.Activity[config.Deploy, string]                  = "PrepareRevision"
 	PreviewRevision  core.Activity[config.Deploy, RevisionPreview]         = "PreviewRevision"
+	FindWayBack      core.Activity[UndoRequest, WayBack]                   = "FindWayBack"
+	FindLastServed   core.Activity[observed.ServiceName, string]           = "FindLastServed"
+	CompareRevisions core.Activity[ComparisonRequest, []core.Difference]   = "CompareRevisions"
 	UpdateService    core.Activity[UpdateRequest, string]                  = "UpdateService"
 	DeregisterHost   core.Activity[DeregisterRequest, core.Act]            = "DeregisterHost"
 )

@@ -54,13 +54,7 @@ func whyShort(view observed.ServiceView) (core.Reason, string) {
 	silent := observed.CountTasks(ours, func(t observed.Task) bool { return t.HostARN != "" && !view.Hosts[t.HostARN].Connected })
 	unplaced := observed.CountTasks(ours, func(t observed.Task) bool { return t.Last == "PROVISIONING" && t.HostARN == "" && !t.Fargate })
 	outOfRotation := observed.CountTasks(ours, func(t observed.Task) bool { return t.Last == "RUNNING" && !observed.InRotation(t, view) })
-	var failure observed.Task
-	for _, task := range view.Stopped {
-		if task.StartedBy == view.Primary().ID && task.Failed && task.StoppingAt.After(failure.StoppingAt) {
-			failure = task
-		}
-	}
-	said, event := core.Clip(core.OneLine(failure.StopReason), 200), cmp.Or(view.Events...)
+	failed, event := failedSince(view, time.Time{}), cmp.Or(view.Events...)
 	switch {
 	case silent > 0:
 		return core.AgentDisconnected, fmt.Sprintf("%d on hosts whose agents are disconnected", silent)
@@ -68,12 +62,8 @@ func whyShort(view observed.ServiceView) (core.Reason, string) {
 		return core.NoCapacity, fmt.Sprintf("%d pending for want of capacity", unplaced)
 	case strings.Contains(event, "unable to place"):
 		return core.NoCapacity, "ECS says: " + core.Clip(core.OneLine(event), 300)
-	case strings.Contains(said, "CannotPull"):
-		return core.ImagePull, "the last to stop: " + said
-	case strings.Contains(said, "health check"):
-		return core.HealthChecks, "the last to stop: " + said
-	case said != "":
-		return core.TasksFailing, "the last to stop: " + said
+	case len(failed) > 0:
+		return whyStopped(failed[0])
 	case outOfRotation > 0:
 		return core.HealthChecks, fmt.Sprintf("a load balancer does not find %d of them healthy", outOfRotation)
 	case slices.ContainsFunc(ours, func(t observed.Task) bool { return t.Last == "RUNNING" && !observed.TaskHealthy(t, view) }):

@@ -24,7 +24,15 @@ type Rollout struct {
 	ID string `json:"id,omitempty"`
 	// Undoes is set for a rollback, and says why there is one.
 	Undoes string `json:"undoes,omitempty"`
+	// Leaves are task definitions that the service is known to have been given. With LeavesOnly, it is taken off no other.
+	Leaves     []string `json:"leaves,omitempty"`
+	LeavesOnly bool     `json:"leavesOnly,omitempty"`
+	// FollowsSuspect is set if one of those was completed, and is still not the one to go back to.
+	FollowsSuspect bool `json:"followsSuspect,omitempty"`
 }
+
+// Begun reports whether the service may have the rollout's deployment.
+func (r *Rollout) Begun() bool { return r != nil && (r.ID != "" || !r.SentAt.IsZero()) }
 
 // TaskEscalation is what has been tried on one stuck task. The last step has until Until to work.
 type TaskEscalation struct {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/checks"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/observed"
 )
@@ -23,12 +24,17 @@ type ObserveRequest struct {
 	StopTimeouts map[string]time.Duration `json:"stopTimeouts,omitempty"`
 	// Scripts are those whose results are wanted.
 	Scripts []SentScript `json:"scripts,omitempty"`
+	// FailuresSince, if set, asks whether the tasks have kept failing since then.
+	FailuresSince time.Time `json:"failuresSince,omitzero"`
+	// Checks are read too. Deployment is the one that they judge, once it is known.
+	Checks     checks.Request `json:"checks,omitzero"`
+	Deployment string         `json:"deployment,omitempty"`
 }
 
 // ServiceState is a ServiceView, cut down to what a workflow needs, however many tasks there are.
 type ServiceState struct {
 	observed.Service
-	// Serving is the task definition that does most of the work.
+	// Serving is the task definition that last took over the work. It is empty if no deployment shows that.
 	Serving string `json:"serving,omitempty"`
 	// Traces are the ids of all the deployments that the service, its events or its stopped tasks tell of.
 	Traces []string `json:"traces,omitempty"`
@@ -37,6 +43,8 @@ type ServiceState struct {
 	Resources []core.Resource `json:"resources,omitempty"`
 	// Whole is set once that deployment itself is complete and healthy, whatever else is left.
 	Whole bool `json:"whole,omitempty"`
+	// Failing is set if its tasks keep failing, so that there is no use in waiting.
+	Failing *core.Verdict `json:"failing,omitempty"`
 	// PlannedWait is set while ECS holds a sound deployment on purpose.
 	PlannedWait *observed.Stage `json:"plannedWait,omitempty"`
 	// Scripts are the results of the request's, by command id.
@@ -59,6 +67,9 @@ type ServiceState struct {
 func (s ServiceState) Fingerprint() core.Fingerprint {
 	detail := core.Digest(s.Progress.Message)
 	s.Progress, s.Resources, s.Serving, s.At = core.Verdict{State: s.Progress.State}, nil, "", time.Time{}
+	if s.Failing != nil {
+		s.Failing = &core.Verdict{State: s.Failing.State}
+	}
 	return core.Fingerprint{Facts: core.Digest(s), Detail: detail}
 }
 
@@ -106,6 +117,8 @@ type RevisionPreview struct {
 	UnpassableRoles []string `json:"unpassableRoles,omitempty"`
 	// RolesUnchecked says why those are not known, if they are not.
 	RolesUnchecked string `json:"rolesUnchecked,omitempty"`
+	// Differences are from the service's present task definition.
+	Differences []core.Difference `json:"differences,omitempty"`
 }
 
 // HostsRequest names some hosts.
@@ -161,9 +174,17 @@ type DeregisterRequest struct {
 type Observation struct {
 	ServiceState
 	Drains map[string]drain.Report `json:"drains,omitempty"`
+	// Checks is nil if the request has none.
+	Checks *ChecksReading `json:"checks,omitempty"`
 }
 
 // Fingerprint implements core.Fingerprinted.
 func (s Observation) Fingerprint() core.Fingerprint {
-	return core.Combine([]core.Fingerprint{s.ServiceState.Fingerprint(), {Facts: core.Digest(s.Drains)}})
+	parts := []core.Fingerprint{s.ServiceState.Fingerprint(), {Facts: core.Digest(s.Drains)}}
+	if s.Checks != nil {
+		// A query's value changes all the time, so it is not even detail.
+		reading := ChecksReading{core.Verdict{State: s.Checks.Verdict.State, Reason: s.Checks.Verdict.Reason}, s.Checks.Deployed}
+		parts = append(parts, core.Fingerprint{Facts: core.Digest(reading)})
+	}
+	return core.Combine(parts)
 }

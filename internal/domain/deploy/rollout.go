@@ -21,9 +21,15 @@ func NewRollout(state ServiceState, target string, again bool) *Rollout {
 	case again:
 		rollout.Replaces = primary.ID
 	default:
-		rollout.Already = len(state.Deployments) == 1 && (primary.State == "COMPLETED" || primary.State == "")
+		rollout.Already = settled(state.Service)
 	}
 	return rollout
+}
+
+// settled reports whether a service has one deployment, which is complete.
+func settled(service observed.Service) bool {
+	state := service.Primary().State
+	return len(service.Deployments) == 1 && (state == "COMPLETED" || state == "")
 }
 
 // FailedAt reports whether ECS has given up a deployment of a task definition, and has begun no other.
@@ -35,16 +41,23 @@ func FailedAt(service observed.Service, taskDefinition string) bool {
 // Recognise finds a rollout's deployment where its id is not known: the service was at the target
 // already, or the update's reply was lost. It reports whether the update has yet to be sent.
 func Recognise(rollout *Rollout, state ServiceState) (unsent bool) {
+	before, primary := observed.Service{Deployments: rollout.Before}, state.Primary()
+	// The read that showed the target deployed was from before the update that is to be left behind.
+	if rollout.Already && primary.TaskDefinition != rollout.Target && slices.Contains(rollout.Leaves, primary.TaskDefinition) {
+		rollout.ID, rollout.Already = "", false
+	}
 	if rollout.ID != "" {
 		return false
 	}
-	before, primary := observed.Service{Deployments: rollout.Before}, state.Primary()
 	ours, found := state.Find(func(d observed.Deployment) bool {
 		_, older := before.Find(func(earlier observed.Deployment) bool { return earlier.ID == d.ID })
 		return d.TaskDefinition == rollout.Target && d.ID != rollout.Replaces && (d.Primary || !rollout.SentAt.IsZero() && !older)
 	})
 	if found {
 		rollout.ID = ours.ID
+		if rollout.LeavesOnly {
+			rollout.Already = rollout.SentAt.IsZero() && settled(state.Service)
+		}
 		return false
 	}
 	// A forced update is not idempotent, so it is sent again only once a read would show the first.

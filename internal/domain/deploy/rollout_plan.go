@@ -26,7 +26,7 @@ func Plan(spec config.Deploy, state ServiceState, preview RevisionPreview) core.
 	action, unfailing := rolloutAction(spec, state, preview.ARN), Unfailing(state.Service)
 	switch {
 	case action != "":
-		plan.Changes = append(plan.Changes, core.Change{Action: action})
+		plan.Changes = append(plan.Changes, core.Change{Action: action, Differences: preview.Differences})
 		planRoles(&plan, preview)
 	case unfailing.State != core.Met:
 		plan.Halts = &unfailing
@@ -41,14 +41,15 @@ func Plan(spec config.Deploy, state ServiceState, preview RevisionPreview) core.
 
 // rolloutAction is empty if the spec would start no deployment.
 func rolloutAction(spec config.Deploy, state ServiceState, target string) string {
+	present := state.Primary().TaskDefinition
 	switch {
 	case !spec.Rolls():
 		return ""
 	case target == "":
-		return "register a revision, and roll the service to it"
-	case target != state.Primary().TaskDefinition:
-		return "roll the service to " + path.Base(target)
-	case spec.Force || FailedAt(state.Service, target):
+		return "register a revision, and roll the service from " + path.Base(present) + " to it"
+	case target != present:
+		return "roll the service from " + path.Base(present) + " to " + path.Base(target)
+	case spec.Force || FailedAt(state.Service, target) && spec.Undo == nil:
 		return "deploy " + path.Base(target) + " again"
 	}
 	return ""

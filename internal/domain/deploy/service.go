@@ -139,7 +139,7 @@ func Observe(request ObserveRequest, view observed.ServiceView, protected map[st
 	stuck := Stuck(request, view)
 	state := ServiceState{
 		Service: view.Service, Serving: serving(view.Service), Traces: traces(view),
-		Stuck: InHand(stuck), Whole: whole(view), PlannedWait: plannedWait(view),
+		Stuck: InHand(stuck), Whole: whole(view), PlannedWait: plannedWait(view), Failing: keepsFailing(view, request.FailuresSince),
 		Blind: view.Blind, FirstSeen: request.FirstSeen, At: view.At,
 		Progress: progress(request, view, stuck, protected), Resources: slices.Concat(revisionRows(view, stuck), stuckRows(view, stuck)),
 	}
@@ -171,12 +171,26 @@ func traces(view observed.ServiceView) []string {
 	return slices.Compact(ids)
 }
 
-// serving prefers the deployment that was completed, since the primary may be a bad one under way.
+// serving returns the task definition that last took over, since the primary deployment may be a bad one under way.
 func serving(service observed.Service) string {
-	if completed, found := service.Find(func(d observed.Deployment) bool { return d.State == "COMPLETED" }); found || len(service.Deployments) == 0 {
-		return completed.TaskDefinition
+	// ECS rolls back only to a deployment that was completed.
+	served, found := service.Find(func(d observed.Deployment) bool {
+		return d.State == "COMPLETED" || d.Primary && d.State == "IN_PROGRESS" && rollsBack(d)
+	})
+	if found {
+		return served.TaskDefinition
 	}
-	return slices.MaxFunc(service.Deployments, func(a, b observed.Deployment) int { return cmp.Compare(a.Running, b.Running) }).TaskDefinition
+	// Behind a Classic Load Balancer no deployment has a state. ECS keeps the old one's tasks until the new ones work.
+	var stateless []observed.Deployment
+	for _, d := range service.Deployments {
+		if d.State == "" && (d.Running > 0 || service.Desired == 0) {
+			stateless = append(stateless, d)
+		}
+	}
+	if len(stateless) == 0 {
+		return ""
+	}
+	return slices.MinFunc(stateless, func(a, b observed.Deployment) int { return a.Created.Compare(b.Created) }).TaskDefinition
 }
 
 func whole(view observed.ServiceView) bool {

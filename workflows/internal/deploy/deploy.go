@@ -11,6 +11,7 @@ import (
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/deploy"
 	"github.com/interlock-ops/interlock/internal/observed"
+	"github.com/interlock-ops/interlock/workflows/internal/checks"
 	"github.com/interlock-ops/interlock/workflows/internal/drainclient"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
@@ -42,20 +43,53 @@ type runbook struct {
 	DoneSince time.Time `json:"doneSince,omitzero"`
 	// Resumed is set from a retry until the deadline has been given anew.
 	Resumed bool `json:"resumed,omitempty"`
+	// FailuresSince is from when failed tasks count against the rollout.
+	FailuresSince time.Time   `json:"failuresSince,omitzero"`
+	Checks        checks.Gate `json:"checks,omitzero"`
+	Bake          deploy.Bake `json:"bake,omitzero"`
+	// Unfinished is what the spec before this one left.
+	Unfinished deploy.Unfinished `json:"unfinished,omitzero"`
+	// Aborting is set once an abort has the service rolled back.
+	Aborting bool `json:"aborting,omitempty"`
 
 	spec config.Deploy
 }
 
-var _ op.HaltWatcher = (*runbook)(nil)
+var (
+	_ op.HaltWatcher  = (*runbook)(nil)
+	_ op.Supersedable = (*runbook)(nil)
+)
 
 // Apply implements op.Runbook.
 func (r *runbook) Apply(o *op.Op, spec *config.Deploy, changed bool) {
-	r.spec, o.AbortDoes = spec.WithDefaults(), "leave the deployment to ECS"
-	r.Shards.Bind(spec.Region, "")
 	if changed {
-		r.Rollout, r.Granted, r.Tagged, r.DoneSince = nil, nil, false, time.Time{}
+		r.startOver(o, spec)
 	}
+	r.spec, o.AbortDoes = spec.WithDefaults(), "leave the deployment to ECS"
+	if spec.Rollback {
+		o.AbortDoes = "roll back"
+	}
+	r.Shards.Bind(spec.Region, "")
 }
+
+// startOver forgets the last spec, but for what the next needs in order to take over from it.
+func (r *runbook) startOver(o *op.Op, next *config.Deploy) {
+	switch {
+	case !next.Rolls():
+		r.Unfinished = deploy.Unfinished{}
+	case r.Rollout != nil && has(o.Context(), knowsRevisions):
+		unchecked := len(r.spec.Checks) > 0 && r.Bake.Verdict(r.spec).State != core.Met
+		r.Unfinished = r.Rollout.Unfinished(unchecked)
+	}
+	r.Rollout, r.Granted, r.Tagged = nil, nil, false
+	r.DoneSince, r.FailuresSince = time.Time{}, time.Time{}
+	r.Bake = deploy.Bake{}
+	r.Checks.Reset()
+	o.ShowRevisions(nil)
+}
+
+// MaySupersede implements op.Supersedable. ECS can replace a deployment at any point, so a hotfix never waits.
+func (r *runbook) MaySupersede(*op.Op) bool { return true }
 
 // Reconcile implements op.Runbook.
 func (r *runbook) Reconcile(o *op.Op) error {
@@ -90,10 +124,19 @@ func (r *runbook) advance(o *op.Op) error {
 		return r.awaitDeploymentListed(o, state, followed)
 	case followed.State == core.Blocked && !r.spec.Watch:
 		return r.fail(o, state, followed)
-	case followed.State == core.Met && state.Progress.State == core.Met:
-		return r.succeed(o, state)
 	}
-	return r.awaitProgress(o, state, followed, allowed)
+	if err := r.failFast(o, state); err != nil {
+		return err
+	}
+	if followed.State == core.Met && state.Progress.State == core.Met {
+		err = r.succeed(o, state)
+	} else {
+		err = r.awaitProgress(o, state, followed, allowed)
+	}
+	if r.hasChecks(o) {
+		return op.WakeBy(err, r.Bake.NextReading(r.spec))
+	}
+	return err
 }
 
 // checkService halts for a service that Interlock cannot deploy, and returns the steps that may be used on its stuck tasks.
@@ -155,15 +198,37 @@ func (r *runbook) observeRequest() deploy.ObserveRequest {
 	return request
 }
 
+// watchRequest also asks what may fail the rollout.
+func (r *runbook) watchRequest(o *op.Op) deploy.ObserveRequest {
+	request := r.observeRequest()
+	request.FailuresSince = r.FailuresSince
+	if !r.hasChecks(o) {
+		return request
+	}
+	if r.Rollout != nil {
+		request.Deployment = r.Rollout.ID
+	}
+	request.Checks = r.Checks.Request(o, r.spec.Region, r.spec.Checks, request.Deployment)
+	return request
+}
+
 // observe sends any order that is due, or else observes the service.
 func (r *runbook) observe(o *op.Op) (state deploy.Observation, err error) {
 	if err := r.Shards.Flush(o, hostsStep); err != nil {
 		return state, err
 	}
-	if state, err = op.Watch(o, "look at the service", deploy.ObserveService, r.observeRequest()); err != nil {
+	// A person who retries may have fixed what made the tasks fail.
+	if r.Resumed && r.Rollout != nil {
+		r.FailuresSince = o.Now()
+	}
+	state, err = op.Watch(o, "look at the service", deploy.ObserveService, r.watchRequest(o))
+	if err != nil {
 		return state, err
 	}
 	asRecorded(o, &state)
+	if r.hasChecks(o) {
+		r.Bake.Add(state, r.Rollout.Begun())
+	}
 	// The timeout starts again with each of ECS's planned waits, and after it.
 	// For an operation that watches, it does with each deployment too.
 	wait := *cmp.Or(state.PlannedWait, &observed.Stage{})
@@ -216,21 +281,9 @@ func (r *runbook) Control(_ *op.Op, signal string, control core.Control) error {
 func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
 	r.Resumed = true
 	r.forgetFailures()
+	r.Checks.Reset()
+	r.Bake = deploy.Bake{Passed: r.Bake.Passed}
 	if halt.Step == hostsStep {
 		r.resumeHosts(halt.Verdict.Subjects, waiver)
 	}
-}
-
-// OnAbort implements op.Runbook.
-func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
-	if len(r.Hosts) > 0 {
-		state, err := r.observe(o)
-		if err == nil {
-			err = r.releaseHosts(o, state)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return "ECS goes on with the deployment that it has, and no host is left draining", nil
 }

@@ -26,6 +26,7 @@ func showToWorkflowcheck(_ workflow.Context, o *op.Op, r *runbook) {
 	r.Apply(o, nil, false)
 	r.Resume(op.Halt{}, nil)
 	_ = r.Reconcile(o)
+	_ = r.MaySupersede(o)
 	_ = r.Control(o, "", core.Control{})
 	_, _ = r.OnAbort(o)
 	_ = r.WatchesWhileHalted()

@@ -8,6 +8,8 @@ import (
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/deploy"
+	"github.com/interlock-ops/interlock/internal/observed"
+	"github.com/interlock-ops/interlock/workflows/internal/checks"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
@@ -18,7 +20,9 @@ func plan(ctx workflow.Context, spec *config.Deploy) (core.Plan, error) {
 		return core.Plan{}, err
 	}
 	var preview deploy.RevisionPreview
-	if spec.Rolls() && has(ctx, previewsPlans) {
+	if spec.Undo != nil {
+		preview, err = previewUndo(ctx, *spec, state.ServiceState)
+	} else if spec.Rolls() && has(ctx, previewsPlans) {
 		preview, err = op.Try(ctx, "look at the task definition", deploy.PreviewRevision, *spec)
 	}
 	plan := deploy.Plan(*spec, state.ServiceState, preview)
@@ -27,5 +31,27 @@ func plan(ctx workflow.Context, spec *config.Deploy) (core.Plan, error) {
 		plan.Changes, plan.Halts = []core.Change{}, &problem.Verdict
 		return plan, nil
 	}
+	// What the checks say now keeps no deployment from starting.
+	halts := plan.Halts
+	checks.Plan(ctx, &plan, spec.Region, spec.Checks)
+	plan.Halts = halts
 	return plan, err
+}
+
+func previewUndo(ctx workflow.Context, spec config.Deploy, state deploy.ServiceState) (preview deploy.RevisionPreview, err error) {
+	name := observed.ServiceOf(spec)
+	if err := deploy.Deployable(name, state.Service).Err(); err != nil {
+		return preview, err
+	}
+	way, err := op.Try(ctx, "find the revision to return to", deploy.FindWayBack, deploy.UndoRequest{ServiceName: name, Undo: *spec.Undo})
+	if err != nil {
+		return preview, err
+	}
+	if err := deploy.MovedOn(*deploy.NewUndo(state, way), state.Service).Err(); err != nil {
+		return preview, err
+	}
+	preview.ARN = way.To
+	request := deploy.ComparisonRequest{Region: spec.Region, From: state.Primary().TaskDefinition, To: way.To}
+	preview.Differences, err = op.Try(ctx, "compare the task definitions", deploy.CompareRevisions, request)
+	return preview, err
 }

@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"path"
+	"time"
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/deploy"
@@ -18,21 +19,14 @@ func (r *runbook) rollOut(o *op.Op, state deploy.Observation) (followed core.Ver
 	if r.Rollout == nil {
 		return followed, r.prepare(o, state)
 	}
+	r.showRevisions(o)
+	if movedOn := deploy.MovedOn(*r.Rollout, state.Service); movedOn.State != core.Met {
+		return movedOn, nil
+	}
 	if updateDue := deploy.Recognise(r.Rollout, state.ServiceState); updateDue {
 		return followed, r.update(o, state)
 	}
 	return deploy.Followed(*r.Rollout, state.ServiceState), nil
-}
-
-// prepare finds or registers the task definition, and records what the service ran before.
-func (r *runbook) prepare(o *op.Op, state deploy.Observation) error {
-	target, err := op.Do(o, "prepare the task definition", deploy.PrepareRevision, r.spec)
-	if err != nil {
-		return err
-	}
-	again := r.spec.Force || deploy.FailedAt(state.Service, target) && has(o.Context(), retriesFailed)
-	r.Rollout = deploy.NewRollout(state.ServiceState, target, again)
-	return op.ErrAgain
 }
 
 func (r *runbook) update(o *op.Op, state deploy.Observation) (err error) {
@@ -42,7 +36,8 @@ func (r *runbook) update(o *op.Op, state deploy.Observation) (err error) {
 		From:           state.Primary().ID,
 		TaskDefinition: rollout.Target,
 		Force:          rollout.Replaces != "",
-		Undoes:         rollout.Undoes != "",
+		// ECS's own rollback goes to the revision that it last completed, and to no other.
+		Undoes: (r.rollingBack() || r.spec.Undo != nil) && state.Serving == rollout.Target,
 	}
 	rollout.Already = false
 	rollout.ID, err = op.Do(o, "update the service", deploy.UpdateService, request)
@@ -65,12 +60,37 @@ func (r *runbook) update(o *op.Op, state deploy.Observation) (err error) {
 // mayRollBack reports whether the spec asks for a rollback, and there is something to go back to.
 func (r *runbook) mayRollBack() bool { return r.spec.Rollback && r.Rollout.Previous != "" }
 
+func (r *runbook) rollingBack() bool { return r.Rollout != nil && r.Rollout.Undoes != "" }
+
 // rollBack turns the rollout round.
 func (r *runbook) rollBack(o *op.Op, why core.Verdict) error {
-	r.Rollout = &deploy.Rollout{Target: r.Rollout.Previous, Undoes: why.Message}
+	r.Rollout = r.Rollout.Reversed(why.Message)
+	if !has(o.Context(), knowsRevisions) {
+		r.Rollout.Leaves, r.Rollout.LeavesOnly = nil, false
+	}
+	r.FailuresSince, r.DoneSince = o.Now(), time.Time{}
 	o.ResetDeadlines()
 	o.Note(core.EventNoticed, "rolling back to "+path.Base(r.Rollout.Target)+": "+why.Message)
 	return op.ErrAgain
+}
+
+// failFast gives up a deployment whose tasks keep failing, or that has made a check fail. Otherwise it returns nil.
+func (r *runbook) failFast(o *op.Op, state deploy.Observation) error {
+	step, why := checksStep, core.Metf("")
+	switch {
+	case state.Failing != nil:
+		step, why = rolloutStep, *state.Failing
+	case r.hasChecks(o):
+		why = r.Bake.Failure(r.spec)
+	}
+	if why.State == core.Met {
+		return nil
+	}
+	if r.mayRollBack() {
+		return r.rollBack(o, why)
+	}
+	r.DoneSince = time.Time{}
+	return o.Expect(step, why, 0)
 }
 
 func (r *runbook) fail(o *op.Op, state deploy.Observation, why core.Verdict) error {
@@ -83,12 +103,26 @@ func (r *runbook) fail(o *op.Op, state deploy.Observation, why core.Verdict) err
 	return r.end(o, state, core.Failed, why.Reason, why.Message)
 }
 
-func (r *runbook) succeed(o *op.Op, state deploy.Observation) error {
-	// A task that was just told to stop has left one listing, and may not be in the other yet.
+// confirm returns nil once the service has needed nothing more for as long as a read may lag.
+// A task that was just told to stop has left one listing, and may not be in the other yet.
+func (r *runbook) confirm(o *op.Op, state deploy.Observation) error {
 	r.DoneSince = core.Earliest(r.DoneSince, state.At)
-	if left := state.Lag - state.At.Sub(r.DoneSince); left > 0 && !r.spec.Watch {
-		confirming := core.Pendingf(core.Deploying, "%s; looking again, since ECS's listings lag", state.Progress.Message)
-		return op.WakeBy(o.Expect("confirm", confirming, 0), o.Now().Add(left))
+	left := state.Lag - state.At.Sub(r.DoneSince)
+	if left <= 0 || r.spec.Watch {
+		return nil
+	}
+	confirming := core.Pendingf(core.Deploying, "%s; looking again, since ECS's listings lag", state.Progress.Message)
+	return op.WakeBy(o.Expect("confirm", confirming, 0), o.Now().Add(left))
+}
+
+func (r *runbook) succeed(o *op.Op, state deploy.Observation) error {
+	// The bake counts towards the confirmation.
+	r.DoneSince = core.Earliest(r.DoneSince, state.At)
+	if err := r.awaitChecks(o); err != nil {
+		return err
+	}
+	if err := r.confirm(o, state); err != nil {
+		return err
 	}
 	r.Escalations, r.StopTimeouts = nil, nil
 	switch message := state.Progress.Message; {
@@ -96,8 +130,13 @@ func (r *runbook) succeed(o *op.Op, state deploy.Observation) error {
 		// What a person allowed for one incident is not for the next.
 		r.Granted = nil
 		return r.end(o, state, core.Steady, core.Watching, message)
-	case r.Rollout != nil && r.Rollout.Undoes != "":
+	case r.rollingBack():
 		return r.end(o, state, core.Failed, core.RolledBack, "rolled back, and "+message+"; the cause: "+r.Rollout.Undoes)
+	case r.spec.Undo != nil && r.Rollout.SentAt.IsZero():
+		message += "; the service had gone back to it already, so nothing was started"
+		return r.end(o, state, core.Succeeded, core.AlreadyUndone, message)
+	case r.spec.Undo != nil:
+		return r.end(o, state, core.Succeeded, core.Undone, "rolled back, and "+message)
 	case r.Rollout != nil && r.Rollout.Already:
 		message += "; the service ran it already, so nothing was started; to pull its images again, set force: true"
 		return r.end(o, state, core.Succeeded, core.AlreadyDeployed, message)
@@ -111,6 +150,10 @@ func (r *runbook) end(o *op.Op, state deploy.Observation, phase core.Phase, reas
 	if err := r.releaseHosts(o, state); err != nil {
 		return err
 	}
-	o.Settle(phase, reason, message)
+	var evidence []core.Evidence
+	if phase == core.Succeeded {
+		evidence = r.checksEvidence(o)
+	}
+	o.Settle(phase, reason, message, evidence...)
 	return nil
 }

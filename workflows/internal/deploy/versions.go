@@ -18,6 +18,9 @@ const (
 	sparesLostHosts = "deploy-spares-lost-hosts"
 	readsScripts    = "deploy-reads-scripts"
 	previewsPlans   = "deploy-previews-plans"
+	knowsRevisions  = "deploy-knows-revisions"
+	abortsRollBack  = "deploy-aborts-roll-back"
+	failsFast       = "deploy-fails-fast"
 )
 
 // has reports whether a run has a change. It has not if a worker without the change got this far.
@@ -29,6 +32,9 @@ func has(ctx workflow.Context, change string) bool {
 func asRecorded(o *op.Op, state *deploy.Observation) {
 	if state.PlannedWait != nil && !has(o.Context(), followsStages) {
 		state.PlannedWait = nil
+	}
+	if state.Failing != nil && !has(o.Context(), failsFast) {
+		state.Failing = nil
 	}
 	tellsOfHosts := slices.ContainsFunc(state.Stuck, func(t deploy.StuckTask) bool { return t.Managed || t.AskHost }) ||
 		slices.ContainsFunc(state.Silent, func(h deploy.SilentHost) bool { return h.Managed })

@@ -26,9 +26,15 @@ func (d Difference) String() string {
 	return "~ " + d.Path + ": " + d.From + " → " + d.To
 }
 
-// SomeDifferences puts the first few on one line, for the audit trail.
-func SomeDifferences(differences []Difference) string {
+// SomeDifferences puts the outcome of a comparison on one line, for the audit trail.
+func SomeDifferences(differences []Difference, err error) string {
 	const shown = 10
+	switch {
+	case err != nil:
+		return "the fields could not be compared: " + err.Error()
+	case len(differences) == 0:
+		return "no field that is compared differs"
+	}
 	lines := make([]string, len(differences))
 	for i, difference := range differences {
 		lines[i] = difference.String()
@@ -45,7 +51,7 @@ type Comparison struct {
 	// Ignored are top-level keys.
 	Ignored []string
 	// Defaults are, by key, the JSON values that mean the same as leaving the key out.
-	Defaults map[string]string
+	Defaults map[string][]string
 }
 
 // mostDifferences and longestValue keep a comparison small enough for a workflow's history.
@@ -108,7 +114,7 @@ func (c Comparison) flatten(leaves map[string]leaf, path string, value any, secr
 	case nil:
 	case map[string]any:
 		for key, field := range value {
-			if !secret && c.Defaults[key] == jsonOf(field) {
+			if !secret && c.isDefault(key, field) {
 				continue
 			}
 			c.flatten(leaves, strings.TrimPrefix(path+"."+key, "."), field, secret || slices.Contains(c.Secret, key))
@@ -118,6 +124,11 @@ func (c Comparison) flatten(leaves map[string]leaf, path string, value any, secr
 	default:
 		leaves[path] = leaf{jsonOf(value), secret}
 	}
+}
+
+func (c Comparison) isDefault(key string, value any) bool {
+	defaults, has := c.Defaults[key]
+	return has && slices.Contains(defaults, jsonOf(value))
 }
 
 func (c Comparison) flattenList(leaves map[string]leaf, path string, items []any, secret bool) {

@@ -53,4 +53,32 @@ var deploys = []mutant{{
 	name: "deploys a definition that lost a field", file: "activities/internal/cloud/drafts.go",
 	from: "len(dropped) == 0", to: "true",
 	caughtBy: "TestAFieldThatECSDropsIsNotDeployed",
+}, {
+	name: "undoes an undo", file: "internal/domain/deploy/undo.go",
+	from: "request.Undo.From == \"\" && wentBack", to: "false && wentBack",
+	caughtBy: "TestAnUndoFindsWhatServedAndNeverRollsForward",
+}, {
+	name: "returns to a revision that never served", file: "internal/domain/deploy/undo.go",
+	from: "if deployment.Served() {", to: "if deployment.Status != \"\" {",
+	caughtBy: "TestAnUndoFindsWhatServedAndNeverRollsForward",
+}, {
+	name: "takes back another tool's later deployment", file: "internal/domain/deploy/undo.go",
+	from: "!rollout.LeavesOnly || ", to: "true || ",
+	caughtBy: "TestAWayBackLeavesAThirdRevisionAlone",
+}, {
+	name: "holds an earlier deployment's failures against a deploy", file: "internal/domain/deploy/failures.go",
+	from: "task.StartedBy == view.Primary().ID && ", to: "",
+	caughtBy: "TestOnlyTasksThatKeepFailingFailADeploy",
+}, {
+	name: "rolls a hotfix back for the failure that it is to fix", file: "internal/domain/deploy/bake.go",
+	from: "case !b.Passed || ", to: "case ",
+	caughtBy: "TestOnlyALastingFailureOfItsOwnFailsADeploysChecks",
+}, {
+	name: "rolls back on a check with no result", file: "internal/domain/checks/streak.go",
+	from: "s.Verdict.Reason == Failing && ", to: "s.Verdict.State != core.Met && ",
+	caughtBy: "TestOnlyAnUnbrokenStreakLasts",
+}, {
+	name: "shows an environment variable's value", file: "internal/domain/deploy/definition.go",
+	from: "\"environment\", ", to: "",
+	caughtBy: "TestWhatECSFillsInIsNoDifferenceAndASecretIsNotShown",
 }}

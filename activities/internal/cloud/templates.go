@@ -35,10 +35,32 @@ func (r *Region) templateVersion(ctx context.Context, spec types.FleetLaunchTemp
 	return reply.LaunchTemplateVersions[0], nil
 }
 
+func (r *Region) pinnedVersion(ctx context.Context, pin fleet.TemplateVersion) (types.LaunchTemplateVersion, error) {
+	version := strconv.FormatInt(pin.Version, 10)
+	return r.templateVersion(ctx, types.FleetLaunchTemplateSpecification{LaunchTemplateId: &pin.ID, Version: &version})
+}
+
+// Contents reads the launch templates of a resolved request.
+func (r *Region) Contents(ctx context.Context, request fleet.Request, resolved fleet.ResolvedVersions) (fleet.Contents, error) {
+	contents := fleet.Contents{Request: request, Resolved: resolved}
+	for _, pin := range resolved.Templates {
+		version, err := r.pinnedVersion(ctx, pin)
+		if err != nil {
+			return contents, err
+		}
+		data, err := canonical(version.LaunchTemplateData)
+		if err != nil {
+			return contents, err
+		}
+		contents.Templates = append(contents.Templates, data)
+	}
+	return contents, nil
+}
+
 // CopyTemplate makes a launch template like a pinned one, with the pinned AMI.
 // A new version of the user's own would move their $Latest. A repeat finds the copy by its name.
 func (r *Region) CopyTemplate(ctx context.Context, pin fleet.TemplateVersion, name string, tags map[string]string) (fleet.TemplateVersion, error) {
-	source, err := r.templateVersion(ctx, types.FleetLaunchTemplateSpecification{LaunchTemplateId: &pin.ID, Version: aws.String(strconv.FormatInt(pin.Version, 10))})
+	source, err := r.pinnedVersion(ctx, pin)
 	if err != nil {
 		return pin, err
 	}

@@ -36,6 +36,7 @@ func (a *Activities) Register(registry worker.ActivityRegistry) {
 	clients.Serve(registry, fleet.FindNamedFleet, a.FindNamedFleet)
 	clients.Serve(registry, fleet.PreviewAdoption, a.PreviewAdoption)
 	clients.Serve(registry, fleet.AdoptFleet, a.AdoptFleet)
+	clients.Serve(registry, fleet.CompareFleet, a.CompareFleet)
 	clients.Serve(registry, fleet.LaunchFleet, a.LaunchFleet)
 	clients.Serve(registry, fleet.ResizeFleet, a.ResizeFleet)
 	clients.Serve(registry, fleet.CancelFleet, a.CancelFleet)

@@ -23,9 +23,9 @@ var definitions = core.Comparison{
 	Secret:  []string{"environment", "command", "entryPoint", "options", "dockerLabels", "driverOpts", "labels"},
 	Ignored: config.TaskDefinitionOutputs(),
 	// ECS fills these in when it registers a task definition.
-	Defaults: map[string]string{
-		"cpu": "0", "essential": "true", "protocol": `"tcp"`, "hostPort": "0", "interval": "30", "timeout": "5", "retries": "3",
-		"enableFaultInjection": "false",
+	Defaults: map[string][]string{
+		"cpu": {"0"}, "essential": {"true"}, "protocol": {`"tcp"`}, "hostPort": {"0"}, "enableFaultInjection": {"false"},
+		"interval": {"30"}, "timeout": {"5"}, "retries": {"3"},
 	},
 }
 

@@ -13,6 +13,7 @@ const (
 	FindNamedFleet     core.Activity[NamedFleetRequest, Observed]            = "FindNamedFleet"
 	PreviewAdoption    core.Activity[AdoptRequest, Observed]                 = "PreviewAdoption"
 	AdoptFleet         core.Activity[AdoptRequest, Observed]                 = "AdoptFleet"
+	CompareFleet       core.Activity[ComparisonRequest, []core.Difference]   = "CompareFleet"
 	LaunchFleet        core.Activity[LaunchRequest, string]                  = "LaunchFleet"
 	ResizeFleet        core.Activity[ResizeRequest, core.Act]                = "ResizeFleet"
 	CancelFleet        core.Activity[CancelRequest, core.Act]                = "CancelFleet"

@@ -67,9 +67,7 @@ func sumV1(request Request, resolved ResolvedVersions) (string, error) {
 	for _, key := range []string{"TargetCapacity", "OnDemandTargetCapacity", "Type", "ExcessCapacityTerminationPolicy"} {
 		delete(doc, key)
 	}
-	for _, key := range []string{"TotalTargetCapacity", "OnDemandTargetCapacity", "SpotTargetCapacity"} {
-		delete(child(doc, "TargetCapacitySpecification"), key)
-	}
+	dropTargets(doc)
 	for i, config := range children(doc, "LaunchTemplateConfigs") {
 		if image := resolved.Templates[i].Image; image != "" {
 			config["ImageId"] = image
@@ -81,6 +79,13 @@ func sumV1(request Request, resolved ResolvedVersions) (string, error) {
 	}
 	sum := sha256.Sum256(canonical)
 	return hex.EncodeToString(sum[:16]), nil
+}
+
+// dropTargets takes the capacities out of an EC2 Fleet's request. The hash v1 depends on just these keys.
+func dropTargets(doc object) {
+	for _, key := range []string{"TotalTargetCapacity", "OnDemandTargetCapacity", "SpotTargetCapacity"} {
+		delete(child(doc, "TargetCapacitySpecification"), key)
+	}
 }
 
 // Pin returns the request with every moving reference replaced by its resolved version, and without the offers at some places.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/checks"
@@ -103,10 +104,15 @@ func planPace(plan *core.Plan, request ObserveRequest, state Observation) {
 	}
 }
 
+const launchAction = "launch a fleet"
+
+// IsLaunch reports whether a change of a plan launches a fleet.
+func IsLaunch(change core.Change) bool { return strings.HasPrefix(change.Action, launchAction) }
+
 func planCapacity(plan *core.Plan, wanted *Observed, target observed.Target, toDrain []core.Proof) (adds bool) {
 	needsEgress := []core.Proof{core.ProofEgress}
 	if wanted == nil {
-		plan.Changes = append(plan.Changes, core.Change{Action: fmt.Sprintf("launch a fleet with a target of %v, and wait until it is ready", target), Proofs: needsEgress})
+		plan.Changes = append(plan.Changes, core.Change{Action: fmt.Sprintf("%s with a target of %v, and wait until it is ready", launchAction, target), Proofs: needsEgress})
 		return true
 	}
 	seen := *wanted

@@ -79,12 +79,5 @@ func (r *runbook) noteChanges(o *op.Op, from string) {
 	}
 	request := deploy.ComparisonRequest{Region: r.spec.Region, From: from, To: to}
 	differences, err := op.Try(o.Context(), "compare the task definitions", deploy.CompareRevisions, request)
-	said := core.SomeDifferences(differences)
-	switch {
-	case err != nil:
-		said = "the differences are not known: " + err.Error()
-	case len(differences) == 0:
-		said = "no field differs"
-	}
-	o.Note(core.EventNoticed, "from "+path.Base(from)+" to "+path.Base(to)+": "+said)
+	o.Note(core.EventNoticed, "from "+path.Base(from)+" to "+path.Base(to)+": "+core.SomeDifferences(differences, err))
 }

@@ -58,6 +58,7 @@ func (r reconciler) launch() error {
 		return err
 	}
 	r.o.Note(core.EventDone, "launched "+m.ID+" with a target of "+m.Launched.String(), append(r.checksEvidence(), egress)...)
+	r.noteReplacement(m.ID)
 	return op.ErrAgain
 }
 

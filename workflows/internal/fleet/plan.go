@@ -3,6 +3,7 @@ package fleet
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -47,6 +48,7 @@ func plan(ctx workflow.Context, spec *config.Fleet) (core.Plan, error) {
 	if launches := fleet.Plan(&plan, request, state, adopted); !launches {
 		return plan, nil
 	}
+	planDifferences(ctx, &plan, spec, state.Resolved, slices.Concat(state.Members, adopted))
 	if err := planFleetRole(ctx, &plan, spec); err != nil {
 		return plan, err
 	}

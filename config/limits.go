@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -57,6 +58,9 @@ func (l Limits) Commands(commands []string) error {
 
 // Script is the same for what a migration runs.
 func (l Limits) Script(script Script) error {
+	if task := script.Task; task != nil {
+		return cmp.Or(l.Cluster(task.Cluster), l.Commands(task.Command))
+	}
 	if script.Document == "" {
 		return l.Commands(script.Commands)
 	}

@@ -19,7 +19,7 @@ const KindMigration = "Migration"
 // AllVolumes stands in Migration.Snapshots for every EBS volume of the instance.
 const AllVolumes = "all"
 
-// Migration runs a script on an instance, once for each scope, name and version.
+// Migration runs a script on an instance, or an ECS task, once for each scope, name and version.
 type Migration struct {
 	Region string `json:"region"`
 	// Scope names the data that is migrated, so that staging never counts for production.
@@ -39,7 +39,7 @@ type Migration struct {
 	Timeout Duration `json:"timeout,omitempty"`
 }
 
-// Script is what a migration runs: an SSM document, or commands.
+// Script is what a migration runs: an SSM document, commands, or an ECS task.
 type Script struct {
 	Document        string   `json:"document,omitempty"`
 	DocumentVersion string   `json:"documentVersion,omitempty"`
@@ -48,12 +48,15 @@ type Script struct {
 	Parameters map[string][]string `json:"parameters,omitempty"`
 	// Secrets are more environment variables of the commands, whose values only the instance reads.
 	Secrets map[string]Secret `json:"secrets,omitempty"`
+	// Task runs the migration as a one-off ECS task, and on no instance.
+	Task *MigrationTask `json:"task,omitempty"`
 }
 
 // DryRun is how a dry run differs from the real one.
 type DryRun struct {
 	Commands   []string            `json:"commands,omitempty"`
 	Parameters map[string][]string `json:"parameters,omitempty"`
+	TaskOverrides
 }
 
 // Kind returns [KindMigration].
@@ -81,6 +84,8 @@ func (m Migration) ScriptOf(dryRun bool) Script {
 		return script
 	case m.DryRun == nil:
 		return Script{}
+	case m.Task != nil:
+		script.Task = m.Task.with(m.DryRun.TaskOverrides)
 	case len(m.DryRun.Commands) > 0:
 		script.Commands = m.DryRun.Commands
 	}
@@ -92,10 +97,13 @@ func (m Migration) ScriptOf(dryRun bool) Script {
 	return script
 }
 
-// ParameterValues returns the values of all its parameters, any of which may be a secret.
+// ParameterValues returns the values of all its parameters and environment variables, any of which may be a secret.
 func (m Migration) ParameterValues() (values []string) {
-	for _, parameters := range []map[string][]string{m.Parameters, m.ScriptOf(true).Parameters} {
-		values = append(values, slices.Concat(slices.Collect(maps.Values(parameters))...)...)
+	for _, script := range []Script{m.Script, m.ScriptOf(true)} {
+		values = append(values, slices.Concat(slices.Collect(maps.Values(script.Parameters))...)...)
+		if script.Task != nil {
+			values = slices.AppendSeq(values, maps.Values(script.Task.Environment))
+		}
 	}
 	slices.Sort(values)
 	return slices.Compact(values)
@@ -123,11 +131,25 @@ func (m *Migration) read(doc *specDocument) {
 	for _, key := range []string{"scope", "name", "version"} {
 		checkName(doc.Get(key))
 	}
+	if m.Task != nil {
+		m.readTask(doc.Value)
+	} else {
+		m.checkInstance(doc.Value)
+		m.readScript(doc.Value)
+	}
+	m.readDryRun(doc.Get("dryRun"))
+	m.readSecrets(doc.Get("secrets"))
+	checkSet(doc.Get("snapshots"), snapshotsPattern, "a volume id such as vol-0a1b2c3d, nor all")
+	checkCommandTimeout(doc.Get("timeout"), m.Timeout)
+	m.Ready.check(doc.Get("ready"))
+}
+
+func (m *Migration) checkInstance(doc decode.Value) {
 	switch id, tags := doc.Get("instanceId"), doc.Get("tags"); {
 	case m.InstanceID != "" && len(m.Tags) > 0:
 		tags.Faultf("does not apply with instanceId; give one of the two")
 	case m.InstanceID == "" && len(m.Tags) == 0:
-		id.Faultf("is required, unless tags pick the instance")
+		id.Faultf("is required, unless tags pick the instance, or there is a task")
 	case m.InstanceID != "":
 		checkInstanceID(id)
 	}
@@ -136,12 +158,6 @@ func (m *Migration) read(doc *specDocument) {
 			tag.Faultf("needs a value")
 		}
 	}
-	m.readScript(doc.Value)
-	m.readDryRun(doc.Get("dryRun"))
-	m.readSecrets(doc.Get("secrets"))
-	checkSet(doc.Get("snapshots"), snapshotsPattern, "a volume id such as vol-0a1b2c3d, nor all")
-	checkCommandTimeout(doc.Get("timeout"), m.Timeout)
-	m.Ready.check(doc.Get("ready"))
 }
 
 func (m *Migration) readScript(v decode.Value) {
@@ -170,13 +186,20 @@ func (m *Migration) readDryRun(v decode.Value) {
 	}
 	m.DryRun = &DryRun{}
 	v.Decode(m.DryRun, "parameters")
-	checkCommands(v.Get("commands"))
-	m.DryRun.Parameters = m.readParameters(v.Get("parameters"))
+	differences := "its commands or its parameters"
+	if m.Task != nil {
+		differences = "its command or its environment"
+		m.readTaskDryRun(v)
+	} else {
+		forbid(v, "applies only with task; give dryRun.commands or dryRun.parameters", "command", "environment")
+		checkCommands(v.Get("commands"))
+		m.DryRun.Parameters = m.readParameters(v.Get("parameters"))
+	}
 	if m.Document != "" && len(m.DryRun.Commands) > 0 {
 		v.Get("commands").Faultf("does not apply with document; give the parameters that make it a dry run")
 	}
 	if reflect.DeepEqual(m.ScriptOf(true), m.Script) {
-		v.Faultf("must differ from the real run in its commands or its parameters, or the migration would run twice")
+		v.Faultf("must differ from the real run in %s, or the migration would run twice", differences)
 	}
 }
 
@@ -211,5 +234,5 @@ func (m *Migration) readParameters(v decode.Value) (parameters map[string][]stri
 }
 
 func (m *Migration) within(l Limits) error {
-	return cmp.Or(l.Region(m.Region), l.Script(m.Script), l.Commands(m.Ready.Probes))
+	return cmp.Or(l.Region(m.Region), l.Script(m.Script), l.Commands(m.Ready.Probes), l.Script(m.ScriptOf(true)))
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -89,15 +90,19 @@ var (
 
 // PlainSecret returns an error that names the first place where the spec seems to hold a secret's value, or else nil.
 func (m Migration) PlainSecret() error {
-	place := plainSecretIn(m.Commands, m.Parameters)
-	if place == "" && m.DryRun != nil {
-		place = plainSecretIn(m.DryRun.Commands, m.DryRun.Parameters)
-		if place != "" {
-			place = "dryRun." + place
-		}
-	}
+	dryRun, task := cmp.Or(m.DryRun, &DryRun{}), cmp.Or(m.Task, &MigrationTask{})
+	place := cmp.Or(
+		secretVariable("parameters", m.Parameters), secretCommand("commands", m.Commands),
+		secretVariable("task.environment", task.variables()), secretCommand("task.command", task.Command),
+		secretVariable("dryRun.parameters", dryRun.Parameters), secretCommand("dryRun.commands", dryRun.Commands),
+		secretVariable("dryRun.environment", dryRun.variables()), secretCommand("dryRun.command", dryRun.Command),
+	)
 	if place == "" {
 		return nil
+	}
+	if m.Task != nil {
+		const remedy = "put it in Parameter Store or Secrets Manager, and name it in the task definition's `secrets`"
+		return fmt.Errorf("%s seems to hold a secret, which Temporal and ECS would keep in plain text; %s", place, remedy)
 	}
 	remedy := "put it in Parameter Store or Secrets Manager, and name it under `secrets`"
 	if m.Document != "" {
@@ -106,18 +111,22 @@ func (m Migration) PlainSecret() error {
 	return fmt.Errorf("%s seems to hold a secret, which Temporal and SSM would keep in plain text; %s", place, remedy)
 }
 
-func plainSecretIn(commands []string, parameters map[string][]string) (place string) {
+func secretVariable(field string, parameters map[string][]string) (place string) {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		value := strings.Join(parameters[name], " ")
 		if secretName.MatchString(name) && !harmlessValue.MatchString(value) || writesOutSecret(value) {
-			return "parameters." + name
+			return field + "." + name
 		}
 	}
+	return ""
+}
+
+func secretCommand(field string, commands []string) (place string) {
 	i := slices.IndexFunc(commands, writesOutSecret)
 	if i < 0 {
 		return ""
 	}
-	return fmt.Sprintf("commands[%d]", i)
+	return fmt.Sprintf("%s[%d]", field, i)
 }
 
 func writesOutSecret(text string) bool {

@@ -23,7 +23,7 @@ Parameters:
   TaskRoles:
     Type: CommaDelimitedList
     Default: ""
-    Description: The ARNs of the task roles and execution roles that deploys may pass to ECS tasks, besides ecsTaskExecutionRole. Whoever can start a workflow can run code as any of them.
+    Description: The ARNs of the task roles and execution roles that deploys and migrations may pass to ECS tasks, besides ecsTaskExecutionRole. Whoever can start a workflow can run code as any of them.
   AnyInstance:
     Type: String
     Default: "false"
@@ -52,7 +52,7 @@ Parameters:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
-    Description: Whether it may deploy ECS services.
+    Description: Whether it may deploy ECS services, and start the ECS tasks of migrations.
   Rolls:
     Type: String
     Default: "true"
@@ -378,7 +378,7 @@ Resources:
     Type: AWS::IAM::ManagedPolicy
     Condition: RunsDeploys
     Properties:
-      Description: What an Interlock worker needs besides, for ECS deploys.
+      Description: What an Interlock worker needs besides, for ECS deploys and for migrations in ECS tasks.
       Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
       PolicyDocument:
         Version: "2012-10-17"
@@ -397,6 +397,15 @@ Resources:
               - ecs:TagResource
               - ecs:UpdateService
               - elasticloadbalancing:DescribeTargetGroupAttributes
+          # These are here because a task, like a deploy, can run any image. Without Deploys, the worker can run none.
+          - Sid: RunMigrationTasks
+            Effect: Allow
+            Action: [ecs:RunTask]
+            Resource: "*"
+          - Sid: ReadTheirLogs
+            Effect: Allow
+            Action: [logs:GetLogEvents]
+            Resource: !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:*:log-stream:*
           - Sid: PassTheExecutionRole
             Effect: Allow
             Action: [iam:PassRole]

@@ -46,6 +46,8 @@ type Task struct {
 	Desired, Last string
 	// Killed is set once a command has killed its containers.
 	Killed bool
+	// Run is set if RunTask started it.
+	Run *TaskRun
 
 	// Only the tasks of a Service have a TaskDefinition, a Deployment's id and a Health, which is their healthStatus.
 	TaskDefinition, Deployment, Health string

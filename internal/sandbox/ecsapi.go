@@ -16,7 +16,7 @@ const ecsPage, ecsBatch = 100, 10
 // ecsInput has the parameters of every ECS call that the sandbox answers.
 type ecsInput struct {
 	Cluster, Filter, Status, ContainerInstance, DesiredStatus, ServiceName, NextToken string
-	Service, Task, TaskDefinition, Reason                                             string
+	Service, Task, TaskDefinition, Reason, StartedBy, Family                          string
 	ContainerInstances, Tasks, Services, Include                                      []string
 	MaxResults                                                                        int
 	DesiredCount                                                                      *int

@@ -20,7 +20,8 @@ type Service struct {
 	Breaker, Rollback bool
 	Fargate           bool
 	// Managed has its tasks say that their hosts are Managed Instances.
-	Managed bool
+	Managed   bool
+	Placement Placement
 	// TargetGroup is an ARN from AddTargetGroup or AddIPTargetGroup, or a name from AddClassic. ECS registers the tasks there.
 	TargetGroup string
 	Strategy    Strategy

@@ -11,8 +11,9 @@ type serviceJSON struct {
 	Cluster        string `json:"clusterArn"`
 	Status         string `json:"status"`
 	Strategy       string `json:"schedulingStrategy"`
-	LaunchType     string `json:"launchType"`
+	LaunchType     string `json:"launchType,omitempty"`
 	TaskDefinition string `json:"taskDefinition"`
+	placementJSON
 	countsJSON
 	Created       float64            `json:"createdAt"`
 	Configuration configurationJSON  `json:"deploymentConfiguration"`
@@ -103,6 +104,9 @@ func (c *Cloud) serviceJSON(at time.Time, s ecsService) serviceJSON {
 		TaskDefinition: s.TaskDefinition, countsJSON: countsJSON{Desired: s.Desired}, Created: epoch(s.created),
 		Configuration: s.configurationJSON(), Controller: controllerJSON{s.Controller},
 		Deployments: s.deploymentsJSON(), Balancers: c.balancersJSON(s), Events: c.eventsJSON(at, s),
+	}
+	if item.placementJSON = s.placementJSON(); len(s.Placement.CapacityProviders) > 0 {
+		item.LaunchType = ""
 	}
 	// No count has the tasks that were told to stop, though they may still run.
 	for _, task := range c.ecs.tasks.among(at, c.ecs.tasksByService[s.arn()], func(t Task) bool { return t.scheduled() && t.wanted() }) {

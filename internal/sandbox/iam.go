@@ -27,6 +27,7 @@ var needs = map[string][]string{
 	"CreateLaunchTemplate":        {"ec2:CreateLaunchTemplate", "ec2:CreateTags"},
 	"CreateSnapshot":              {"ec2:CreateSnapshot", "ec2:CreateTags"},
 	"RegisterTaskDefinition":      {"ecs:RegisterTaskDefinition", "ecs:TagResource", "iam:PassRole"},
+	"RunTask":                     {"ecs:RunTask", "iam:PassRole"},
 	"UpdateService":               {"ecs:UpdateService", "iam:PassRole"},
 }
 

@@ -88,6 +88,8 @@ func (c *Cloud) accesses(call request) []access {
 	case "TerminateInstanceInAutoScalingGroup":
 		instance, _ := c.instances.get(c.now, call.text("InstanceId"))
 		return c.onGroup(call, instance.Group)
+	case "RunTask":
+		return c.passedByRun(call)
 	case "RegisterTaskDefinition":
 		return passedToTasks(in.TaskRoleARN, in.ExecutionRoleARN)
 	}

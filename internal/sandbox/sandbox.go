@@ -51,7 +51,7 @@ type Options struct {
 	// BootTime is how long an instance stays pending, then initializing, and at last stopping or shutting down.
 	// An ECS task stays pending for as long.
 	BootTime time.Duration
-	// CommandTime is how long an SSM command runs, and a snapshot stays pending.
+	// CommandTime is how long an SSM command or a task from RunTask runs, and a snapshot stays pending.
 	CommandTime time.Duration
 	// StopTime is how long an ECS task runs on after it is told to stop, and has left its target group.
 	StopTime time.Duration
@@ -125,6 +125,7 @@ type Cloud struct {
 	alarms     map[string]Alarm
 	scaling    scaling
 	ecs        containers
+	runs       taskRuns
 	elb        balancing
 
 	faults     []*Injected
@@ -210,6 +211,7 @@ func (c *Cloud) advance() {
 	c.advanceCommands()
 	c.advanceSnapshots()
 	c.advanceGroups()
+	c.advanceRuns()
 	c.advanceECS()
 	c.advanceTargets()
 	c.advanceQueue()

@@ -71,6 +71,7 @@ var (
 	}
 	servicesByTarget = map[string]*service{
 		"AmazonSQS":                          sqsService,
+		"Logs_20140328":                      {name: "logs", protocol: json11, internal: "ServiceUnavailableException", throttled: errJSONThrottled},
 		"AmazonEC2ContainerServiceV20141113": {name: "ecs", protocol: json11, internal: "ServerException", throttled: errJSONThrottled},
 	}
 )

@@ -6,6 +6,9 @@ import (
 )
 
 func (c *Cloud) listTasks(in ecsInput) (any, error) {
+	if in.StartedBy != "" && in.DesiredStatus+in.ServiceName+in.Family+in.ContainerInstance != "" {
+		return nil, refuse("InvalidParameterException", "cannot specify startedBy with other arguments")
+	}
 	at, candidates := c.readTime(), c.ecs.tasksByCluster[in.Cluster]
 	if in.DesiredStatus == "STOPPED" {
 		at = at.Add(-c.options.StoppedListingLag)
@@ -14,7 +17,8 @@ func (c *Cloud) listTasks(in ecsInput) (any, error) {
 		candidates = c.ecs.tasksByService[serviceARN(in.Cluster, in.ServiceName)]
 	}
 	listed := func(t Task) bool {
-		return t.Desired == cmp.Or(in.DesiredStatus, taskRunning) && (in.ServiceName == "" || t.Service == in.ServiceName)
+		return t.Desired == cmp.Or(in.DesiredStatus, taskRunning) && (in.ServiceName == "" || t.Service == in.ServiceName) &&
+			in.matches(t) && c.knows(t)
 	}
 	var tasks []Task
 	switch host, found := c.findHost(at, in.Cluster, in.arn("container-instance", in.ContainerInstance)); {
@@ -34,7 +38,7 @@ func (c *Cloud) listTasks(in ecsInput) (any, error) {
 
 func (c *Cloud) findTask(at time.Time, cluster, arn string) (Task, bool) {
 	task, found := c.ecs.tasks.get(at, arn)
-	return task, found && task.Cluster == cluster
+	return task, found && task.Cluster == cluster && c.knows(task)
 }
 
 type taskJSON struct {
@@ -54,6 +58,8 @@ type taskJSON struct {
 }
 
 type taskContainerJSON struct {
+	Name       string              `json:"name,omitempty"`
+	RuntimeID  string              `json:"runtimeId,omitempty"`
 	ExitCode   *int                `json:"exitCode,omitempty"`
 	Interfaces []taskInterfaceJSON `json:"networkInterfaces,omitempty"`
 	Bindings   []bindingJSON       `json:"networkBindings,omitempty"`
@@ -68,7 +74,7 @@ type bindingJSON struct {
 	HostPort      int `json:"hostPort"`
 }
 
-// scheduledJSON is what only the scheduler's tasks have.
+// scheduledJSON is what a task that was added by hand lacks.
 type scheduledJSON struct {
 	TaskDefinition string  `json:"taskDefinitionArn"`
 	StartedBy      string  `json:"startedBy"`
@@ -102,6 +108,9 @@ func (c *Cloud) taskJSON(at time.Time, task Task) taskJSON {
 	}
 	if task.exited {
 		item.Containers[0].ExitCode = new(0)
+	}
+	if task.Run != nil {
+		return c.runJSON(item, task)
 	}
 	if !task.scheduled() {
 		return item

@@ -82,6 +82,7 @@ var handlers = map[string]handler{
 	"DeleteMessageBatch": decoded((*Cloud).deleteMessages),
 	"GetQueueAttributes": decoded((*Cloud).getQueueAttributes),
 
+	"GetLogEvents":   decoded((*Cloud).getLogEvents),
 	"GetMetricData":  decoded((*Cloud).getMetricData),
 	"DescribeAlarms": decoded((*Cloud).describeAlarms),
 
@@ -109,6 +110,7 @@ var handlers = map[string]handler{
 	"ListTasks":                     inCluster((*Cloud).listTasks),
 	"DescribeTasks":                 inCluster((*Cloud).describeTasks),
 	"GetTaskProtection":             inCluster((*Cloud).getTaskProtection),
+	"RunTask":                       decoded((*Cloud).runTask),
 	"StopTask":                      inCluster((*Cloud).stopTask),
 	"ListServices":                  inCluster((*Cloud).listServices),
 	"DescribeServices":              inCluster((*Cloud).describeServices),

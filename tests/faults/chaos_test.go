@@ -27,6 +27,9 @@ func TestChaos(t *testing.T) {
 		if seed%3 == 0 {
 			t.Run(fmt.Sprint(seed, "-roll"), func(t *testing.T) { newChaos(t, seed).play((*chaos).castRoll) })
 		}
+		if seed%4 == 1 {
+			t.Run(fmt.Sprint(seed, "-task"), func(t *testing.T) { newChaos(t, seed).play((*chaos).castTask) })
+		}
 	}
 }
 

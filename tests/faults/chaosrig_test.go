@@ -31,6 +31,8 @@ type chaos struct {
 	drained []string
 	// unmanaged is set once the fleet may have been without its operation, which has its commands.
 	unmanaged bool
+	// forgotTasks is set once ECS may have forgotten a migration's task.
+	forgotTasks bool
 	// rolled are the instances that are to be terminated whatever happens, and pools the groups that replace them.
 	rolled []string
 	pools  []chaosPool
@@ -302,12 +304,20 @@ func (c *chaos) soon(holds func() bool) bool {
 	return holds()
 }
 
-// answer retries, but for the one halt that needs a person's word. That has to be true.
+// answer retries, but for the halts that need a person's word. That has to be true.
 func (c *chaos) answer(halted core.Status) {
 	c.Log("halted:", halted.Reason, halted.Message)
+	if halted.Reason == core.OutOfOrder {
+		c.Try("", "override", c.ID, "--proof", "InOrder", "--reason", "the versions touch different tables")
+		return
+	}
 	if halted.Reason != core.OutcomeUnknown {
 		c.attend()
 		c.Try("", "retry", c.ID)
+		return
+	}
+	if c.haltedOverTask(halted) {
+		c.Try("", "override", c.ID, "--proof", "Applied", "--reason", "its log shows the end")
 		return
 	}
 	for _, command := range c.Cloud.Commands() {

@@ -86,7 +86,7 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 				faults = append(faults, sandbox.Fault{Action: action, Mode: mode, Skip: n, Times: 1, Delay: rig.Lateness})
 			}
 		}
-		if action == "UpdateContainerInstancesState" || action == "DeleteMessageBatch" || slices.ContainsFunc(rig.APIs, func(api rig.API) bool { return action == api.Cancel || action == api.Modify }) {
+		if slices.Contains([]string{"UpdateContainerInstancesState", "DeleteMessageBatch", "RunTask"}, action) || slices.ContainsFunc(rig.APIs, func(api rig.API) bool { return action == api.Cancel || action == api.Modify }) {
 			for n := range done[action] {
 				faults = append(faults, sandbox.Fault{Action: action, Mode: sandbox.FailInside, Skip: n, Times: 1})
 			}

@@ -16,8 +16,8 @@ func (w *world) contested(change sandbox.Change) string {
 		return change.Fleet.ID
 	case change.Service != nil:
 		return "the service " + change.Service.Cluster + "/" + change.Service.Name
-	case migrates(change.Command):
-		if claim := w.ledger.byMarker[change.Command.Comment]; claim != nil {
+	case sends(change) != nil:
+		if claim := w.ledger.byMarker[sends(change).Comment]; claim != nil {
 			return "version " + claim.Version + " of " + claim.migration
 		}
 	case change.By == "DeregisterContainerInstance", change.By == "LaunchInstances":

@@ -147,7 +147,7 @@ func owned(w *world, change sandbox.Change, terms rules) string {
 	id := Subject(change)
 	instance := w.instances[id]
 	switch {
-	case change.Deleted != nil, w.creates(change), migrates(change.Command), probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter), deploys(change):
+	case change.Deleted != nil, w.creates(change), sends(change) != nil, probes(change.Command), change.Snapshot != nil, inLedger(change.Parameter), deploys(change):
 		return ""
 	case slices.Contains(terms.Clusters, w.clusters[id]), slices.Contains(terms.Groups, cmp.Or(change.Instance, &instance).Group):
 		return ""

@@ -22,6 +22,7 @@ type entry struct {
 	DryRun  bool   `json:"dryRun"`
 	Result  string `json:"result"`
 	By      string `json:"by"`
+	Timeout string `json:"timeout"`
 
 	// migration is SCOPE/NAME, and attempt SCOPE/NAME/NNNNNN.
 	migration, attempt string

@@ -34,12 +34,13 @@ func readyToMigrate(w *world, change sandbox.Change, _ rules) string {
 	return ""
 }
 
-// migratedOnce: each claim is good for one command, which runs alone, and never repeats a success.
+// migratedOnce: each claim is good for one command or task, which runs alone, and never repeats a success.
 func migratedOnce(w *world, change sandbox.Change, _ rules) string {
-	if !migrates(change.Command) {
+	run := sends(change)
+	if run == nil {
 		return ""
 	}
-	marker := change.Command.Comment
+	marker := run.Comment
 	claimed := w.ledger.byMarker[marker]
 	switch _, sent := w.ledger.commands[marker]; {
 	case sent:

@@ -22,6 +22,8 @@ func proven(w *world, change sandbox.Change, terms rules) string {
 		return provenPatch(w, change.Command.InstanceID, terms)
 	case change.Group != nil:
 		return provenResize(w, *change.Group)
+	case change.By == "StopTask" && isRun(change.Task):
+		return provenTimedOut(w, *change.Task, change.At)
 	case change.By == "StopTask":
 		return provenStuck(w, change.Task.ARN, change.By, change.At)
 	case kills(change.Command):

@@ -147,6 +147,9 @@ func (w *world) apply(change sandbox.Change) {
 	case change.Task != nil:
 		w.tasks[change.Task.ARN] = w.tasks[change.Task.ARN].after(change)
 		w.hosted.put(id, change.Task.ARN, true)
+		if run := migrationIn(change); run != nil {
+			w.ledger.applyCommand(*run)
+		}
 	case change.Service != nil:
 		key := keyOf(*change.Service)
 		w.services[key] = w.services[key].after(change)

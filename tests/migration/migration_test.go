@@ -279,7 +279,7 @@ func TestADamagedLedgerUnlocksNothing(t *testing.T) {
 	r.Cloud.SetParameter(ledger+"000001-outcome", `{"format":1,"result":"succeeded","commandId":"c","detail":"d","by":"e","at":"2026-01-01T00:00:00Z"}`)
 	assert.Equal(t, core.AlreadyApplied, r.Apply(0, r.Version("1", "true")).Reason)
 
-	r.Cloud.SetParameter(ledger+"000002-claim", `{"format":2,"version":"2","marker":"interlock migration f"}`)
+	r.Cloud.SetParameter(ledger+"000002-claim", `{"format":3,"version":"2","marker":"interlock migration f"}`)
 	assert.Contains(t, r.Apply(rig.ExitHalted, r.Version("3", rig.Logged)).Message, "newer release")
 	r.Cloud.DeleteParameter(ledger + "000001-outcome")
 	r.Submit(r.Version("4", rig.Logged))

@@ -45,4 +45,28 @@ var migrations = []mutant{{
 	name: "overlooks a failure on the left of &&", file: "activities/internal/script/lists.go",
 	from: "!operands[node] && needsCheck(node)", to: "false",
 	caughtBy: "TestWrapInARealShell",
+}, {
+	name: "starts a task without its claim", file: "activities/internal/migration/tasks.go",
+	from: "if !dispatch.Claimed {", to: "if false {",
+	caughtBy: "TestNoTaskStartsWithAProofMissing",
+}, {
+	name: "repeats RunTask with a new token", file: "activities/internal/cloud/taskruns.go",
+	from: "input.ClientToken, input.StartedBy = &claim.Marker,", to: "input.ClientToken, input.StartedBy = nil,",
+	caughtBy: "TestATaskIsUnsentOnlyIfECSRefusedTheFirstCall",
+}, {
+	name: "takes the refusal of a repeat for a task that never started", file: "activities/internal/migration/tasks.go",
+	from: "try == 1 && !verdict.Unsure()", to: "!verdict.Unsure()",
+	caughtBy: "TestATaskIsUnsentOnlyIfECSRefusedTheFirstCall",
+}, {
+	name: "believes the exit code of a task that was told to stop", file: "internal/domain/migration/task.go",
+	from: "case task.StopCode != stopExited:", to: "case false:",
+	caughtBy: "TestATaskSucceedsOnlyIfItsContainerExits0ByItself",
+}, {
+	name: "stops a task that has time left", file: "internal/domain/migration/task.go",
+	from: "age < time.Duration(claim.Timeout)", to: "age < 0",
+	caughtBy: "TestATaskIsStoppedOnlyOnItsProofs",
+}, {
+	name: "stops another claim's task", file: "internal/domain/migration/task.go",
+	from: "case task.StartedBy != claim.Marker:", to: "case false:",
+	caughtBy: "TestATaskIsStoppedOnlyOnItsProofs",
 }}

@@ -42,6 +42,7 @@ var Journeys = map[string]func(*Rig){
 		assert.False(r, r.HasRow(), "it never halted")
 	},
 	"Migration":      LifeOfAMigration,
+	"TaskMigration":  lifeOfATaskMigration,
 	"Deploy":         LifeOfADeploy,
 	"Roll":           lifeOfARoll,
 	"RollByCapacity": lifeOfAnOldGroup,

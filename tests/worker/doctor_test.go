@@ -37,6 +37,7 @@ func TestDoctorNamesEachMissingIAMAction(t *testing.T) {
 	// That is the template with Deploys set to false.
 	without("ecs:DescribeTaskDefinition", "ecs:RegisterTaskDefinition", "ecs:TagResource", "ecs:UpdateService", "ecs:StopTask",
 		"ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments", "ecs:DescribeServiceRevisions", "ecs:StopServiceDeployment",
+		"ecs:RunTask", "logs:GetLogEvents",
 		"ecs:DeregisterContainerInstance", "elasticloadbalancing:DescribeTargetGroupAttributes")
 	assert.Regexp(t, `skip +AWS permissions for deploys +none is granted`, r.Interlock(0, "doctor").Stdout)
 

@@ -43,6 +43,10 @@ func TestTheExamplesRun(t *testing.T) {
 			db.Program("migrate", rig.Logged)
 			return []string{"/opt/app", db.Dir}
 		}},
+		"migration-task.yaml": {core.Applied, func(r *rig.Rig) []string {
+			r.WithTasks(sandbox.Service{Fargate: true})
+			return []string{"cluster: prod", "cluster: " + rig.TaskCluster, "service: web", "service: " + rig.TaskService}
+		}},
 		"farm/ci.yaml": {core.FleetReady, func(r *rig.Rig) []string {
 			r.Cloud.SetParameter("/images/ci", rig.OldImage)
 			r.Cloud.PutMetric("CI", "UnfinishedJobs", map[string]string{"Pool": "linux"}, 1, time.Now())

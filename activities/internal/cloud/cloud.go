@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -70,6 +71,7 @@ type Region struct {
 	sqs     *sqs.Client
 	groups  *autoscaling.Client
 	watch   *cloudwatch.Client
+	logs    *cloudwatchlogs.Client
 	iam     *iam.Client
 	limits  config.Limits
 
@@ -118,6 +120,7 @@ func (a *Account) Region(name string) *Region {
 		ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config),
 		ecs: ecs.NewFromConfig(config), elb: elb.NewFromConfig(config), sqs: sqs.NewFromConfig(config), groups: autoscaling.NewFromConfig(config),
 		classic: classic.NewFromConfig(config), watch: cloudwatch.NewFromConfig(config), iam: iam.NewFromConfig(config), limits: a.options.Limits,
+		logs: cloudwatchlogs.NewFromConfig(config),
 	}
 	region.fleets.Read, region.instances.Read, region.watched.Read = region.listFleets, region.Instances, region.Instances
 	region.tagged.Read, region.checks.Read, region.impaired.Read = region.readTagged, region.readChecks, region.listImpaired

@@ -160,11 +160,10 @@ func take[T any](unread map[string]string, name string, into *T) error {
 }
 
 func wellFormed(entry migration.LedgerEntry) bool {
-	known := func(format int) bool { return format >= 1 && format <= migration.LedgerFormat }
-	if claim := entry.Claim; !known(claim.Format) || claim.Version == "" || claim.Marker == "" {
+	if !entry.Claim.WellFormed() {
 		return false
 	}
-	return entry.Outcome == nil || known(entry.Outcome.Format) && (entry.Ended(migration.RunSucceeded) || entry.Ended(migration.RunFailed) || entry.Ended(migration.RunNotRun))
+	return entry.Outcome == nil || entry.Outcome.Format == migration.LedgerFormat && (entry.Ended(migration.RunSucceeded) || entry.Ended(migration.RunFailed) || entry.Ended(migration.RunNotRun))
 }
 
 // Claim creates an entry's claim, and reports false if the entry has one.

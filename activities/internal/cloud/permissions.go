@@ -63,6 +63,10 @@ func jobs(partition, region, account, queue string) []job {
 			{"ssm", "DescribeDocument", ""},
 			{"ec2", "CreateSnapshot CreateSnapshots DescribeSnapshots DescribeVolumes", ""},
 		}},
+		{name: "migrations in ECS tasks", optional: true, grants: []grant{
+			{"ecs", "RunTask StopTask DescribeTaskDefinition RegisterTaskDefinition TagResource", ""},
+			{"logs", "GetLogEvents", own("logs", "log-group:group:log-stream:stream")},
+		}},
 		{name: "deploys", optional: true, grants: []grant{
 			{"ecs", "DescribeTaskDefinition RegisterTaskDefinition TagResource UpdateService StopTask DeregisterContainerInstance", ""},
 			{"ecs", "ListServiceDeployments DescribeServiceDeployments DescribeServiceRevisions StopServiceDeployment", ""},

@@ -21,4 +21,8 @@ func (a *Activities) Register(registry worker.ActivityRegistry) {
 	clients.Serve(registry, migration.RecordOutcome, a.RecordOutcome)
 	clients.Serve(registry, migration.TakeSnapshots, a.TakeSnapshots)
 	clients.Serve(registry, migration.AwaitSnapshots, a.AwaitSnapshots)
+	clients.Serve(registry, migration.ObserveTaskLedger, a.ObserveLedger)
+	clients.Serve(registry, migration.ClaimAndRunTask, a.ClaimAndRunTask)
+	clients.Serve(registry, migration.StopTimedOutTask, a.StopTimedOutTask)
+	clients.Serve(registry, migration.PreviewTask, a.PreviewTask)
 }

@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -25,8 +26,8 @@ func (a *Activities) ObserveLedger(ctx context.Context, wait core.Wait[migration
 	var state migration.Observation
 	request := wait.For
 	return poll.ForChange(ctx, a.Pace(wait.Idle), wait, func(time.Time) (migration.Observation, error) {
-		// While a command runs, nothing can happen to the ledger that its end will not bring to light.
-		if running := state.Run.Invocation; running == nil || running.Ended() {
+		// While a run is under way, nothing can happen to the ledger that its end will not bring to light.
+		if !state.Run.UnderWay() {
 			entries, err := a.readLedger(ctx, request)
 			if err != nil {
 				return state, err
@@ -40,14 +41,26 @@ func (a *Activities) ObserveLedger(ctx context.Context, wait core.Wait[migration
 	})
 }
 
-// readRun keeps in the request a command that it had to search for.
-func (a *Activities) readRun(ctx context.Context, request *migration.ObserveRequest, state migration.Observation) (run migration.Run, err error) {
-	region, entry := a.Account.Region(request.Ledger.Region), state.Open
+// readRun reads the run of the open entry, or else of the failed one.
+func (a *Activities) readRun(ctx context.Context, request *migration.ObserveRequest, state migration.Observation) (migration.Run, error) {
+	switch entry := cmp.Or(state.Open, state.Failed); {
+	case state.Applied != nil, entry == nil:
+		return migration.Run{}, nil
+	case entry.Claim.Task == nil:
+		return a.readCommand(ctx, request, *entry)
+	case entry.Outcome == nil:
+		return a.readOpenTask(ctx, request, *entry)
+	default:
+		return a.readFailedTask(ctx, *request, *entry), nil
+	}
+}
+
+// readCommand keeps in the request a command that it had to search for.
+func (a *Activities) readCommand(ctx context.Context, request *migration.ObserveRequest, entry migration.LedgerEntry) (run migration.Run, err error) {
+	region := a.Account.Region(request.Ledger.Region)
 	switch {
-	case state.Applied != nil, entry == nil && state.Failed == nil:
-		return run, nil
-	case entry == nil:
-		entry, run.CommandID = state.Failed, state.Failed.Outcome.CommandID
+	case entry.Outcome != nil:
+		run.CommandID = entry.Outcome.CommandID
 	case request.Sent.Marker == entry.Claim.Marker && request.Sent.CommandID != "":
 		run.CommandID = request.Sent.CommandID
 	default:
@@ -65,7 +78,7 @@ func (a *Activities) readRun(ctx context.Context, request *migration.ObserveRequ
 	switch {
 	case !found:
 		return run, err
-	case entry == state.Failed:
+	case entry.Outcome != nil, invocation.Succeeded() && request.Covers(entry.Claim):
 		invocation = region.WithOutput(ctx, invocation, id)
 	// SSM would go on showing it in progress for as long as its timeout.
 	case !invocation.Ended():
@@ -100,19 +113,10 @@ func (a *Activities) ClaimAndSendRun(ctx context.Context, request migration.RunR
 	if claim.Inline {
 		document = inline(document, claim, request)
 	}
-	dispatch := migration.Dispatch{Marker: claim.Marker}
-	won, unsure, err := a.claim(ctx, region, migration.LedgerOf(spec), request.Number, claim)
-	switch {
-	case unsure:
-		dispatch.Unsent = new(failure.Judge(err))
-		return dispatch, nil
-	case err != nil:
+	dispatch, err := a.claimEntry(ctx, region, request, claim)
+	if !dispatch.Claimed {
 		return dispatch, err
-	case !won:
-		return dispatch, core.Stalef("another attempt has claimed entry %d of the ledger", request.Number).Err()
 	}
-
-	dispatch.Claimed = true
 	dispatch.CommandID, err = region.SendDocument(ctx, []string{claim.InstanceID}, document, claim.Marker)
 	switch {
 	case cloud.IsUnreachable(err):
@@ -125,12 +129,12 @@ func (a *Activities) ClaimAndSendRun(ctx context.Context, request migration.RunR
 	return dispatch, nil
 }
 
-// permit also stops a secret that did not come through the command line. Temporal has that already, but SSM need not.
+// permit also stops a secret that did not come through the command line. Temporal has that already, but AWS need not.
 func (a *Activities) permit(spec config.Migration, document config.Script) error {
 	err := spec.PlainSecret()
 	if err != nil && a.Settings.Temporal.EncryptionKeyFile == "" {
 		return core.Blockedf(core.NotAllowed, "nothing was sent: %s", err).
-			WithRemedy("Apply a spec that uses `secrets`. Change the secret too, since Temporal's history has it.").Err()
+			WithRemedy("Apply a spec that does not hold the secret. Change the secret too, since Temporal's history has it.").Err()
 	}
 	return core.Forbidden(a.Settings.Limits.Script(document))
 }
@@ -150,6 +154,23 @@ func resolveDocument(ctx context.Context, region *cloud.Region, document config.
 		return revision, false, nil
 	}
 	return revision, revision == tried, err
+}
+
+// claimEntry returns a dispatch that is Claimed only if this attempt has the right to send.
+func (a *Activities) claimEntry(ctx context.Context, region *cloud.Region, request migration.RunRequest, claim migration.LedgerClaim) (migration.Dispatch, error) {
+	dispatch := migration.Dispatch{Marker: claim.Marker}
+	won, unsure, err := a.claim(ctx, region, migration.LedgerOf(request.Spec), request.Number, claim)
+	switch {
+	case unsure:
+		dispatch.Unsent = new(failure.Judge(err))
+		return dispatch, nil
+	case err != nil:
+		return dispatch, err
+	case !won:
+		return dispatch, core.Stalef("another attempt has claimed entry %d of the ledger", request.Number).Err()
+	}
+	dispatch.Claimed = true
+	return dispatch, nil
 }
 
 // claim outlasts a lost reply: only this attempt knows the marker, so a claim that has it is its own.

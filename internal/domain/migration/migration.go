@@ -35,6 +35,14 @@ func Content(script config.Script) string {
 		secret := script.Secrets[name]
 		write("secret", name, secret.Parameter, secret.SecretsManager, secret.Key)
 	}
+	// The cluster and the service only say where it runs, as an instance's id does.
+	if task := script.Task; task != nil {
+		write("task", task.Container, task.TaskDefinition, task.Image)
+		write("command", task.Command...)
+		for _, name := range slices.Sorted(maps.Keys(task.Environment)) {
+			write("variable", name, task.Environment[name])
+		}
+	}
 	return "sha256:" + hex.EncodeToString(hash.Sum(nil))
 }
 
@@ -70,7 +78,7 @@ func SummarizeLedger(request ObserveRequest, entries []LedgerEntry) Observation 
 		}
 		// A later claim of the same content was made by somebody who had been allowed past its failure.
 		failures = slices.DeleteFunc(failures, func(failed LedgerEntry) bool { return failed.Claim.Content == entry.Claim.Content })
-		if entry.Ended(RunFailed) && slices.Contains(request.Contents, entry.Claim.Content) {
+		if entry.Ended(RunFailed) && request.Covers(entry.Claim) {
 			failures = append(failures, entry)
 		}
 		// SSM may have timed out commands that had ended well. Their marker on the instance knows.
@@ -98,9 +106,14 @@ func RunName(claim LedgerClaim) string {
 // AsApplied judges a spec against the entry that applied its version.
 func AsApplied(spec config.Migration, applied LedgerEntry) core.Verdict {
 	message := fmt.Sprintf("version %s of %s/%s was applied on %s at %s: %s", spec.Version, spec.Scope, spec.Name,
-		applied.Claim.InstanceID, applied.Outcome.At.Format(time.RFC3339), applied.Outcome.Detail)
+		applied.Claim.Target(), applied.Outcome.At.Format(time.RFC3339), applied.Outcome.Detail)
 	if applied.Claim.Content != Content(spec.Script) {
-		return core.Blockedf(core.ContentChanged, "%s; but with another document, parameters, secrets or commands than this spec's", message).WithRemedy("Give the change a new version.")
+		content := "document, parameters, secrets or commands"
+		if spec.Task != nil {
+			content = "container, task definition, image, command or environment"
+		}
+		return core.Blockedf(core.ContentChanged, "%s; but with another %s than this spec's", message, content).
+			WithRemedy("Give the change a new version.")
 	}
 	return core.Metf("%s", message)
 }
@@ -111,10 +124,13 @@ func Unfailed(state Observation, retried int) core.Verdict {
 	if failed == nil || failed.Number <= retried {
 		return core.Metf("no failure stands in the way")
 	}
-	verdict := core.Blockedf(core.MigrationFailed, "%s failed on %s: %s", RunName(failed.Claim), failed.Claim.InstanceID, failed.Outcome.Detail)
-	if invocation := state.Run.Invocation; invocation != nil {
-		verdict.Message += observed.Output(*invocation)
+	detail := failed.Outcome.Detail
+	// The ledger has room for only the start of ECS's reason, and the cause is often at its end.
+	if task := state.Run.Task; state.Open == nil && task != nil && task.Stopped() {
+		detail = task.ending(failed.Claim.Task.Container)
 	}
+	verdict := core.Blockedf(core.MigrationFailed, "%s failed on %s: %s", RunName(failed.Claim), failed.Claim.Target(), detail)
+	verdict.Message += state.Run.Output()
 	verdict.Subjects = []string{fmt.Sprint(failed.Number)}
 	return verdict.WithRemedy("It may have done part of its work. Apply a corrected spec, or have the same one run again with a retry.")
 }
@@ -128,9 +144,11 @@ func MayRun(state Observation, retried, allowed int) core.Verdict {
 	return InOrder(state, allowed)
 }
 
-// Unseen is the verdict on an open entry of whose run SSM shows nothing. It is Met if SSM does.
+// Unseen is the verdict on an open entry of whose run AWS shows nothing. It is Met if AWS does.
 func Unseen(open LedgerEntry, run Run) core.Verdict {
 	switch {
+	case open.Claim.Task != nil:
+		return unseenTask(open, run)
 	case run.CommandID == "":
 		return unknown(open, core.Pendingf(core.CommandUnconfirmed, "SSM lists no command with the comment %q", open.Claim.Marker))
 	case run.Invocation == nil:
@@ -141,17 +159,24 @@ func Unseen(open LedgerEntry, run Run) core.Verdict {
 
 func unknown(open LedgerEntry, verdict core.Verdict) core.Verdict {
 	verdict.Subjects = []string{fmt.Sprint(open.Number)}
-	return verdict.WithRemedy("Find out on the instance, or in the data. The proof `Applied` says that it ran to its end, and `NotRun` that it may be sent again. A retry only looks again.",
+	where := "on the instance"
+	if open.Claim.Task != nil {
+		where = "in the container's log"
+	}
+	return verdict.WithRemedy("Find out "+where+", or in the data. The proof `Applied` says that it ran to its end, and `NotRun` that it may be sent again. A retry only looks again.",
 		core.ProofApplied, core.ProofNotRun)
 }
 
 // Unknown turns a verdict into the halt for an entry whose outcome cannot be known.
 func Unknown(open LedgerEntry, why core.Verdict) core.Verdict {
-	return unknown(open, core.Blockedf(core.OutcomeUnknown, "it cannot be known whether %s ran on %s: %s", RunName(open.Claim), open.Claim.InstanceID, why.Message))
+	return unknown(open, core.Blockedf(core.OutcomeUnknown, "it cannot be known whether %s ran on %s: %s", RunName(open.Claim), open.Claim.Target(), why.Message))
 }
 
-// RunOutcome reads an open entry's outcome from its invocation. Without one, the verdict says why.
+// RunOutcome reads an open entry's outcome from a run that AWS shows. Without an outcome, the verdict says why.
 func RunOutcome(open LedgerEntry, run Run) (*LedgerOutcome, core.Verdict) {
+	if open.Claim.Task != nil {
+		return taskOutcome(open, run)
+	}
 	invocation := *run.Invocation
 	outcome := &LedgerOutcome{Result: RunFailed, CommandID: invocation.CommandID, Detail: "SSM command " + invocation.CommandID + " " + observed.HowItEnded(invocation)}
 	details := strings.ReplaceAll(invocation.Details, " ", "")
@@ -210,7 +235,7 @@ func SnapshotsComplete(ids []string, listed []observed.EBSSnapshot) core.Verdict
 	return core.MostSevere(verdicts)
 }
 
-// Plan says what a spec would do, and reports whether the gates come into it.
+// Plan says what a spec would do, and reports whether it would run.
 func Plan(plan *core.Plan, spec config.Migration, state Observation) (runs bool) {
 	plan.Sees = append(plan.Sees, fmt.Sprintf("the ledger %s has %s", LedgerOf(spec).Path(), core.Count(state.Entries, "run")))
 	verdict := MayRun(state, 0, 0)
@@ -218,7 +243,7 @@ func Plan(plan *core.Plan, spec config.Migration, state Observation) (runs bool)
 	case state.Applied != nil:
 		verdict = AsApplied(spec, *state.Applied)
 		plan.Sees = append(plan.Sees, "version "+spec.Version+" has been applied")
-	case open != nil && state.Run.Invocation == nil:
+	case open != nil && !state.Run.Seen():
 		verdict = Unseen(*open, state.Run)
 	case open != nil:
 		if _, verdict = RunOutcome(*open, state.Run); verdict.State == core.Met {
@@ -232,6 +257,9 @@ func Plan(plan *core.Plan, spec config.Migration, state Observation) (runs bool)
 		return false
 	}
 	what, needs := cmp.Or(spec.Document, core.Count(len(spec.Commands), "command")), []core.Proof{core.ProofReady, core.ProofClaimed}
+	if task := spec.Task; task != nil {
+		what, needs = "the container "+task.Container+" in a task on "+task.Cluster, []core.Proof{core.ProofClaimed}
+	}
 	if spec.DryRun != nil {
 		plan.Changes = append(plan.Changes, core.Change{Action: "send the dry run", Proofs: needs})
 	}

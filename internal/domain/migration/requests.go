@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"slices"
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
@@ -19,7 +20,7 @@ type ObserveRequest struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Written counts the claims and outcomes known to exist. A read that shows fewer is stale.
 	Written int `json:"written,omitempty"`
-	// Sent is the last command that the operation sent.
+	// Sent is the last command or task that the operation sent.
 	Sent Dispatch `json:"sent,omitzero"`
 	// Halted is when the operation first halted, if it has.
 	Halted *LedgerPosition `json:"halted,omitempty"`
@@ -27,7 +28,12 @@ type ObserveRequest struct {
 	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
-// Observation is what a ledger, and SSM's record of commands, say of a version.
+// Covers reports whether a claim is to one of the spec's own runs. The secrets in any other's output are unknown.
+func (r ObserveRequest) Covers(claim LedgerClaim) bool {
+	return slices.Contains(r.Contents, claim.Content)
+}
+
+// Observation is what a ledger, and AWS's record of commands and tasks, say of a version.
 type Observation struct {
 	// Entries counts those of all versions.
 	Entries int `json:"entries"`
@@ -59,13 +65,27 @@ func (s Observation) Written() int {
 	return 2 * s.Entries
 }
 
-// Run is what SSM knows of a claim's command.
+// Run is what SSM knows of a claim's command, or ECS of its task.
 type Run struct {
 	// CommandID is empty if no command has the claim's marker, and Invocation nil if it has none on the instance.
 	CommandID  string               `json:"commandId,omitempty"`
 	Invocation *observed.Invocation `json:"invocation,omitempty"`
 	// InstanceGone is set if the instance was terminated under an invocation that has not ended.
 	InstanceGone bool `json:"instanceGone,omitempty"`
+	// TaskARN is empty if no task has the claim's marker, and Task nil if ECS does not show that one.
+	TaskARN string `json:"taskArn,omitempty"`
+	Task    *Task  `json:"task,omitempty"`
+	// TimedOut is set if the task is to be stopped.
+	TimedOut bool    `json:"timedOut,omitempty"`
+	Log      TaskLog `json:"log,omitzero"`
+}
+
+// Seen reports whether AWS shows the run.
+func (r Run) Seen() bool { return r.Invocation != nil || r.Task != nil }
+
+// UnderWay reports whether AWS shows a run that has not ended.
+func (r Run) UnderWay() bool {
+	return r.Invocation != nil && !r.Invocation.Ended() || r.Task != nil && !r.Task.Stopped()
 }
 
 // RunRequest has one run claimed and sent.
@@ -78,6 +98,8 @@ type RunRequest struct {
 	Doubted  []LedgerClaim    `json:"doubted,omitempty"`
 	// Rehearsed is the revision of the document that the dry run tried, if there was one.
 	Rehearsed DocumentRevision `json:"rehearsed,omitzero"`
+	// RehearsedDefinition is the same for a task: the ARN of its task definition.
+	RehearsedDefinition string `json:"rehearsedDefinition,omitempty"`
 }
 
 // Dispatch is what became of a RunOrder.
@@ -85,9 +107,10 @@ type Dispatch struct {
 	Marker string `json:"marker,omitempty"`
 	// Claimed is set if the claim is known to exist.
 	Claimed bool `json:"claimed,omitempty"`
-	// Unsent says why the command is known not to have been sent. With neither it nor a CommandID, the reply was lost.
+	// Unsent says why the run is known not to have been sent. With neither it nor an id, the reply was lost.
 	Unsent    *core.Verdict `json:"unsent,omitempty"`
 	CommandID string        `json:"commandId,omitempty"`
+	TaskARN   string        `json:"taskArn,omitempty"`
 	// Unrehearsed is set if nothing was claimed, because the revision that the dry run tried is gone.
 	Unrehearsed bool `json:"unrehearsed,omitempty"`
 }
@@ -97,6 +120,13 @@ type OutcomeRequest struct {
 	Ledger  LedgerName    `json:"ledger"`
 	Number  int           `json:"number"`
 	Outcome LedgerOutcome `json:"outcome"`
+}
+
+// StopRequest has the task of an open entry stopped, if its time is up.
+type StopRequest struct {
+	Ledger  LedgerName `json:"ledger"`
+	Number  int        `json:"number"`
+	TaskARN string     `json:"taskArn"`
 }
 
 // SnapshotRequest has a snapshot taken of each volume, once for each token.

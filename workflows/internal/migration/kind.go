@@ -21,14 +21,18 @@ func plan(ctx workflow.Context, spec *config.Migration) (core.Plan, error) {
 	plan := core.NewPlan(spec.ID())
 	request := migration.AboutVersion(*spec)
 	request.ReadOnly = true
-	ledger, err := op.Try(ctx, "read the ledger", migration.ObserveLedger, core.Wait[migration.ObserveRequest]{For: request})
+	ledger, err := op.Try(ctx, "read the ledger", observer(*spec), core.Wait[migration.ObserveRequest]{For: request})
 	if err != nil {
 		return plan, err
 	}
 	if wouldRun := migration.Plan(&plan, *spec, ledger); !wouldRun {
 		return plan, nil
 	}
-	err = gates.PlanInstance(ctx, &plan, ready.MigrationGates(*spec, ""))
+	if spec.Task != nil {
+		err = planTask(ctx, &plan, *spec)
+	} else {
+		err = gates.PlanInstance(ctx, &plan, ready.MigrationGates(*spec, ""))
+	}
 	return plan, err
 }
 

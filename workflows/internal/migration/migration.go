@@ -15,7 +15,7 @@ import (
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
-// reportingTime is how long past its own timeout SSM may take to deliver a command, and to tell of its end.
+// reportingTime is how long past its own timeout AWS may take to start a run, and to tell of its end.
 const reportingTime = 15 * time.Minute
 
 // runbook is a Migration operation's memory.
@@ -39,8 +39,10 @@ type runbook struct {
 	// Halted is when the operation first halted, and Order a person's word that it may follow a later version.
 	Halted *migration.LedgerPosition `json:"halted,omitempty"`
 	Order  OrderWaiver               `json:"order,omitzero"`
-	// Unrehearsed is the last dry run whose document has been replaced since.
+	// Unrehearsed is the last dry run whose document or task definition has gone since.
 	Unrehearsed int `json:"unrehearsed,omitempty"`
+	// Succeeded is the last run of the spec that the operation saw succeed. The ledger has no output.
+	Succeeded Success `json:"succeeded,omitzero"`
 
 	spec config.Migration
 	// ledgerRead is set once this run has read the ledger.
@@ -48,6 +50,13 @@ type runbook struct {
 	// sends and upToDate are the memory of sender.
 	sends    int
 	upToDate bool
+}
+
+// Success is what there is to show of a run that succeeded.
+type Success struct {
+	Entry     int             `json:"entry"`
+	Output    string          `json:"output,omitempty"`
+	Resources []core.Resource `json:"resources,omitempty"`
 }
 
 // OrderWaiver lets a version run after those that were applied up to an entry.
@@ -109,7 +118,7 @@ func (r *runbook) advance(o *op.Op) error {
 func (r *runbook) observe(o *op.Op) (migration.Observation, error) {
 	request := migration.AboutVersion(r.spec)
 	request.Written, request.Sent, request.Halted = r.Written, r.Sent, r.Halted
-	state, err := op.Watch(o, "read the ledger", migration.ObserveLedger, request)
+	state, err := op.Watch(o, "read the ledger", observer(r.spec), request)
 	if err != nil {
 		return state, err
 	}
@@ -117,18 +126,28 @@ func (r *runbook) observe(o *op.Op) (migration.Observation, error) {
 	r.Written, r.InDoubt = state.Written(), state.Open != nil && state.Open.Claim.Version == r.spec.Version
 	resources := []core.Resource{{Type: "parameter", ID: request.Ledger.Path(), Role: "ledger", Detail: core.Count(state.Entries, "run")}}
 	if open := state.Open; open != nil {
-		resources = append(resources, core.Resource{Type: "instance", ID: open.Claim.InstanceID, Role: "target", Detail: migration.RunName(open.Claim)})
-		if state.Run.CommandID != "" {
-			r.Sent = migration.Dispatch{Marker: open.Claim.Marker, CommandID: state.Run.CommandID}
+		target := core.Resource{Type: "instance", ID: open.Claim.InstanceID, Role: "target", Detail: migration.RunName(open.Claim)}
+		if task := open.Claim.Task; task != nil {
+			target.Type, target.ID = "cluster", task.Cluster
+		}
+		resources = append(resources, target)
+		if run := state.Run; run.CommandID != "" || run.TaskARN != "" {
+			r.Sent = migration.Dispatch{Marker: open.Claim.Marker, CommandID: run.CommandID, TaskARN: run.TaskARN}
 		}
 	}
-	o.ShowResources(append(resources, r.Snapshots.resources()...))
+	if state.Applied != nil && state.Applied.Number == r.Succeeded.Entry {
+		resources = append(resources, r.Succeeded.Resources...)
+	}
+	o.ShowResources(slices.Concat(resources, state.Run.Resources(), r.Snapshots.resources()))
 	return state, nil
 }
 
 func (r *runbook) conclude(o *op.Op, applied migration.LedgerEntry) {
 	verdict := migration.AsApplied(r.spec, applied)
 	evidence := core.Evidence{Proof: core.ProofApplied, Detail: fmt.Sprintf("entry %d of %s", applied.Number, migration.LedgerOf(r.spec).Path())}
+	if verdict.State == core.Met && applied.Number == r.Succeeded.Entry {
+		verdict.Message += r.Succeeded.Output
+	}
 	switch {
 	case verdict.State != core.Met:
 		o.Refuse(verdict)
@@ -142,11 +161,14 @@ func (r *runbook) conclude(o *op.Op, applied migration.LedgerEntry) {
 // follow waits for the open entry's outcome, whoever claimed it, and records that.
 func (r *runbook) follow(o *op.Op, open migration.LedgerEntry, state migration.Observation) error {
 	if slices.Contains(r.Unsent, open.Claim.Marker) {
-		return r.record(o, open, neverSent)
+		return r.recordUnsent(o, open)
+	}
+	if state.Run.TimedOut {
+		return r.stopTask(o, open, state.Run.TaskARN)
 	}
 	outcome, err := r.await(o, open, state)
-	// A person's word counts only for as long as SSM has nothing better to say.
-	if verdict, _ := op.Halts(err); state.Run.Invocation != nil && verdict.Reason != core.OutcomeUnknown {
+	// A person's word counts only for as long as AWS has nothing better to say.
+	if verdict, _ := op.Halts(err); state.Run.Seen() && verdict.Reason != core.OutcomeUnknown {
 		r.StatedOutcome = nil
 	}
 	if r.StatedOutcome != nil && r.StatedOutcome.Number == open.Number {
@@ -155,13 +177,22 @@ func (r *runbook) follow(o *op.Op, open migration.LedgerEntry, state migration.O
 	if err != nil {
 		return err
 	}
-	return r.record(o, open, *outcome)
+	return r.record(o, open, *outcome, state.Run)
 }
 
-var neverSent = migration.LedgerOutcome{Result: migration.RunNotRun, Detail: "its command was never sent"}
+func (r *runbook) recordUnsent(o *op.Op, open migration.LedgerEntry) error {
+	outcome := migration.LedgerOutcome{Result: migration.RunNotRun, Detail: "its command was never sent"}
+	if open.Claim.Task != nil {
+		outcome.Detail = "its task was never started"
+	}
+	return r.record(o, open, outcome, migration.Run{})
+}
 
 func (r *runbook) await(o *op.Op, open migration.LedgerEntry, state migration.Observation) (*migration.LedgerOutcome, error) {
 	find := fmt.Sprint("find the command of entry ", open.Number)
+	if open.Claim.Task != nil {
+		find = fmt.Sprint("find the task of entry ", open.Number)
+	}
 	err := o.Expect(find, migration.Unseen(open, state.Run), state.Lag)
 	if overdue, halts := op.Halts(err); halts {
 		return nil, o.Expect(find, migration.Unknown(open, overdue), state.Lag)
@@ -173,7 +204,7 @@ func (r *runbook) await(o *op.Op, open migration.LedgerEntry, state migration.Ob
 	return outcome, o.Expect(fmt.Sprintf("wait for %s (entry %d)", migration.RunName(open.Claim), open.Number), verdict, time.Duration(open.Claim.Timeout)+reportingTime)
 }
 
-func (r *runbook) record(o *op.Op, open migration.LedgerEntry, outcome migration.LedgerOutcome) error {
+func (r *runbook) record(o *op.Op, open migration.LedgerEntry, outcome migration.LedgerOutcome, run migration.Run) error {
 	request := migration.OutcomeRequest{Ledger: migration.LedgerOf(r.spec), Number: open.Number, Outcome: outcome}
 	if _, err := op.Do(o, "record the outcome", migration.RecordOutcome, request); err != nil {
 		return err
@@ -181,7 +212,13 @@ func (r *runbook) record(o *op.Op, open migration.LedgerEntry, outcome migration
 	// The gates are waited for afresh after a run, which may have been long.
 	r.Written, r.ProbeToken = 2*open.Number, ""
 	o.ResetDeadlines()
-	o.Note(core.EventDone, fmt.Sprintf("recorded %s as %s: %s", migration.RunName(open.Claim), outcome.Result, outcome.Detail))
+	message := fmt.Sprintf("recorded %s as %s: %s", migration.RunName(open.Claim), outcome.Result, outcome.Detail)
+	// A failure's output is in its halt.
+	if outcome.Result == migration.RunSucceeded && outcome.By == "" && migration.AboutVersion(r.spec).Covers(open.Claim) {
+		r.Succeeded = Success{Entry: open.Number, Output: run.Output(), Resources: run.Resources()}
+		message += r.Succeeded.Output
+	}
+	o.Note(core.EventDone, message)
 	return op.ErrAgain
 }
 
@@ -212,12 +249,12 @@ func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
 	}
 }
 
-// OnAbort implements op.Runbook. It stops no command, since half a migration is worse than a whole one.
+// OnAbort implements op.Runbook. It stops no command or task, since half a migration is worse than a whole one.
 func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
 	if !o.Begun() {
 		return "it had sent no run", nil
 	}
-	const later = "; the next apply of any version records its outcome, or halts if SSM cannot tell it"
+	const later = "; the next apply of any version records its outcome, or halts if AWS cannot tell it"
 	state, err := r.observe(o)
 	switch open := state.Open; {
 	case errors.Is(err, op.ErrAgain):
@@ -225,7 +262,9 @@ func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
 	case err != nil:
 		return "the ledger cannot be read, and a run may be under way" + later, nil //nolint:nilerr // An abort has to be a way out of that too.
 	case open != nil && slices.Contains(r.Unsent, open.Claim.Marker):
-		return "", r.record(o, *open, neverSent)
+		return "", r.recordUnsent(o, *open)
+	case open != nil && open.Claim.Task != nil && state.Applied == nil:
+		return r.leaveTask(o, *open, state.Run)
 	case open != nil:
 		return migration.RunName(open.Claim) + " is not stopped" + later, nil
 	case state.Applied != nil:

@@ -13,6 +13,9 @@ import (
 // sender returns the activity that claims and sends. Each send has a change id of its own, so that a
 // run of the first release replays the sends that it has made, and makes its next in today's way.
 func (r *runbook) sender(o *op.Op) core.Activity[migration.RunRequest, migration.Dispatch] {
+	if r.spec.Task != nil {
+		return migration.ClaimAndRunTask
+	}
 	r.sends++
 	if !r.upToDate {
 		version := workflow.GetVersion(o.Context(), fmt.Sprint("send-run-", r.sends), workflow.DefaultVersion, 1)

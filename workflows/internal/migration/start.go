@@ -46,10 +46,7 @@ func (r *runbook) start(o *op.Op, state migration.Observation) error {
 	if err := r.backOffAfterRefusal(o); err != nil {
 		return err
 	}
-	if r.ProbeToken == "" {
-		r.ProbeToken = op.Token(o.Context())
-	}
-	ready, err := gates.AwaitInstance(o, time.Duration(r.spec.Ready.WithDefaults().Timeout), ready.MigrationGates(r.spec, r.ProbeToken))
+	ready, err := r.awaitGates(o)
 	if err != nil {
 		return err
 	}
@@ -70,6 +67,17 @@ func (r *runbook) start(o *op.Op, state migration.Observation) error {
 	return r.send(o, state, ready, false)
 }
 
+// awaitGates passes a task at once, since it has no instance.
+func (r *runbook) awaitGates(o *op.Op) (ready.Readiness, error) {
+	if r.spec.Task != nil {
+		return ready.Readiness{}, nil
+	}
+	if r.ProbeToken == "" {
+		r.ProbeToken = op.Token(o.Context())
+	}
+	return gates.AwaitInstance(o, time.Duration(r.spec.Ready.WithDefaults().Timeout), ready.MigrationGates(r.spec, r.ProbeToken))
+}
+
 // rehearsedBy reports whether an entry, which may be nil, is a dry run that the real run can rely on.
 func (r *runbook) rehearsedBy(entry *migration.LedgerEntry, instance ready.Instance) bool {
 	if !entry.Ended(migration.RunSucceeded) || entry.Number == r.Unrehearsed {
@@ -79,12 +87,15 @@ func (r *runbook) rehearsedBy(entry *migration.LedgerEntry, instance ready.Insta
 }
 
 func (r *runbook) backOffAfterRefusal(o *op.Op) error {
-	const step = "send the command"
 	if r.Refusal == nil {
 		return nil
 	}
+	step, result := "send the command", "nothing was sent: "
+	if r.spec.Task != nil {
+		step, result = "start the task", "no task was started: "
+	}
 	verdict := r.Refusal.Verdict
-	verdict.Message = "nothing was sent: " + verdict.Message
+	verdict.Message = result + verdict.Message
 	if verdict.State == core.Blocked || r.Refusal.Count >= maxRefusals {
 		verdict.State = core.Blocked
 		return o.Expect(step, verdict, 0)
@@ -130,6 +141,9 @@ func (r *runbook) send(o *op.Op, state migration.Observation, ready ready.Readin
 	request := migration.RunRequest{Spec: r.spec, DryRun: dryRun, Number: state.Entries + 1, Token: r.Token, Instance: ready.Instance, Doubted: state.Doubted}
 	if r.spec.DryRun != nil && !dryRun {
 		request.Rehearsed = state.Last.Claim.Document
+		if task := state.Last.Claim.Task; task != nil {
+			request.RehearsedDefinition = task.Definition
+		}
 	}
 	name := migration.RunName(migration.LedgerClaim{Version: r.spec.Version, DryRun: dryRun})
 	sent, err := op.Do(o, "send "+name, r.sender(o), request)
@@ -138,7 +152,7 @@ func (r *runbook) send(o *op.Op, state migration.Observation, ready ready.Readin
 	}
 	if sent.Unrehearsed {
 		r.Unrehearsed = state.Last.Number
-		o.Note(core.EventDone, "sent nothing: the document has been replaced since the dry run, which is therefore repeated")
+		o.Note(core.EventDone, "sent nothing: the revision that the dry run tried is gone, so the dry run is repeated")
 		return op.ErrAgain
 	}
 	if sent.Claimed {
@@ -153,11 +167,19 @@ func (r *runbook) send(o *op.Op, state migration.Observation, ready ready.Readin
 		return op.ErrAgain
 	}
 	r.Refusal = nil
-	message := fmt.Sprintf("sent %s to %s, as SSM command %s", name, ready.Instance.ID, sent.CommandID)
-	if sent.CommandID == "" {
-		message = fmt.Sprintf("may have sent %s to %s: SSM's reply was lost", name, ready.Instance.ID)
-	}
 	claimed := core.Evidence{Proof: core.ProofClaimed, Detail: fmt.Sprintf("created entry %d of %s", request.Number, migration.LedgerOf(r.spec).Path())}
-	o.Note(core.EventDone, message, append(ready.Evidence, claimed)...)
+	o.Note(core.EventDone, r.describeSend(name, ready.Instance.ID, sent), append(ready.Evidence, claimed)...)
 	return op.ErrAgain
+}
+
+func (r *runbook) describeSend(name, instanceID string, sent migration.Dispatch) string {
+	switch task := r.spec.Task; {
+	case task != nil && sent.TaskARN == "":
+		return fmt.Sprintf("may have started %s on %s: ECS's reply was lost", name, task.Cluster)
+	case task != nil:
+		return fmt.Sprintf("started %s on %s, as %s", name, task.Cluster, migration.TaskName(sent.TaskARN))
+	case sent.CommandID == "":
+		return fmt.Sprintf("may have sent %s to %s: SSM's reply was lost", name, instanceID)
+	}
+	return fmt.Sprintf("sent %s to %s, as SSM command %s", name, instanceID, sent.CommandID)
 }

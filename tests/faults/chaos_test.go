@@ -43,10 +43,13 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	return &chaos{Rig: rig.NewIdle(t), random: rand.New(rand.NewPCG(seed, 0))}
 }
 
+// certainWithin is the number of first calls, of which one always fails.
+const certainWithin = 12
+
 func (c *chaos) play(cast func(*chaos)) {
 	modes := []sandbox.Mode{sandbox.FailBefore, sandbox.FailAfter, sandbox.Throttled, sandbox.Stale, sandbox.Late}
 	// Chance might spare a short run, so one of its first calls fails for certain.
-	certain := c.Cloud.Inject(sandbox.Fault{Mode: pick(c, modes[:3]...), Skip: c.random.IntN(12), Times: 1})
+	certain := c.Cloud.Inject(sandbox.Fault{Mode: pick(c, modes[:3]...), Skip: c.random.IntN(certainWithin), Times: 1})
 	var faults []*sandbox.Injected
 	for _, mode := range modes {
 		rate := pick(c, 0.01, 0.03, 0.08)

@@ -14,6 +14,7 @@ import (
 
 // castTask has two versions contend for one ledger as ECS tasks, while ECS forgets those that have stopped.
 func (c *chaos) castTask() {
+	c.StartWorker()
 	service := c.WithTasks(sandbox.Service{Fargate: true})
 	runTime := pick(c, 50*time.Millisecond, 500*time.Millisecond)
 	c.Cloud.Tune(func(o *sandbox.Options) { o.CommandTime = runTime })
@@ -38,6 +39,8 @@ func (c *chaos) castTask() {
 		c.Cloud.ForgetTaskRuns()
 	})
 	c.withOperators()
+	// Nothing else makes calls, and operators could end both versions before the certain fault is due.
+	c.Eventually("the first calls", func() bool { return len(c.Cloud.Record().Calls) >= certainWithin })
 }
 
 // haltedOverTask reports whether an unknown outcome is that of a task that ran. Only ECS's forgetting excuses that.

@@ -1,6 +1,6 @@
 # The test servers and the linter are installed here, from conda-forge.
 TESTBED ?= $(CURDIR)/.testbed
-PACKAGES := python=3.12 moto=5.1.22 boto3 jsonpath-ng temporalio-cli awscli kubernetes-server=1.34.3 etcd postgresql=18 powershell kubernetes-helm cfn-lint golangci-lint=2.12.2
+PACKAGES := python=3.12 moto=5.1.22 boto3 jsonpath-ng temporalio-cli awscli kubernetes-server=1.34.3 etcd postgresql=18 powershell kubernetes-helm cfn-lint actionlint shellcheck golangci-lint=2.12.2
 CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 export PATH := $(TESTBED)/bin:$(PATH)
@@ -26,7 +26,7 @@ quick:
 
 test: testbed
 	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "pwsh:the scripts for Windows" "kube-apiserver:the drains on Kubernetes" \
-		"helm:the chart, and so all of Kubernetes" "cfn-lint:the CloudFormation template" "promtool:the alerts" "prometheus:the checks on a real Prometheus" \
+		"helm:the chart, and so all of Kubernetes" "cfn-lint:the CloudFormation template" "actionlint:the GitHub Action" "promtool:the alerts" "prometheus:the checks on a real Prometheus" \
 		"postgres:the cluster of real processes" "activemq:the scale-down of real brokers, on Debian's activemq, libxstream-java and libjettison-java"; do \
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done

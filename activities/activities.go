@@ -25,6 +25,7 @@ import (
 	"github.com/interlock-ops/interlock/activities/internal/kube"
 	"github.com/interlock-ops/interlock/activities/internal/migration"
 	"github.com/interlock-ops/interlock/activities/internal/operations"
+	"github.com/interlock-ops/interlock/activities/internal/release"
 	"github.com/interlock-ops/interlock/activities/internal/roll"
 	"github.com/interlock-ops/interlock/activities/internal/scaledown"
 	"github.com/interlock-ops/interlock/activities/internal/webhook"
@@ -48,6 +49,7 @@ func newKinds(set *clients.Set) []clients.Kind {
 		migration.New(set),
 		deploy.New(set),
 		roll.New(set),
+		release.New(set),
 		operations.New(set),
 		webhook.New(set),
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/interlock-ops/interlock/config"
@@ -91,17 +90,9 @@ func (c *Client) answeredBy(ctx context.Context, id, requestID string) (*remote.
 	if requestID == "" {
 		return nil, nil
 	}
-	run := &remote.Run{ID: id}
-	status, err := c.poll(ctx, run)
-	// A stuck workflow is open, and so will itself ignore a repeat.
-	if errors.Is(err, ErrNotFound) || isStuck(err) {
-		return nil, nil
-	}
-	_, answered := status.Receipt(requestID)
-	if !answered {
-		return nil, err
-	}
-	return run, nil
+	return remote.Call(ctx, c.temporal, func(ctx context.Context) (*remote.Run, error) {
+		return c.temporal.AnsweredBy(ctx, core.Request{ID: id, RequestID: requestID})
+	})
 }
 
 // store sends nothing after an interrupt, but waits for the answer to what it has sent, so that its outcome is known.

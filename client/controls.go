@@ -101,14 +101,26 @@ func (op *Operation) AbortUnlessBegun(ctx context.Context, occasion string) (Sta
 	return op.latest, op.outcome()
 }
 
-// Approve lets a roll go on after its canary. The reason may be empty. A roll that is not waiting for that refuses it.
-func (c *Client) Approve(ctx context.Context, id, reason string) (*Operation, error) {
-	return c.deliver(ctx, id, core.SignalApprove, func(Status) (core.Control, error) { return core.Control{Reason: reason}, nil })
+// Answer goes with an approval or a rejection. Both fields are optional.
+type Answer struct {
+	// Reason is for the audit trail.
+	Reason string
+	// Version has the answer refused unless that version of a release is the one that asks.
+	Version string
 }
 
-// Reject ends such a roll. Its outcome is the phase [Failed], with [ErrFailed].
-func (c *Client) Reject(ctx context.Context, id, reason string) (*Operation, error) {
-	return c.deliver(ctx, id, core.SignalReject, func(Status) (core.Control, error) { return core.Control{Reason: reason}, nil })
+// Approve lets a release, or a roll after its canary, go on. One that is not waiting for that refuses it.
+func (c *Client) Approve(ctx context.Context, id string, answer Answer) (*Operation, error) {
+	return c.deliver(ctx, id, core.SignalApprove, answer.compose)
+}
+
+// Reject ends such a release or roll. Its outcome is the phase [Failed], with [ErrFailed].
+func (c *Client) Reject(ctx context.Context, id string, answer Answer) (*Operation, error) {
+	return c.deliver(ctx, id, core.SignalReject, answer.compose)
+}
+
+func (a Answer) compose(Status) (core.Control, error) {
+	return core.Control{Reason: a.Reason, Version: a.Version}, nil
 }
 
 // Scale changes a fleet's capacity, until a spec with another capacity is applied.

@@ -26,21 +26,7 @@ type Operation struct {
 
 // Ref is how far an [Operation] has been followed. It is plain data, so a caller can store it
 // and go on in another process with [Client.Resume].
-type Ref struct {
-	ID    string `json:"id"`
-	RunID string `json:"runId,omitempty"`
-	// RequestID is that of the spec or the control. It is empty if nothing was sent.
-	RequestID string `json:"requestId,omitempty"`
-	// Accepted is set once the operation has taken the request.
-	Accepted bool `json:"accepted,omitempty"`
-	// Generation is the first whose outcome counts. With OwnSpec, a later one supersedes it.
-	Generation int  `json:"generation,omitempty"`
-	OwnSpec    bool `json:"ownSpec,omitempty"`
-	// Seq is the last event that is not new.
-	Seq int `json:"seq,omitempty"`
-	// ReportedHalt is the halt that [Operation.Wait] last returned.
-	ReportedHalt string `json:"reportedHalt,omitempty"`
-}
+type Ref = core.Ref
 
 // stuckHalt stands in for the id that the halt of a stuck workflow lacks.
 const stuckHalt = string(core.WorkflowStuck)
@@ -89,7 +75,7 @@ func (op *Operation) Latest() Status { return op.latest }
 func (op *Operation) Wait(ctx context.Context) (Status, error) {
 	err := op.Confirm(ctx)
 	if err == nil {
-		err = op.Until(ctx, op.hasOutcome)
+		err = op.Until(ctx, func(status Status) bool { return op.ref.HasOutcome(status) })
 	}
 	stuck, isStuck := errors.AsType[*StuckError](err)
 	if isStuck {
@@ -105,23 +91,8 @@ func (op *Operation) Wait(ctx context.Context) (Status, error) {
 	return op.latest, op.outcome()
 }
 
-func (op *Operation) hasOutcome(status Status) bool {
-	switch {
-	case op.supersededBy(status), status.Phase.Closed():
-		return true
-	case status.Halt != nil && status.Halt.ID == op.ref.ReportedHalt:
-		return false
-	default:
-		return status.Phase.Settled() && status.ObservedGeneration >= op.ref.Generation
-	}
-}
-
-func (op *Operation) supersededBy(status Status) bool {
-	return op.ref.OwnSpec && status.Generation > op.ref.Generation
-}
-
 func (op *Operation) outcome() error {
-	if op.supersededBy(op.latest) {
+	if op.ref.SupersededBy(op.latest) {
 		return &OutcomeError{Status: op.latest, Err: ErrSuperseded}
 	}
 	return Outcome(op.latest)

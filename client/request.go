@@ -27,9 +27,7 @@ func (op *Operation) Confirm(ctx context.Context) error {
 	if !receipt.Accepted {
 		return &RefusedError{ID: op.ID(), Message: receipt.Message}
 	}
-	op.ref.Accepted = true
-	op.ref.Generation = receipt.Generation
-	op.ref.Seq = receipt.Seq
+	op.ref.Accept(receipt)
 	return nil
 }
 

@@ -29,6 +29,8 @@ type (
 	Progress = core.Progress
 	// ZoneProgress counts the instances of one zone.
 	ZoneProgress = core.ZoneProgress
+	// Revisions has the task definitions between which a deploy moves its service.
+	Revisions = core.Revisions
 	// Resource is something in AWS or Kubernetes that an operation holds or reports on.
 	Resource = core.Resource
 	// Step is one of the latest steps of an operation.

@@ -26,6 +26,8 @@ type origin struct {
 	payload bool
 	// applied marks a file that is read only for the operations that it names.
 	applied bool
+	// variables is nil unless they were asked for.
+	variables *document.Variables
 }
 
 // isNew reports whether a document is about to be applied. Any other may be a running operation's, and has to be read as it always was.
@@ -34,15 +36,38 @@ func (o origin) isNew() bool { return !o.payload && !o.applied }
 // specDocument is one document on its way to becoming a [Spec]. It has what every kind needs.
 type specDocument struct {
 	decode.Value
-	origin   origin
+	origin origin
+	found  *findings
+}
+
+// findings are shared by a document and the specs inside it.
+type findings struct {
 	report   decode.Report
-	included []string // the files that its ...File fields name
+	included []string // the files that it names
+	steps    []string // those among them that hold a release's specs
 }
 
 func newSpecDocument(node *document.Node, from origin) *specDocument {
-	doc := &specDocument{origin: from}
-	doc.Value = doc.report.Root(node)
+	doc := &specDocument{origin: from, found: &findings{}}
+	doc.Value = doc.root(node)
 	return doc
+}
+
+// root returns the top of this document, or of one that it includes.
+func (d *specDocument) root(node *document.Node) decode.Value {
+	if d.origin.variables == nil {
+		return d.found.report.Root(node)
+	}
+	expanded, faults := d.origin.variables.Expand(node)
+	d.found.report.Add(faults...)
+	return d.found.report.Root(expanded)
+}
+
+// inner returns a spec of any kind that this one holds.
+func (d *specDocument) inner(v decode.Value, region, dir string) *specDocument {
+	from := d.origin
+	from.kind, from.region, from.dir = "", region, dir
+	return &specDocument{Value: v, origin: from, found: d.found}
 }
 
 // spec returns as much of the spec as could be read, or nil if not even its kind could.
@@ -101,14 +126,26 @@ func (d *specDocument) region() string {
 
 // include reads the one document in the file that a ...File field names.
 func (d *specDocument) include(field decode.Value) (root decode.Value, ok bool) {
-	if d.origin.payload {
-		field.Faultf("names a file, which only the command line reads; put its contents in the spec, or use interlock apply")
+	path, roots := d.includeAll(field)
+	if len(roots) > 1 {
+		field.Faultf("%q must hold one document, not %d", path, len(roots))
+	}
+	if len(roots) != 1 {
 		return root, false
 	}
-	path := strings.TrimPrefix(field.Text(), "file://") // as the AWS CLI spells it
+	return roots[0], true
+}
+
+// includeAll reads the documents in the file that a field names. If it returns none, it has recorded a fault.
+func (d *specDocument) includeAll(field decode.Value) (path string, roots []decode.Value) {
+	if d.origin.payload {
+		field.Faultf("names a file, which only the command line reads; put its contents in the spec, or use interlock apply")
+		return "", nil
+	}
+	path = strings.TrimPrefix(field.Text(), "file://") // as the AWS CLI spells it
 	if path == "" {
 		field.Faultf("must name a file")
-		return root, false
+		return "", nil
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(d.origin.dir, path)
@@ -116,23 +153,25 @@ func (d *specDocument) include(field decode.Value) (root decode.Value, ok bool) 
 	switch info, err := os.Stat(path); {
 	case err != nil:
 		field.Faultf("%q %s", path, document.Unreadable(path, err).Message)
-		return root, false
+		return path, nil
 	case info.IsDir():
 		field.Faultf("%q is a folder, not a file", path)
-		return root, false
+		return path, nil
 	}
-	d.included = append(d.included, path)
+	d.found.included = append(d.found.included, path)
 
-	docs, faults := document.ReadFile(path)
-	switch {
-	case len(faults) > 0:
-		d.report.Add(faults...)
-	case len(docs) != 1:
-		field.Faultf("%q must hold one document, not %d", path, len(docs))
-	default:
-		return d.report.Root(docs[0]), true
+	nodes, faults := document.ReadFile(path)
+	if len(faults) > 0 {
+		d.found.report.Add(faults...)
+		return path, nil
 	}
-	return root, false
+	if len(nodes) == 0 {
+		field.Faultf("%q must hold one document, not 0", path)
+	}
+	for _, node := range nodes {
+		roots = append(roots, d.root(node))
+	}
+	return path, roots
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)

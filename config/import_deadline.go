@@ -148,7 +148,7 @@ func (g deadlineGroup) spec(options DeadlineOptions, imported *Import) (*Fleet, 
 	}
 	doc := newSpecDocument(node, origin{kind: KindFleet, payload: true})
 	fleet, _ := doc.spec().(*Fleet)
-	faults := doc.report.Faults()
+	faults := doc.found.report.Faults()
 	for i := range faults {
 		faults[i].Field = g.source(faults[i].Field)
 	}

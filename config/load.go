@@ -20,20 +20,37 @@ const (
 // region gets defaultRegion. The error, if any, is [Faults].
 //
 // Of a folder it reads the *.yaml, *.yml and *.json files in order of name, but not subfolders,
-// hidden files or interlock.yaml. A file that a spec names in a ...File field is part of that spec,
-// and is not expected to be one itself.
+// hidden files or interlock.yaml. A file that a spec names is part of that spec, and is not loaded by itself.
 func Load(paths []string, stdin io.Reader, defaultRegion string) ([]Spec, error) {
-	return (&loader{stdin: stdin, region: defaultRegion}).load(paths)
+	return LoadWith(paths, stdin, LoadOptions{Region: defaultRegion})
 }
 
-// LoadApplied is [Load] for specs that name operations which may be running. It
-// leaves out the checks that only keep a spec from being applied, such as that of an expiry date.
-func LoadApplied(paths []string, stdin io.Reader, defaultRegion string) ([]Spec, error) {
-	return (&loader{stdin: stdin, region: defaultRegion, applied: true}).load(paths)
+// LoadOptions change how specs are read.
+type LoadOptions struct {
+	// Region serves a spec that names none.
+	Region string
+	// Applied is for specs that name operations which may be running. It leaves
+	// out the checks that only keep a spec from being applied, such as that of an expiry date.
+	Applied bool
+	// Variables and then Environment, which is like [os.LookupEnv], give the values of ${NAME}.
+	// With neither, such text stays as it is.
+	Variables   map[string]string
+	Environment func(name string) (string, bool)
 }
 
-func (l *loader) load(paths []string) ([]Spec, error) {
-	l.opened, l.included, l.ids = map[string]bool{}, map[string]bool{}, map[string]document.Position{}
+// LoadWith is [Load] with options.
+func LoadWith(paths []string, stdin io.Reader, options LoadOptions) ([]Spec, error) {
+	l := &loader{
+		stdin:    stdin,
+		origin:   origin{region: options.Region, applied: options.Applied},
+		opened:   map[string]bool{},
+		included: map[string]bool{},
+		steps:    map[string]bool{},
+		ids:      map[string]document.Position{},
+	}
+	if len(options.Variables) > 0 || options.Environment != nil {
+		l.origin.variables = &document.Variables{Set: options.Variables, Environment: options.Environment}
+	}
 	for _, path := range paths {
 		l.path(path)
 	}
@@ -41,7 +58,7 @@ func (l *loader) load(paths []string) ([]Spec, error) {
 	var specs []Spec
 	var faults []document.Fault
 	for _, file := range l.files {
-		if len(file.specs) > 0 || !l.included[file.identity] {
+		if l.standsAlone(file) {
 			specs = append(specs, file.specs...)
 			faults = append(faults, file.faults...)
 		}
@@ -56,13 +73,13 @@ func (l *loader) load(paths []string) ([]Spec, error) {
 }
 
 type loader struct {
-	stdin   io.Reader
-	region  string
-	applied bool
+	stdin  io.Reader
+	origin origin
 
 	files    []loadedFile
 	opened   map[string]bool              // by identity
 	included map[string]bool              // by identity
+	steps    map[string]bool              // by identity
 	ids      map[string]document.Position // where each id was first seen
 }
 
@@ -71,6 +88,15 @@ type loadedFile struct {
 	identity string
 	specs    []Spec
 	faults   []document.Fault
+}
+
+// standsAlone is false for a file that another names. To apply a release's step beside the release would lose its order.
+func (l *loader) standsAlone(file loadedFile) bool {
+	isRelease := slices.ContainsFunc(file.specs, func(spec Spec) bool { return spec.Kind() == KindRelease })
+	if l.steps[file.identity] && !isRelease {
+		return false
+	}
+	return len(file.specs) > 0 || !l.included[file.identity]
 }
 
 func (l *loader) path(path string) {
@@ -107,6 +133,8 @@ func (l *loader) file(path string) {
 	} else {
 		nodes, file.faults = document.ReadFile(path)
 	}
+	from := l.origin
+	from.dir = filepath.Dir(path)
 	unreadable := file.faults
 	file.faults = nil
 	for _, node := range nodes {
@@ -114,15 +142,18 @@ func (l *loader) file(path string) {
 		for len(unreadable) > 0 && unreadable[0].Line < node.Line {
 			file.faults, unreadable = append(file.faults, unreadable[0]), unreadable[1:]
 		}
-		doc := newSpecDocument(node, origin{region: l.region, dir: filepath.Dir(path), applied: l.applied})
+		doc := newSpecDocument(node, from)
 		if spec := doc.spec(); spec != nil {
 			l.claim(spec.ID(), doc)
 			file.specs = append(file.specs, spec)
 		}
-		for _, included := range doc.included {
+		for _, included := range doc.found.included {
 			l.included[identify(included)] = true
 		}
-		file.faults = append(file.faults, doc.report.Faults()...)
+		for _, step := range doc.found.steps {
+			l.steps[identify(step)] = true
+		}
+		file.faults = append(file.faults, doc.found.report.Faults()...)
 	}
 	file.faults = append(file.faults, unreadable...)
 	l.files = append(l.files, file)

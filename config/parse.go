@@ -23,7 +23,7 @@ func Parse(data []byte, kind, defaultRegion string) (Spec, error) {
 	}
 	doc := newSpecDocument(nodes[0], origin{kind: kind, region: defaultRegion, payload: true})
 	spec := doc.spec()
-	if faults := doc.report.Faults(); len(faults) > 0 {
+	if faults := doc.found.report.Faults(); len(faults) > 0 {
 		return nil, faultsOf(faults)
 	}
 	return spec, nil

@@ -214,7 +214,7 @@ func TestWhatOnlyAFileIsRefusedFor(t *testing.T) {
 	for _, test := range tests {
 		_, err := config.Parse([]byte(test.text), config.KindFleet, region)
 		require.NoError(t, err, test.name)
-		_, err = config.LoadApplied([]string{"-"}, strings.NewReader(test.text), region)
+		_, err = config.LoadWith([]string{"-"}, strings.NewReader(test.text), config.LoadOptions{Region: region, Applied: true})
 		require.NoError(t, err, test.name)
 	}
 	assert.Equal(t, 1<<20, loadFleet(t, spotFleet(`"TargetCapacityUnitType": "memory-mib"`)+"capacity: 1048576").DesiredCapacity())

@@ -42,6 +42,8 @@ func special(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "string", Pattern: `^(\d*\.?\d+(ns|us|ms|s|m|h))+$`}
 	case reflect.TypeFor[json.RawMessage]():
 		return &jsonschema.Schema{Type: "object"}
+	case reflect.TypeFor[config.Specs]():
+		return &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Ref: "#"}}
 	case reflect.TypeFor[config.Then]():
 		return enum(config.ThenKeep, config.ThenTerminate)
 	case reflect.TypeFor[config.Which]():
@@ -93,6 +95,8 @@ func generate(t *testing.T) string {
 		is.Properties.Set("kind", enum(spec.Kind()))
 		root.AllOf = append(root.AllOf, &jsonschema.Schema{If: is, Then: &jsonschema.Schema{Ref: reflected.Ref}})
 	}
+	stepFiles := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "string"}, Description: "Files of more specs to apply, relative to this one."}
+	root.Definitions["ReleaseStep"].Properties.Set("files", stepFiles)
 	text, err := json.MarshalIndent(root, "", " ")
 	require.NoError(t, err)
 	return string(text) + "\n"

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -30,6 +32,36 @@ var kinds = map[string]func() Spec{
 	KindFleet:     func() Spec { return new(Fleet) },
 	KindMigration: func() Spec { return new(Migration) },
 	KindReady:     func() Spec { return new(Ready) },
+	KindRelease:   func() Spec { return new(Release) },
 	KindRoll:      func() Spec { return new(Roll) },
 	KindScaleDown: func() Spec { return new(ScaleDown) },
+}
+
+// Specs is a list of specs of any kinds.
+type Specs []Spec
+
+// UnmarshalJSON reads specs as they encode themselves. It does not validate them, as [Parse] does.
+func (s *Specs) UnmarshalJSON(data []byte) error {
+	var texts []json.RawMessage
+	if err := json.Unmarshal(data, &texts); err != nil {
+		return err
+	}
+	*s = nil
+	for _, text := range texts {
+		var head struct {
+			Kind string `json:"kind"`
+		}
+		if err := json.Unmarshal(text, &head); err != nil {
+			return err
+		}
+		if kinds[head.Kind] == nil {
+			return fmt.Errorf("%.60q is not a kind of spec", head.Kind)
+		}
+		spec := kinds[head.Kind]()
+		if err := json.Unmarshal(text, spec); err != nil {
+			return err
+		}
+		*s = append(*s, spec)
+	}
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/interlock-ops/interlock/config"
 )
 
 func (a *app) abortCommand() *cobra.Command {
@@ -28,7 +27,7 @@ Given several operations, it first withdraws the drains that only wait, so that 
 				return invalidf("name the operations by their ids, or with -f FILE")
 			}
 			if len(paths) > 0 {
-				specs, err := a.loadBy(ctx, paths, config.LoadApplied)
+				specs, err := a.loadApplied(ctx, paths)
 				if err != nil {
 					return err
 				}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type applyFlags struct {
 	waitFlags
 	paths []string
 	adopt bool
+	// summary is the path of a file.
+	summary string
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -30,7 +33,8 @@ func (a *app) applyCommand() *cobra.Command {
 		Use:   "apply -f FILE",
 		Short: "Start operations, attach to them, or update them",
 		Long: `Apply starts the operation that each spec names. If that is running with the same spec, apply attaches
-to it, and a long-running one checks again at once. A changed spec updates a long-running one, and supersedes a halted one.
+to it, and a long-running one checks again at once. A changed spec updates a long-running one, and supersedes a halted one,
+a deploy or a release. The specs start side by side, so a Migration and a Deploy together are refused: use a Release.
 Nothing is started unless every spec is valid and a worker is there. A wait for several fleets ends with a table of them.`,
 		Example: "  interlock apply -f fleet.yaml --wait --timeout 30m",
 		Args:    cobra.NoArgs,
@@ -40,6 +44,7 @@ Nothing is started unless every spec is valid and a worker is there. A wait for 
 	flags.register(command, false)
 	command.Flags().BoolVar(&flags.abortOnTimeout, "abort-on-timeout", false, "when --timeout runs out, abort an operation that has changed nothing yet")
 	command.Flags().BoolVar(&flags.adopt, "adopt", false, "take over a live fleet of this owner and name that Temporal has no record of")
+	command.Flags().StringVar(&flags.summary, "summary", "", "add each status, as Markdown, to this `file`")
 	if a.Serve != nil {
 		command.Flags().BoolVar(&flags.local, "local", false, "bring an embedded Temporal and worker, and wait; not for Fleet, Drain or Roll")
 	}
@@ -54,8 +59,20 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	if err != nil {
 		return err
 	}
+	if config.Unordered(specs) {
+		return invalidf("these specs have a Migration and a Deploy, which would start at once, so a service could be deployed " +
+			"although its migration fails; make them steps of a Release, or apply one after the other with --wait")
+	}
 	if flags.adopt {
 		allowAdoption(specs)
+	}
+	if flags.summary != "" {
+		file, err := os.OpenFile(flags.summary, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return invalidf("--summary: %w", err)
+		}
+		defer file.Close()
+		a.summary = file
 	}
 	if flags.local {
 		flags.wait, err = true, a.connectLocally(ctx, specs)

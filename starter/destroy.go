@@ -65,7 +65,7 @@ func (a *app) fleetsToDestroy(ctx context.Context, args, paths []string) (names 
 		}
 		return []observed.FleetName{name}, nil
 	}
-	specs, err := a.loadBy(ctx, paths, config.LoadApplied)
+	specs, err := a.loadApplied(ctx, paths)
 	for _, spec := range specs {
 		if fleet, ok := spec.(*config.Fleet); ok {
 			names = append(names, observed.FleetName{Region: fleet.Region, Name: fleet.Name})

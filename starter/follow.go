@@ -3,6 +3,7 @@ package starter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -50,6 +51,7 @@ func (a *app) conclude(ctx context.Context, op *client.Operation, flags waitFlag
 	if flags.wait {
 		return a.awaitOutcome(ctx, op, flags)
 	}
+	a.summarize(op.Latest())
 	a.emit(op.Latest(), func() { a.out.linef("%s accepted; follow it with `interlock wait %[1]s`", op.ID()) })
 	return nil
 }
@@ -86,6 +88,7 @@ func (a *app) awaitOutcome(ctx context.Context, op *client.Operation, flags wait
 		err = a.abortUnlessBegun(ctx, op)
 	}
 	status := op.Latest()
+	a.summarize(status)
 	a.emit(status, func() {
 		if !flags.tabled || status.Phase != core.Steady {
 			a.out.status(status)
@@ -112,7 +115,20 @@ func (a *app) abortUnlessBegun(ctx context.Context, op *client.Operation) error 
 	return err
 }
 
-func (a *app) showStatus(status core.Status) { a.emit(status, func() { a.out.status(status) }) }
+func (a *app) showStatus(status core.Status) {
+	a.summarize(status)
+	a.emit(status, func() { a.out.status(status) })
+}
+
+// summarize only warns of a failure, since the exit code has to be the operation's.
+func (a *app) summarize(status core.Status) {
+	if a.summary == nil {
+		return
+	}
+	if _, err := fmt.Fprintf(a.summary, "# %s\n\n%s\n", core.Escape(status.ID), status.Markdown()); err != nil {
+		a.progress.linef("The summary is not complete: %v", err)
+	}
+}
 
 // showProgress keeps a table up to date below the events, as long as only one operation is followed.
 func (a *app) showProgress(status core.Status) {

@@ -16,16 +16,33 @@ import (
 // windUpTimeout bounds the abort of an operation that ends with the command.
 const windUpTimeout = time.Minute
 
-func (a *app) connectLocally(ctx context.Context, specs []config.Spec) error {
+// runsLocally says why a spec needs more than a worker that ends with the command.
+func runsLocally(spec config.Spec) error {
+	deploy, isDeploy := spec.(*config.Deploy)
+	release, isRelease := spec.(*config.Release)
+	asks := func(step config.ReleaseStep) bool { return step.Approve != nil }
+	switch {
+	case spec.Kind() == config.KindDrain, spec.Kind() == config.KindRoll:
+		return invalidf("%s has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID())
+	case isDeploy && slices.Contains(deploy.Stuck.Allow, config.StepReplaceInstance):
+		const message = "%s allows %s, which has to ask the budget that your worker keeps, so it cannot be applied with --local"
+		return invalidf(message, spec.ID(), config.StepReplaceInstance)
+	case spec.LongRunning():
+		return invalidf("%s needs a worker that stays, so it cannot be applied with --local; use `interlock dev`", spec.ID())
+	case isRelease && slices.ContainsFunc(release.Steps, asks):
+		return invalidf("%s asks for approval, which nobody could give to --local; use `interlock dev` or your worker", spec.ID())
+	}
+	return nil
+}
+
+func (a *app) connectLocally(ctx context.Context, applied []config.Spec) error {
+	var specs []config.Spec
+	for _, spec := range applied {
+		specs = append(specs, config.WithInner(spec)...)
+	}
 	for _, spec := range specs {
-		if spec.Kind() == config.KindDrain || spec.Kind() == config.KindRoll {
-			return invalidf("%s has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID())
-		}
-		if deploy, is := spec.(*config.Deploy); is && slices.Contains(deploy.Stuck.Allow, config.StepReplaceInstance) {
-			return invalidf("%s allows %s, which has to ask the budget that your worker keeps, so it cannot be applied with --local", spec.ID(), config.StepReplaceInstance)
-		}
-		if spec.LongRunning() {
-			return invalidf("%s needs a worker that stays, so it cannot be applied with --local; use `interlock dev`", spec.ID())
+		if err := runsLocally(spec); err != nil {
+			return err
 		}
 	}
 	// Its Temporal ends with the command, so it must take on no work but these specs.
@@ -84,8 +101,10 @@ func (a *app) windUp(ctx context.Context, id string) error {
 // abortLocally returns once the operation has ended. The status is the last that it could read, if any.
 func (a *app) abortLocally(ctx context.Context, id, by string) (core.Status, error) {
 	// Ctrl-C is one of the ways to get here.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windUpTimeout)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
+	giveUp := time.AfterFunc(windUpTimeout, cancel)
+	defer giveUp.Stop()
 	op, err := a.client.Open(ctx, id)
 	if err != nil {
 		return core.Status{}, err
@@ -97,6 +116,13 @@ func (a *app) abortLocally(ctx context.Context, id, by string) (core.Status, err
 	op.OnEvent = func(event core.Event) {
 		if event.Seq > before.Seq {
 			a.showEvent(id, event)
+		}
+	}
+	// A rollback takes as long as a deploy, and halts at a deadline of its own.
+	op.OnStatus = func(status core.Status) {
+		mayRollBack := status.Kind == config.KindDeploy || status.Kind == config.KindRelease
+		if mayRollBack && status.Phase != core.Halted {
+			giveUp.Reset(windUpTimeout)
 		}
 	}
 

@@ -119,9 +119,9 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:       "demo [NAME]",
 		Short:     "Play real incidents on a simulated cloud; needs no account",
-		Long:      "Demo plays real incidents on a simulated cloud, and needs no account.\nIt plays all of them, or one of fleet, roll, interruption, scaledown, migration and deploy.",
+		Long:      "Demo plays real incidents on a simulated cloud, and needs no account.\nIt plays all of them, or one of fleet, roll, interruption, scaledown, migration, deploy and release.",
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		ValidArgs: []string{"fleet", "roll", "interruption", "scaledown", "migration", "deploy"},
+		ValidArgs: []string{"fleet", "roll", "interruption", "scaledown", "migration", "deploy", "release"},
 		RunE: func(command *cobra.Command, args []string) error {
 			checks, err := a.Demo(command.Context(), strings.Join(args, ""), a.Stderr)
 			if err != nil {

@@ -4,30 +4,66 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"regexp"
 
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/interlock-ops/interlock/config"
 )
 
 func fileFlag(command *cobra.Command, paths *[]string) {
 	command.Flags().StringArrayVarP(paths, "file", "f", nil, "a spec file, a folder of them, or - for stdin; may be repeated")
+	command.Flags().StringArray("set", nil, "replace ${NAME} in the specs, given as `NAME=VALUE`; may be repeated")
+	command.Flags().Bool("env", false, "replace ${NAME} in the specs from the environment too")
+}
+
+var assignment = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
+
+// readVariables reads the flags that go with --file.
+func (a *app) readVariables(command *cobra.Command) error {
+	set := command.Flags().Lookup("set")
+	if set == nil {
+		return nil
+	}
+	a.loading.Variables = map[string]string{}
+	for _, text := range set.Value.(pflag.SliceValue).GetSlice() {
+		match := assignment.FindStringSubmatch(text)
+		if match == nil {
+			return fmt.Errorf("--set takes NAME=VALUE, where the name has only letters, digits and underscores, not %.60q", text)
+		}
+		a.loading.Variables[match[1]] = match[2]
+	}
+	fromEnvironment, err := command.Flags().GetBool("env")
+	if fromEnvironment {
+		a.loading.Environment = os.LookupEnv
+	}
+	return err
 }
 
 // load reads specs that may be applied.
 func (a *app) load(ctx context.Context, paths []string) ([]config.Spec, error) {
-	return a.loadBy(ctx, paths, config.Load)
+	return a.loadWith(ctx, paths, a.loading)
 }
 
-// loadBy opens the caller's AWS settings only for a spec that names no region.
-func (a *app) loadBy(ctx context.Context, paths []string, load func([]string, io.Reader, string) ([]config.Spec, error)) ([]config.Spec, error) {
+// loadApplied reads specs only for the operations that they name.
+func (a *app) loadApplied(ctx context.Context, paths []string) ([]config.Spec, error) {
+	options := a.loading
+	options.Applied = true
+	return a.loadWith(ctx, paths, options)
+}
+
+// loadWith opens the caller's AWS settings only for a spec that names no region.
+func (a *app) loadWith(ctx context.Context, paths []string, options config.LoadOptions) ([]config.Spec, error) {
 	if len(paths) == 0 {
 		return nil, invalidf("name the specs with -f FILE")
 	}
 	var stdin bytes.Buffer
-	specs, err := load(paths, io.TeeReader(a.Stdin, &stdin), "")
+	specs, err := config.LoadWith(paths, io.TeeReader(a.Stdin, &stdin), options)
 	if err == nil {
 		return specs, nil
 	}
@@ -38,7 +74,8 @@ func (a *app) loadBy(ctx context.Context, paths []string, load func([]string, io
 	case awsErr != nil || account.Region == "":
 		return nil, err
 	}
-	return load(paths, &stdin, account.Region)
+	options.Region = account.Region
+	return config.LoadWith(paths, &stdin, options)
 }
 
 func (a *app) validateCommand() *cobra.Command {

@@ -91,6 +91,10 @@ type app struct {
 	format        string
 	settingsFile  string
 	settings      config.Settings
+	// loading has the variables that the flags give to specs.
+	loading config.LoadOptions
+	// summary, if set, gets each outcome as Markdown.
+	summary io.Writer
 	// began is set once cobra has accepted the arguments, so that an earlier error is one of usage.
 	began bool
 	// several is set while more than one spec or fleet is followed, so that each line needs its id.
@@ -131,7 +135,7 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 	group(root, "Operations", a.statusCommand(), a.waitCommand(), a.historyCommand())
 	group(root, "Ways out of a halt", a.retryCommand(), a.overrideCommand(), a.abortCommand())
 	group(root, "Nodes and instances", a.drainCommand(), a.uncordonCommand())
-	group(root, "Rolls", a.approveCommand(), a.rejectCommand())
+	group(root, "Releases, deploys and rolls", a.approveCommand(), a.rejectCommand(), a.rollbackCommand())
 	group(root, "Fleets", a.scaleCommand(), a.adoptCommand(), a.destroyCommand())
 	running := []*cobra.Command{a.workerCommand(), a.doctorCommand(), a.codecCommand()}
 	if a.Serve != nil {
@@ -159,6 +163,9 @@ func (a *app) prepare(command *cobra.Command, _ []string) error {
 	}
 	// Cobra would check these only after this hook.
 	if err := command.ValidateRequiredFlags(); err != nil {
+		return err
+	}
+	if err := a.readVariables(command); err != nil {
 		return err
 	}
 	a.began = true

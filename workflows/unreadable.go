@@ -9,7 +9,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/internal/core"
-	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
 // keepUnreadable is the workflow that holds the queue's unreadable messages.
@@ -24,7 +23,7 @@ func keepUnreadable(ctx workflow.Context, kept core.Unreadable) error {
 		var details strings.Builder
 		fmt.Fprintf(&details, "## %s could not be read\n\nEach is in this workflow's history.\n\n", core.Count(kept.Count, "message"))
 		for _, m := range slices.Backward(kept.Latest) {
-			fmt.Fprintf(&details, "- %s, **%s**: %s\n", m.Sent.Format(time.RFC3339), op.Escape(m.Fault), op.Escape(core.Clip(m.Body, shown)))
+			fmt.Fprintf(&details, "- %s, **%s**: %s\n", m.Sent.Format(time.RFC3339), core.Escape(m.Fault), core.Escape(core.Clip(m.Body, shown)))
 		}
 		workflow.SetCurrentDetails(ctx, details.String())
 		if err := workflow.Await(ctx, func() bool { return arrivals.Len() > 0 }); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/interlock-ops/interlock/workflows/internal/migration"
 	"github.com/interlock-ops/interlock/workflows/internal/op"
 	"github.com/interlock-ops/interlock/workflows/internal/ready"
+	"github.com/interlock-ops/interlock/workflows/internal/release"
 	"github.com/interlock-ops/interlock/workflows/internal/roll"
 	"github.com/interlock-ops/interlock/workflows/internal/scaledown"
 )
@@ -26,6 +27,7 @@ var kinds = []op.Kind{
 	fleet.Kind,
 	migration.Kind,
 	ready.Kind,
+	release.Kind,
 	roll.Kind,
 	scaledown.Kind,
 }

@@ -48,17 +48,18 @@ func Attributes() []string { return []string{AttributeKind, AttributePhase, Attr
 // Workflow types that are not kinds of spec.
 const (
 	// WorkflowDrainShard is the type of the first release's shards, which hand over to WorkflowDrainShardV2.
-	WorkflowDrainShard   = "DrainShard"
-	WorkflowDrainShardV2 = "DrainShardV2"
-	WorkflowWorld        = "World"
-	WorkflowBudget       = "Budget"
-	WorkflowUnreadable   = "UnreadableMessages"
-	WorkflowWebhook      = "Webhook"
-	WorkflowPlan         = "Plan"
-	WorkflowDoctor       = "Doctor"
-	WorkflowFindFleets   = "FindFleets"
-	WorkflowFindLeaks    = "FindLeaks"
-	WorkflowExportFleet  = "ExportFleet"
+	WorkflowDrainShard    = "DrainShard"
+	WorkflowDrainShardV2  = "DrainShardV2"
+	WorkflowWorld         = "World"
+	WorkflowBudget        = "Budget"
+	WorkflowUnreadable    = "UnreadableMessages"
+	WorkflowWebhook       = "Webhook"
+	WorkflowReleaseRecord = "ReleaseRecord"
+	WorkflowPlan          = "Plan"
+	WorkflowDoctor        = "Doctor"
+	WorkflowFindFleets    = "FindFleets"
+	WorkflowFindLeaks     = "FindLeaks"
+	WorkflowExportFleet   = "ExportFleet"
 )
 
 // WaitQueue names the task queue for waits, which are kept apart so that they
@@ -78,6 +79,9 @@ type Control struct {
 	Proof  Proof  `json:"proof,omitempty"`  // override
 	Reason string `json:"reason,omitempty"` // override, approve, reject
 	By     string `json:"by,omitempty"`
+
+	// Version, if set, has an approve or a reject refused unless that version of a Release is asking.
+	Version string `json:"version,omitempty"`
 
 	// Allow adds to the escalation steps of a Deploy that is retried.
 	Allow []config.EscalationStep `json:"allow,omitempty"`

@@ -3,6 +3,7 @@ package core
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,7 +15,7 @@ func MayNeedNotifying(notified Notified, open []Summary) (ids []string) {
 		if !operation.NeedsTelling() {
 			continue
 		}
-		if delete(unseen, operation.ID); notified[operation.ID] != operation.Reason {
+		if delete(unseen, operation.ID); notified[operation.ID] != operation.topic() {
 			ids = append(ids, operation.ID)
 		}
 	}
@@ -26,7 +27,7 @@ func MayNeedNotifying(notified Notified, open []Summary) (ids []string) {
 func NeedsNotifying(notified Notified, operation Summary, now time.Time, keptGoing time.Duration) bool {
 	reason, wasHalted := notified[operation.ID]
 	if operation.NeedsTelling() {
-		return reason != operation.Reason
+		return reason != operation.topic()
 	}
 	return wasHalted && (operation.Phase.Settled() || now.Sub(operation.Since) >= keptGoing)
 }
@@ -34,13 +35,15 @@ func NeedsNotifying(notified Notified, operation Summary, now time.Time, keptGoi
 // WebhookID is the id of the workflow that tells a task queue's webhook of halts.
 func WebhookID(taskQueue string) string { return "webhook/" + taskQueue }
 
-// Notified has the reason of each halt or loss, by operation, that the webhook has heard of and not yet heard the end of.
+// Notified has the topic, by operation, that the webhook has heard of and not yet heard the end of.
 type Notified map[string]Reason
 
 // Notification is what the webhook has yet to hear.
 type Notification struct {
-	// Operations have halted, have lost work, or are halted no longer.
+	// Operations have come to need telling of, or need it no longer.
 	Operations []Summary `json:"operations,omitempty"`
+	// NotHalted are those among them of which the webhook last heard something other than a halt.
+	NotHalted []string `json:"notHalted,omitempty"`
 	// Forget are those whose losses were told, and are no longer listed.
 	Forget []string `json:"forget,omitempty"`
 	// NoWebhook is set by a worker that has none.
@@ -55,7 +58,7 @@ func (t Notified) Hear(notification Notification) {
 	for _, operation := range notification.Operations {
 		delete(t, operation.ID)
 		if operation.NeedsTelling() {
-			t[operation.ID] = operation.Reason
+			t[operation.ID] = operation.topic()
 		}
 	}
 	for _, id := range notification.Forget {
@@ -63,5 +66,22 @@ func (t Notified) Hear(notification Notification) {
 	}
 }
 
-// NeedsTelling reports whether people should hear of an operation: it is halted, or it has lost work.
-func (s Summary) NeedsTelling() bool { return s.Phase == Halted || s.Reason == WorkLost }
+// Halted reports whether the last that the webhook heard of an operation was a halt.
+func (t Notified) Halted(id string) bool {
+	topic, heard := t[id]
+	return heard && topic != WorkLost && topic != RollingBack && !strings.HasPrefix(string(topic), string(AwaitingApproval))
+}
+
+// NeedsTelling reports whether people should hear of an operation:
+// it is halted, has lost work, waits for their approval, or is rolling back.
+func (s Summary) NeedsTelling() bool {
+	return s.Phase == Halted || s.Reason == WorkLost || s.Reason == AwaitingApproval || s.Reason == RollingBack
+}
+
+// topic is what the webhook hears only once. One approval may follow another with no poll in between.
+func (s Summary) topic() Reason {
+	if s.Reason == AwaitingApproval {
+		return s.Reason + Reason(" "+Digest(s.Message))
+	}
+	return s.Reason
+}

@@ -28,6 +28,16 @@ const (
 	Unsupported         Reason = "Unsupported"
 )
 
+// Reasons that a Roll and a Release share.
+const (
+	AwaitingApproval Reason = "AwaitingApproval"
+	Rejected         Reason = "Rejected"
+	Baking           Reason = "Baking"
+)
+
+// RollingBack is the reason of a Release while it takes its deploys back.
+const RollingBack Reason = "RollingBack"
+
 // Reasons of the egress gate.
 const (
 	EgressReady       Reason = "EgressReady"

@@ -110,6 +110,8 @@ type Revisions struct {
 type HaltRef struct {
 	ID     string  `json:"id"`
 	Proofs []Proof `json:"proofs"`
+	// Remedy is the part of the status's Next that is particular to this halt.
+	Remedy string `json:"remedy,omitempty"`
 }
 
 // Resource is something outside that an operation holds or has to tell about.

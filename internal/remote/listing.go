@@ -65,6 +65,7 @@ func (t Temporal) Terminated(ctx context.Context, kind string) (ids []string, er
 // helperTypes are the lasting workflows that are no operations. Each has a row only while it is stuck.
 var helperTypes = []string{
 	core.WorkflowDrainShard, core.WorkflowDrainShardV2, core.WorkflowBudget, core.WorkflowWebhook, core.WorkflowUnreadable, core.WorkflowWorld,
+	core.WorkflowReleaseRecord,
 }
 
 func isOperation(info *workflow.WorkflowExecutionInfo) bool {

@@ -19,6 +19,17 @@ func (t Temporal) Control(ctx context.Context, id, signal string, control core.C
 	return err
 }
 
+// AnsweredBy returns the latest workflow with an id if it has answered a request, and otherwise nil.
+// One that is open and has yet to answer will itself ignore a repeat of the request.
+func (t Temporal) AnsweredBy(ctx context.Context, request core.Request) (*Run, error) {
+	run := &Run{ID: request.ID}
+	status, err := t.Status(ctx, run)
+	if _, answered := status.Receipt(request.RequestID); !answered {
+		return nil, IgnoreNotFound(err)
+	}
+	return run, nil
+}
+
 // User names who sends a control, for the audit trail. Temporal does not check it.
 func User() string {
 	name := "unknown"
@@ -44,12 +55,14 @@ func FleetOf(id string) (name observed.FleetName, ok bool) {
 
 // PlainSecret refuses a spec that must not be sent without encryption. Only its sender can do that in time.
 func PlainSecret(spec config.Spec) error {
-	migration, isMigration := spec.(*config.Migration)
-	if !isMigration {
-		return nil
-	}
-	if err := migration.PlainSecret(); err != nil {
-		return Errorf(ErrInvalid, "%s: %w", spec.ID(), err)
+	for _, one := range config.WithInner(spec) {
+		migration, isMigration := one.(*config.Migration)
+		if !isMigration {
+			continue
+		}
+		if err := migration.PlainSecret(); err != nil {
+			return Errorf(ErrInvalid, "%s: %w", one.ID(), err)
+		}
 	}
 	return nil
 }

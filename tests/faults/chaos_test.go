@@ -30,6 +30,9 @@ func TestChaos(t *testing.T) {
 		if seed%4 == 1 {
 			t.Run(fmt.Sprint(seed, "-task"), func(t *testing.T) { newChaos(t, seed).play((*chaos).castTask) })
 		}
+		if seed%6 == 1 {
+			t.Run(fmt.Sprint(seed, "-release"), func(t *testing.T) { newChaos(t, seed).play((*chaos).castRelease) })
+		}
 	}
 }
 

@@ -30,6 +30,8 @@ type Terms struct {
 	Kubernetes string
 	// Redeployed are the task definitions that a user asked to have deployed again.
 	Redeployed []string
+	// Released has the order of each release.
+	Released []Release
 	// DaemonAddresses are those of DaemonSets' pods, whose targets go with their node.
 	DaemonAddresses []string
 	// Waived are the instances whose proofs were overridden.
@@ -123,6 +125,9 @@ func Check(record sandbox.Record, terms Terms) (violations []Violation) {
 			}
 		}
 		w.apply(change)
+	}
+	for _, detail := range inOrder(record, terms.Released) {
+		violations = append(violations, Violation{"Ready", detail})
 	}
 	if terms.Finished {
 		for _, detail := range kept(w, r) {

@@ -44,6 +44,7 @@ var Journeys = map[string]func(*Rig){
 	"Migration":      LifeOfAMigration,
 	"TaskMigration":  lifeOfATaskMigration,
 	"Deploy":         LifeOfADeploy,
+	"Release":        lifeOfARelease,
 	"Roll":           lifeOfARoll,
 	"RollByCapacity": lifeOfAnOldGroup,
 	"Reboot":         lifeOfAReboot,

@@ -12,7 +12,6 @@ import (
 	"go.temporal.io/api/sdk/v1"
 
 	"github.com/interlock-ops/interlock/internal/core"
-	"github.com/interlock-ops/interlock/internal/domain/roll"
 	"github.com/interlock-ops/interlock/tests/rig"
 )
 
@@ -21,7 +20,7 @@ func TestProgressShowsInTheWebUIAndOnATerminal(t *testing.T) {
 	r.NodeGroup(in(a, b))
 	r.Release(rig.NewImage)
 	r.Submit(r.Roll().With("canary", "{bake: 1s, approve: true}"))
-	r.Await(core.Waiting, roll.AwaitingApproval)
+	r.Await(core.Waiting, core.AwaitingApproval)
 
 	answer, err := rig.Temporal.QueryWorkflow(t.Context(), r.ID, "", "__temporal_workflow_metadata")
 	require.NoError(t, err)

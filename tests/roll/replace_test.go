@@ -31,7 +31,7 @@ func TestARollGoesZoneByZoneAfterItsCanary(t *testing.T) {
 	require.Zero(t, r.Writes())
 
 	r.Submit(spec)
-	status := r.Await(core.Waiting, roll.AwaitingApproval)
+	status := r.Await(core.Waiting, core.AwaitingApproval)
 	assert.Equal(t, []core.ZoneProgress{{Zone: a, Done: 1, Left: 1}, {Zone: b, Left: 2}}, status.Progress.Zones)
 	assert.Positive(t, status.Progress.TimeLeft)
 	assert.Regexp(t, a+` +1 +0 +1`, r.Interlock(0, "status", r.ID).Stdout)
@@ -227,9 +227,9 @@ func TestARejectedCanaryEndsTheRoll(t *testing.T) {
 	r.NodeGroup(in(a, b))
 	r.Release(rig.NewImage)
 	r.Submit(r.Roll().With("canary", "{bake: 1ms, approve: true}"))
-	r.Await(core.Waiting, roll.AwaitingApproval)
+	r.Await(core.Waiting, core.AwaitingApproval)
 	status := r.Control(rig.ExitFailed, "reject", "--reason", "latency doubled")
-	assert.Equal(t, roll.Rejected, status.Reason)
+	assert.Equal(t, core.Rejected, status.Reason)
 	assert.Contains(t, status.Message, "latency doubled; it had replaced 1 instance in 1 zone")
 	assert.Equal(t, []string{a + " " + rig.NewImage, b + " " + rig.OldImage}, r.Layout())
 	r.Finish()
@@ -241,12 +241,12 @@ func TestABlipStartsTheBakeAgain(t *testing.T) {
 	r.Release(rig.NewImage)
 	var failing atomic.Bool
 	r.Submit(r.Roll().With("canary", "{bake: 90s}").With("checks", gate(r, failing.Load)))
-	first := r.Await(core.Waiting, roll.Baking).Message
+	first := r.Await(core.Waiting, core.Baking).Message
 	failing.Store(true)
 	r.Await(core.Waiting, checks.Failing)
 	r.AfterWindows(1, "DescribeAutoScalingGroups")
 	failing.Store(false)
-	assert.Greater(t, r.Await(core.Waiting, roll.Baking).Message, first)
+	assert.Greater(t, r.Await(core.Waiting, core.Baking).Message, first)
 	r.Control(rig.ExitFailed, "abort")
 	r.Finish()
 }

@@ -73,12 +73,13 @@ func TestApplyLocal(t *testing.T) {
 func TestDemo(t *testing.T) {
 	r := rig.NewIdle(t)
 	got := r.Expect(0, rig.Execute(t, testbed.Env(t), "", "interlock", "demo", "-o", "json"))
-	assert.Len(t, rig.Decode[struct{ Passed []string }](t, got.Stdout).Passed, 16)
+	assert.Len(t, rig.Decode[struct{ Passed []string }](t, got.Stdout).Passed, 17)
 	assert.Contains(t, got.Stderr, "AdoptionRequired")
 	assert.Contains(t, got.Stderr, "WorkLost")
 	assert.Contains(t, got.Stderr, "VerifyFailed")
 	assert.Contains(t, got.Stderr, "14 stuck stopping")
 	assert.Contains(t, got.Stderr, "older than its NAT gateway")
+	assert.Contains(t, got.Stderr, "rolled back: ")
 }
 
 func TestScripts(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/interlock-ops/interlock/internal/core"
@@ -30,9 +31,9 @@ type linked struct {
 	URL string `json:"url,omitempty"`
 }
 
-// Post tells of operations that have halted, lost work or recovered. Its error is a *core.Problem.
-func (w Webhook) Post(ctx context.Context, operations []core.Summary) error {
-	body, err := json.Marshal(w.compose(operations))
+// Post delivers a notification. Its error is a *core.Problem.
+func (w Webhook) Post(ctx context.Context, notification core.Notification) error {
+	body, err := json.Marshal(w.compose(notification))
 	if err != nil {
 		return err
 	}
@@ -56,8 +57,9 @@ func undelivered(why string) error {
 	return core.Pendingf(core.WebhookUnavailable, "the webhook did not get the message: %s", why).Err()
 }
 
-func (w Webhook) compose(operations []core.Summary) (m message) {
+func (w Webhook) compose(notification core.Notification) (m message) {
 	const shown = 10
+	operations := notification.Operations
 	var lines []string
 	for i, operation := range operations {
 		one := linked{Summary: operation}
@@ -65,7 +67,7 @@ func (w Webhook) compose(operations []core.Summary) (m message) {
 			one.URL = strings.TrimSuffix(w.UI, "/") + "/namespaces/" + url.PathEscape(w.Namespace) + "/workflows/" + url.PathEscape(operation.ID)
 		}
 		if m.Operations = append(m.Operations, one); i < shown {
-			lines = append(lines, one.line())
+			lines = append(lines, one.line(!slices.Contains(notification.NotHalted, operation.ID)))
 		}
 	}
 	if more := len(operations) - shown; more > 0 {
@@ -78,7 +80,7 @@ func (w Webhook) compose(operations []core.Summary) (m message) {
 // inert keeps text from outside from mentioning anyone, making a link, or ending its code span.
 var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
 
-func (l linked) line() string {
+func (l linked) line(wasHalted bool) string {
 	name := inert.Replace(core.OneLine(l.ID))
 	if l.URL != "" {
 		name = "<" + inert.Replace(l.URL) + "|" + name + ">"
@@ -91,8 +93,16 @@ func (l linked) line() string {
 		state = fmt.Sprintf("*Halted* (%s)", l.Reason)
 	case l.Phase == core.Failed, l.Phase == core.Aborted:
 		state = "*Ended* (" + state + ")"
-	default:
+	case l.Reason == core.AwaitingApproval:
+		state = "*Needs approval*"
+	case l.Reason == core.RollingBack:
+		state = "*Rolling back*"
+	case wasHalted:
 		state = "*Recovered* (" + state + ")"
+	case l.Phase == core.Succeeded:
+		state = "*Ended* (" + state + ")"
+	default:
+		state = "*Goes on* (" + state + ")"
 	}
 	return fmt.Sprintf("%s %s: `%s`", state, name, inert.Replace(core.OneLine(l.Message)))
 }

@@ -67,6 +67,9 @@ func (w *Webhook) notification(ctx context.Context, notified core.Notified) (not
 		case core.NeedsNotifying(notified, operation, time.Now(), w.Settings.Poll.Idle):
 			operation.Message = core.Clip(operation.Message, longestMessage)
 			notification.Operations = append(notification.Operations, operation)
+			if !operation.NeedsTelling() && !notified.Halted(id) {
+				notification.NotHalted = append(notification.NotHalted, id)
+			}
 		}
 		if len(notification.Operations) == mostOperations {
 			break
@@ -87,7 +90,7 @@ func (w *Webhook) current(ctx context.Context, id string, open []core.Summary) (
 // PostNotification makes one attempt to deliver a notification.
 func (w *Webhook) PostNotification(ctx context.Context, notification core.Notification) (struct{}, error) {
 	temporal := w.Settings.Temporal
-	err := endpoint.Webhook{URL: w.Settings.Webhook.URL, UI: temporal.UI, Namespace: temporal.Namespace}.Post(ctx, notification.Operations)
+	err := endpoint.Webhook{URL: w.Settings.Webhook.URL, UI: temporal.UI, Namespace: temporal.Namespace}.Post(ctx, notification)
 	result := metrics.OK
 	if err != nil {
 		result = metrics.Failed

@@ -37,6 +37,7 @@ var incidents = []incident{
 	{"scaledown", (*stage).playScaleDown},
 	{"migration", (*stage).playMigration},
 	{"deploy", (*stage).playDeploy},
+	{"release", (*stage).playRelease},
 }
 
 // Play plays an incident, or with "" all of them, and returns the checks that passed.

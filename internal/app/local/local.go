@@ -39,6 +39,7 @@ func Serve(ctx context.Context, options starter.LocalOptions) (starter.Local, er
 	if err != nil {
 		return starter.Local{}, err
 	}
+	addExamples(cloud)
 	// Nothing real is within the sandbox's reach: no cluster, no queue but its own, and nobody to page.
 	options.Settings.Webhook.URL = ""
 	options.Settings.Interruptions.Queue, options.Settings.Kubernetes.WatchNamespaces = cloud.QueueURL(), nil

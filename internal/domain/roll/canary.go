@@ -55,7 +55,7 @@ func (p *planner) bake() *Step {
 	}
 	end := canary.BakingSince.Add(time.Duration(p.spec.Canary.Bake))
 	if p.Clock.Now.Before(end) {
-		return &Step{Name: stepBake, Verdict: core.Pendingf(Baking, "the canary bakes until %s", end.Format(time.RFC3339)), Until: end}
+		return &Step{Name: stepBake, Verdict: core.Pendingf(core.Baking, "the canary bakes until %s", end.Format(time.RFC3339)), Until: end}
 	}
 	p.note(core.EventDone, p.checksEvidence(), "the canary has baked for %s", p.spec.Canary.Bake)
 	canary.Baked = true
@@ -104,7 +104,7 @@ func (p *planner) awaitApproval() *Step {
 		p.unpause()
 		return nil
 	}
-	verdict := core.Pendingf(AwaitingApproval, "the canary has baked, and waits for approval")
+	verdict := core.Pendingf(core.AwaitingApproval, "the canary has baked, and waits for approval")
 	if len(canary.InstanceIDs) > 0 {
 		verdict.Message += ": " + core.Some(canary.InstanceIDs)
 	}

@@ -6,13 +6,10 @@ import "github.com/interlock-ops/interlock/internal/core"
 const (
 	Rolled           core.Reason = "Rolled"
 	UpToDate         core.Reason = "UpToDate"
-	Rejected         core.Reason = "Rejected"
 	CleanedUp        core.Reason = "CleanedUp"
 	LaunchFailed     core.Reason = "LaunchFailed"
 	LaunchedOutdated core.Reason = "LaunchedOutdated"
 	GroupContested   core.Reason = "GroupContested"
-	Baking           core.Reason = "Baking"
-	AwaitingApproval core.Reason = "AwaitingApproval"
 	Rebooting        core.Reason = "Rebooting"
 )
 

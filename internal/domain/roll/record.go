@@ -278,7 +278,7 @@ func (r *Record) Answer(approved bool, by, reason string) error {
 	if approved {
 		return nil
 	}
-	r.Ending = &Ending{Phase: core.Failed, Reason: Rejected, Message: "the canary was rejected by " + by}
+	r.Ending = &Ending{Phase: core.Failed, Reason: core.Rejected, Message: "the canary was rejected by " + by}
 	if reason != "" {
 		r.Ending.Message += ": " + reason
 	}

@@ -138,7 +138,7 @@ func baking() Record {
 
 func TestACanaryThatHasGoneHasProvedNothing(t *testing.T) {
 	substituted := Next(spec, baking(), worldOf(version1, version2), openGates{})
-	assert.Equal(t, Baking, substituted.Step.Verdict.Reason)
+	assert.Equal(t, core.Baking, substituted.Step.Verdict.Reason)
 	assert.Equal(t, Canary{InstanceIDs: []string{"i-1"}, Rolled: 1, Losses: 1, BakingSince: now}, substituted.Record.Pass.Canary)
 	assert.True(t, substituted.Advanced, "a later failure gets its own time")
 

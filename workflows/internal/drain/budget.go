@@ -43,7 +43,7 @@ func runBudget(ctx workflow.Context, budget drain.Budget) (err error) {
 			return workflow.NewContinueAsNewError(ctx, core.WorkflowBudget, budget)
 		}
 		workflow.SetCurrentDetails(ctx, fmt.Sprintf("## %d of %d places taken\n\nBy %s, with %d waiting.",
-			len(budget.Holders), budget.Limit, op.Escape(core.Some(budget.Holders)), len(budget.Queue)))
+			len(budget.Holders), budget.Limit, core.Escape(core.Some(budget.Holders)), len(budget.Queue)))
 
 		if audit == nil {
 			audit = workflow.NewTimerWithOptions(ctx, auditInterval, workflow.TimerOptions{Summary: "before checking on the holders"})

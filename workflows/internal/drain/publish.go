@@ -9,7 +9,6 @@ import (
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
-	"github.com/interlock-ops/interlock/workflows/internal/op"
 )
 
 // log writes one line for each new event. The SDK's logger is silent on replay.
@@ -65,7 +64,7 @@ func (s *shard) details(now time.Time) string {
 		open++
 		if open <= shown {
 			report := d.Report(now)
-			lines = append(lines, fmt.Sprintf("- **%s** %s", report.Phase, op.Escape(report.Verdict.Message)))
+			lines = append(lines, fmt.Sprintf("- **%s** %s", report.Phase, core.Escape(report.Verdict.Message)))
 		}
 	}
 	const layout = "## %s\n\nFor any of them: `interlock status drain/%s/INSTANCE`.\n\n%s"

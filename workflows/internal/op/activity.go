@@ -18,6 +18,8 @@ const (
 	// in hand, and otherwise at a rate that hundreds of idle fleets can afford.
 	urgentHeartbeat = 4 * time.Second
 	idleHeartbeat   = 30 * time.Second
+	// maxSummary keeps a summary under Temporal's 400 bytes, even with every character escaped.
+	maxSummary = 160
 )
 
 // Start begins one attempt at an activity. Temporal does not retry it: between
@@ -39,7 +41,7 @@ func StartWait[Q, Out any](ctx workflow.Context, summary string, activity core.A
 
 func options(summary string) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
-		Summary:             Escape(core.Clip(summary, maxSummary)),
+		Summary:             core.Escape(core.Clip(summary, maxSummary)),
 		StartToCloseTimeout: stepTimeout,
 		HeartbeatTimeout:    urgentHeartbeat,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
@@ -59,7 +61,7 @@ func Try[In, Out any](ctx workflow.Context, summary string, activity core.Activi
 			return out, verdict.Err()
 		}
 		if _, err := workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{
-			Timeout: Backoff(attempt), TimerOptions: workflow.TimerOptions{Summary: Escape("before trying again to " + core.Clip(summary, maxSummary))},
+			Timeout: Backoff(attempt), TimerOptions: workflow.TimerOptions{Summary: core.Escape("before trying again to " + core.Clip(summary, maxSummary))},
 		}, func() bool { return false }); err != nil {
 			return out, err
 		}

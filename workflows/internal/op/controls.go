@@ -125,7 +125,7 @@ func readControl(payload json.RawMessage) (control core.Control, err error) {
 	if err := decoder.Decode(&control); err != nil {
 		return control, fmt.Errorf("its payload cannot be read: %w", err)
 	}
-	for _, name := range []*string{&control.HaltID, (*string)(&control.Proof), &control.By, &control.FleetID, &control.Name} {
+	for _, name := range []*string{&control.HaltID, (*string)(&control.Proof), &control.By, &control.FleetID, &control.Name, &control.Version} {
 		*name = core.Clip(*name, longestName)
 	}
 	control.Reason = core.Clip(control.Reason, longestText)
@@ -133,7 +133,7 @@ func readControl(payload json.RawMessage) (control core.Control, err error) {
 }
 
 func describe(signal string, control core.Control) string {
-	words := []string{signal, control.HaltID, string(control.Proof), control.FleetID, control.Name}
+	words := []string{signal, control.HaltID, string(control.Proof), control.FleetID, control.Name, control.Version}
 	if control.Capacity != nil {
 		words = append(words, fmt.Sprint("to ", *control.Capacity))
 	}
@@ -178,6 +178,9 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	case changed:
 		if guarded, asks := e.runbook.(Guarded); asks && guarded.MayReplace() != nil {
 			return "", guarded.MayReplace()
+		}
+		if selective, asks := e.runbook.(Selective[S]); asks && selective.Accepts(spec) != nil {
+			return "", selective.Accepts(spec)
 		}
 		e.spec, e.longRunning = canonical, spec.LongRunning()
 		e.NewGeneration()

@@ -37,7 +37,7 @@ type HaltWatcher interface {
 	// WatchesWhileHalted reports whether there is anything to keep an eye on.
 	WatchesWhileHalted() bool
 	// WhileHalted is its reconcile meanwhile. It may undo, end the operation, or halt it for another
-	// reason, but never go on.
+	// reason. It goes on only through [Op.EndHalt].
 	WhileHalted(o *Op) error
 }
 
@@ -50,6 +50,12 @@ type Delegator interface {
 type Guarded interface {
 	// MayReplace says why not.
 	MayReplace() error
+}
+
+// Selective is a runbook that takes only some other specs.
+type Selective[S config.Spec] interface {
+	// Accepts says why not.
+	Accepts(spec S) error
 }
 
 // Reapplied is a runbook whose goal lies partly outside its spec. An unchanged spec
@@ -159,6 +165,12 @@ func (o *Op) ResetDeadlines() { o.state.Deadlines = nil }
 
 // ResetDeadline is the same for one step.
 func (o *Op) ResetDeadline(step string) { delete(o.state.Deadlines, step) }
+
+// EndHalt is for a halt that shows another operation's, once a person has answered that one.
+func (o *Op) EndHalt() {
+	o.state.Halt = nil
+	o.withdrawStatus()
+}
 
 // NewGeneration is for a control that changes what the operation is to do.
 func (o *Op) NewGeneration() {

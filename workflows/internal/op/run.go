@@ -110,8 +110,8 @@ func (e *engine[S]) stayHalted() {
 	}
 	halted := &stall{step: e.state.Halt.Step, verdict: e.state.Halt.Verdict}
 	err := watcher.WhileHalted(e.Op)
-	if e.state.Status.Phase.Closed() {
-		return
+	if e.state.Halt == nil {
+		return // It has ended, or its halt has.
 	}
 	// A step that fails meanwhile is tried again, and does not hide what the halt is about.
 	failed := err != nil && stallOf(err).failures > 0
@@ -203,5 +203,5 @@ func (o *Op) await(done func() bool) bool {
 func (o *Op) sleep(summary string, d time.Duration) {
 	ctx, cancel := workflow.WithCancel(o.ctx)
 	defer cancel()
-	o.await(workflow.NewTimerWithOptions(ctx, d, workflow.TimerOptions{Summary: Escape(summary)}).IsReady)
+	o.await(workflow.NewTimerWithOptions(ctx, d, workflow.TimerOptions{Summary: core.Escape(summary)}).IsReady)
 }

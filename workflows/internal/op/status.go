@@ -87,7 +87,7 @@ func (o *Op) showHalt(stopped *stall) {
 		o.journal(core.Event{Type: core.EventHalted, Reason: verdict.Reason, Message: verdict.Message})
 	}
 	o.state.Status.Since = halt.Since
-	o.state.Status.Halt = &core.HaltRef{ID: halt.ID, Proofs: append([]core.Proof{}, verdict.Waivable...)}
+	o.state.Status.Halt = &core.HaltRef{ID: halt.ID, Proofs: append([]core.Proof{}, verdict.Waivable...), Remedy: verdict.Remedy}
 }
 
 // waysOut has one line of Markdown for each remedy for a halt.
@@ -143,7 +143,7 @@ func (o *Op) publish() {
 		o.state.Status.SettledSeq = o.state.Status.Seq
 	}
 	status, before := o.state.Status, o.published
-	workflow.SetCurrentDetails(o.ctx, details(status))
+	workflow.SetCurrentDetails(o.ctx, status.Markdown())
 	if status.Summary == before {
 		return
 	}

@@ -31,6 +31,16 @@ func Do[In, Out any](o *Op, step string, activity core.Activity[In, Out], in In)
 	return out, nil
 }
 
+// Read takes a step that changes nothing, and does not wait.
+func Read[In, Out any](o *Op, step string, activity core.Activity[In, Out], in In) (out Out, err error) {
+	o.publish()
+	if failure := Start(o.ctx, step, activity, in).Get(o.ctx, &out); failure != nil {
+		return out, o.failed(step, failure)
+	}
+	o.succeeded(step)
+	return out, nil
+}
+
 // Destroy takes a step that cannot be undone. The activity reads its own
 // proofs, and its evidence goes on the record.
 func Destroy[In any](o *Op, step string, activity core.Activity[In, core.Act], in In) error {
@@ -96,7 +106,7 @@ func observe[Q, R any](o *Op, step string, activity core.Activity[core.Wait[Q], 
 	o.observedAt = o.Now()
 	status, summary := o.state.Status, step
 	if wait.PollTimeout > 0 {
-		summary = headline(status)
+		summary = status.Headline()
 	}
 	wait.Idle = status.Phase.Settled() && wait.PollTimeout > 0 || wait.PollTimeout > waitingPollTimeout
 	future := StartWait(ctx, summary, activity, wait)

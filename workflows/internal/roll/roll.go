@@ -99,6 +99,9 @@ func (r *runbook) Control(_ *op.Op, signal string, control core.Control) error {
 	if signal != core.SignalApprove && signal != core.SignalReject {
 		return op.ErrUnknownControl
 	}
+	if control.Version != "" {
+		return errors.New("a roll has no version")
+	}
 	return r.Record.Answer(signal == core.SignalApprove, cmp.Or(core.OneLine(control.By), "a signal"), core.OneLine(control.Reason))
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/config"
@@ -29,10 +30,20 @@ func (r reports) plan(ctx workflow.Context, input json.RawMessage) (core.Plan, e
 	}
 	for _, kind := range kinds {
 		if kind.Name() == spec.Kind() {
-			return kind.PlanSpec(ctx, spec)
+			plan, err := kind.PlanSpec(ctx, spec)
+			return plan, withVerdict(err)
 		}
 	}
 	return core.Plan{}, fmt.Errorf("there is no plan for a %s", spec.Kind())
+}
+
+// withVerdict keeps a problem's verdict through Temporal, for the release that has asked for a plan.
+func withVerdict(err error) error {
+	problem, judged := errors.AsType[*core.Problem](err)
+	if !judged {
+		return err
+	}
+	return temporal.NewNonRetryableApplicationError(problem.Message, core.ProblemType, nil, problem.Verdict)
 }
 
 func (r reports) examine(ctx workflow.Context, region string) ([]core.Check, error) {

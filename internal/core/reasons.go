@@ -28,7 +28,7 @@ const (
 	Unsupported         Reason = "Unsupported"
 )
 
-// Reasons that a Roll and a Release share.
+// Reasons that several kinds share.
 const (
 	AwaitingApproval Reason = "AwaitingApproval"
 	Rejected         Reason = "Rejected"
@@ -177,7 +177,6 @@ const (
 	Deployed           Reason = "Deployed"
 	AlreadyDeployed    Reason = "AlreadyDeployed"
 	Deploying          Reason = "Deploying"
-	Baking             Reason = "Baking"
 	Undone             Reason = "Undone"
 	AlreadyUndone      Reason = "AlreadyUndone"
 	NoPreviousRevision Reason = "NoPreviousRevision"

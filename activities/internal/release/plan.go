@@ -51,7 +51,10 @@ func (a *Activities) plan(ctx context.Context, spec json.RawMessage) (plan core.
 	}
 	err = run.Get(ctx, &plan)
 	if failure, failed := errors.AsType[*temporal.ApplicationError](err); failed {
-		return plan, notPlanned(failure.Message()), nil
+		if failure.Details(&verdict) != nil || verdict.State != core.Blocked {
+			verdict = notPlanned(failure.Message())
+		}
+		return plan, verdict, nil
 	}
 	if errors.As(err, new(*temporal.WorkflowExecutionError)) && ctx.Err() == nil {
 		return plan, notPlanned("its plan did not end in time"), nil

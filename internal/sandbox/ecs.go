@@ -232,7 +232,7 @@ func (c *Cloud) advanceHosts() {
 	for _, host := range c.ecs.hosts.among(c.now, c.ecs.stirred.due(c.now), every) {
 		c.ecs.stirredClusters.add(c.now, host.Cluster)
 		if host.Agent.reportsKills() {
-			c.endTasks(host, func(t Task) bool { return t.Killed }, stopCause{"EssentialContainerExited", "Essential container in task exited"})
+			c.endTasks(host, func(t Task) bool { return t.Killed }, essentialExited)
 		}
 		// Without its agent, ECS never hears that an instance has gone.
 		instance, _ := c.instances.get(c.now, host.InstanceID)

@@ -86,7 +86,7 @@ func (c *Cloud) startTask(task Task) {
 	task.Last, task.Health, task.started = taskRunning, d.health(), c.now
 	if image.Crash {
 		task.exited = true
-		c.endTask(task, stopCause{"EssentialContainerExited", "Essential container in task exited"})
+		c.endTask(task, essentialExited)
 		c.countFailure(task)
 		return
 	}

@@ -18,6 +18,8 @@ type TaskRun struct {
 	Began, Completed bool
 	// ExitCode is nil until ECS has one.
 	ExitCode *int
+
+	essentialSidecar bool
 }
 
 // TaskResult is what a task's container does. The zero result exits 0 after CommandTime.
@@ -28,6 +30,8 @@ type TaskResult struct {
 	Hold bool
 	// Graceful has it exit 0 when it is told to stop, and not 143.
 	Graceful bool
+	// SidecarsExit has the other containers exit. If one is essential, ECS then stops the task.
+	SidecarsExit bool
 }
 
 // taskRuns is the state of the tasks that RunTask has started.
@@ -110,19 +114,26 @@ func (c *Cloud) advanceRun(task Task) {
 	switch {
 	case run.ExitCode != nil, task.Hold:
 	case !task.wanted():
-		run.ExitCode = new(signalledExit)
-		if result.Graceful {
-			run.ExitCode = new(0)
-		}
+		run.ExitCode = new(result.signalledExit())
 		c.putTask(task)
+	case result.SidecarsExit && run.essentialSidecar:
+		run.ExitCode = new(result.signalledExit())
+		c.endTask(task, essentialExited)
 	case !result.Hold && c.now.Sub(task.started) >= c.options.CommandTime:
 		run.ExitCode, run.Completed = &result.ExitCode, true
-		c.endTask(task, stopCause{"EssentialContainerExited", "Essential container in task exited"})
+		c.endTask(task, essentialExited)
 	}
 }
 
-// signalledExit is the exit code of a process that SIGTERM ended.
-const signalledExit = 143
+var essentialExited = stopCause{"EssentialContainerExited", "Essential container in task exited"}
+
+// signalledExit is the exit code after SIGTERM.
+func (r TaskResult) signalledExit() int {
+	if r.Graceful {
+		return 0
+	}
+	return 143
+}
 
 func (c *Cloud) beginRun(task Task) {
 	if c.ecs.images[task.Run.Image].Unpullable {

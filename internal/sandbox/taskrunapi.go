@@ -142,12 +142,16 @@ func (in runTaskInput) runOf(d definition) (TaskRun, error) {
 		return run, refuse("InvalidParameterException", "Override for container named %s is not a container in the TaskDefinition.", run.Container)
 	}
 	run.Image = containers[i].Image
+	run.essentialSidecar = slices.ContainsFunc(containers, func(c runContainer) bool {
+		return c.Name != run.Container && (c.Essential == nil || *c.Essential)
+	})
 	return run, nil
 }
 
 // runContainer is as much of a container's definition as a run reads.
 type runContainer struct {
 	Name, Image      string
+	Essential        *bool
 	LogConfiguration struct {
 		LogDriver string
 		Options   map[string]string

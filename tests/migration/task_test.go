@@ -74,6 +74,13 @@ func TestATaskMigratesOnceWithTheNewImage(t *testing.T) {
 	r.ReplayHistories("task")
 }
 
+func TestASidecarsDeathIsNotTakenForTheEndOfTheMigration(t *testing.T) {
+	r := onFargate(rig.New(t))
+	r.TasksEnd(sandbox.TaskResult{SidecarsExit: true, Graceful: true})
+	assert.Equal(t, core.Applied, r.Apply(0, r.Version("42")).Reason)
+	assert.True(t, r.Cloud.TaskRuns()[0].Run.Completed)
+}
+
 func TestATaskOnEC2WaitsForRoom(t *testing.T) {
 	r := rig.New(t).WithTasks(sandbox.Service{Placement: sandbox.Placement{CapacityProviders: []string{"hosts"}}})
 	host := r.Cloud.AddInstance(sandbox.Instance{})

@@ -62,6 +62,10 @@ var migrations = []mutant{{
 	from: "case task.StopCode != stopExited:", to: "case false:",
 	caughtBy: "TestATaskSucceedsOnlyIfItsContainerExits0ByItself",
 }, {
+	name: "lets a sidecar's death end a migration", file: "activities/internal/cloud/tasklaunch.go",
+	from: "case i != migrating && isEssential(container):", to: "case false:",
+	caughtBy: "TestASidecarsDeathIsNotTakenForTheEndOfTheMigration",
+}, {
 	name: "stops a task that has time left", file: "internal/domain/migration/task.go",
 	from: "age < time.Duration(claim.Timeout)", to: "age < 0",
 	caughtBy: "TestATaskIsStoppedOnlyOnItsProofs",

@@ -86,7 +86,7 @@ func (r *Region) DraftImages(ctx context.Context, current string, images map[str
 		return Draft{}, err
 	}
 	names := convert(base.ContainerDefinitions, func(c types.ContainerDefinition) string { return aws.ToString(c.Name) })
-	changed := map[int]string{}
+	changed := map[int]jsonObject{}
 	for _, container := range slices.Sorted(maps.Keys(images)) {
 		i := slices.Index(names, container)
 		if i < 0 {
@@ -94,22 +94,22 @@ func (r *Region) DraftImages(ctx context.Context, current string, images map[str
 				WithRemedy("Check the spec's `container` or `images`.").Err()
 		}
 		if aws.ToString(base.ContainerDefinitions[i].Image) != images[container] {
-			changed[i] = images[container]
+			changed[i] = jsonObject{"image": rawJSON(images[container])}
 		}
 	}
 	if len(changed) == 0 {
 		return base.draft(), nil
 	}
-	definition, err := base.withImages(changed)
+	definition, err := base.withContainers(changed)
 	if err != nil {
 		return Draft{}, fmt.Errorf("copy %s: %w", current, err)
 	}
 	return r.DraftDefinition(ctx, current, definition)
 }
 
-// withImages returns a request that has every field of the description, less those that ECS sets.
-// The images are by the places of their containers.
-func (d *storedDefinition) withImages(images map[int]string) (json.RawMessage, error) {
+// withContainers returns a request that has every field of the description, less those that ECS sets.
+// The fields to change are by the places of their containers.
+func (d *storedDefinition) withContainers(changes map[int]jsonObject) (json.RawMessage, error) {
 	var fields jsonObject
 	err := json.Unmarshal(d.raw, &fields)
 	if err != nil {
@@ -123,15 +123,15 @@ func (d *storedDefinition) withImages(images map[int]string) (json.RawMessage, e
 	for _, output := range config.TaskDefinitionOutputs() {
 		delete(fields, output)
 	}
-	for i, image := range images {
-		containers[i]["image"] = rawJSON(image)
+	for i, changed := range changes {
+		maps.Copy(containers[i], changed)
 	}
 	fields["containerDefinitions"], fields["tags"] = rawJSON(containers), rawJSON(d.tags)
 	return rawJSON(fields), nil
 }
 
 // rawJSON encodes text, or JSON that was just decoded, neither of which can fail.
-func rawJSON[T string | []ecsTag | jsonObject | []jsonObject](value T) json.RawMessage {
+func rawJSON[T string | bool | []ecsTag | jsonObject | []jsonObject](value T) json.RawMessage {
 	data, _ := json.Marshal(value)
 	return data
 }

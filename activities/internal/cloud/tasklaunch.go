@@ -21,7 +21,7 @@ import (
 type TaskLaunch struct {
 	// Base is the ARN of the task definition that the spec or its service names.
 	Base string
-	// Draft is that one, or its copy with the spec's image.
+	// Draft is that one, or the copy that the task needs.
 	Draft Draft
 	// LogGroup is empty if the container does not use the awslogs driver.
 	LogGroup string
@@ -57,9 +57,9 @@ func (r *Region) PrepareTask(ctx context.Context, task config.MigrationTask) (Ta
 
 	container := base.ContainerDefinitions[i]
 	launch := TaskLaunch{Base: base.arn(), Draft: base.draft(), LogGroup: awslogsOf(container)[logGroup], placement: placement}
-	switch {
-	case task.Image != "" && task.Image != aws.ToString(container.Image):
-		launch.Draft, err = r.draftForTask(ctx, base, i, task.Image)
+	switch changes := base.changesForTask(i, task.Image); {
+	case len(changes) > 0:
+		launch.Draft, err = r.draftForTask(ctx, base, changes)
 	case base.Status != types.TaskDefinitionStatusActive:
 		err = invalidTask("the task definition %s is %s, so ECS starts no task of it", path.Base(base.arn()), base.Status)
 	}
@@ -84,7 +84,7 @@ func (d *storedDefinition) essentialContainer(name string) (int, error) {
 		names = append(names, aws.ToString(container.Name))
 		switch {
 		case names[i] != name:
-		case container.Essential != nil && !*container.Essential:
+		case !isEssential(container):
 			return 0, invalidTask("the container %s of %s is not essential, so the task would not stop when it exits", name, path.Base(d.arn()))
 		default:
 			return i, nil
@@ -93,15 +93,34 @@ func (d *storedDefinition) essentialContainer(name string) (int, error) {
 	return 0, invalidTask("%s has no container %s, only %s", path.Base(d.arn()), name, core.Some(names))
 }
 
+func isEssential(container types.ContainerDefinition) bool {
+	return container.Essential == nil || *container.Essential
+}
+
+// changesForTask gives the migrating container its image, and leaves no other container essential. ECS does not say
+// which essential container exited first, so a sidecar's death could otherwise pass for the migration's own end.
+func (d *storedDefinition) changesForTask(migrating int, image string) map[int]jsonObject {
+	changes := map[int]jsonObject{}
+	for i, container := range d.ContainerDefinitions {
+		switch {
+		case i != migrating && isEssential(container):
+			changes[i] = jsonObject{"essential": rawJSON(false)}
+		case i == migrating && image != "" && image != aws.ToString(container.Image):
+			changes[i] = jsonObject{"image": rawJSON(image)}
+		}
+	}
+	return changes
+}
+
 // draftForTask gives the copy a family of its own. In the service's family, whatever deploys
 // the latest revision would ship the new image before its migration had run.
-func (r *Region) draftForTask(ctx context.Context, base *storedDefinition, container int, image string) (Draft, error) {
+func (r *Region) draftForTask(ctx context.Context, base *storedDefinition, changes map[int]jsonObject) (Draft, error) {
 	const suffix, longestFamily = "-migration", 255
 	family := aws.ToString(base.Family)
 	family = family[:min(len(family), longestFamily-len(suffix))] + suffix
 
 	var fields jsonObject
-	definition, err := base.withImages(map[int]string{container: image})
+	definition, err := base.withContainers(changes)
 	if err == nil {
 		err = json.Unmarshal(definition, &fields)
 	}

@@ -26,8 +26,11 @@ type TaskPreview struct {
 func PlanTask(plan *core.Plan, task config.MigrationTask, preview TaskPreview) {
 	definition := path.Base(preview.Definition)
 	if preview.Registers {
-		definition = "a copy of " + definition + " with the image " + task.Image
-		plan.Changes = slices.Insert(plan.Changes, 0, core.Change{Action: "register " + definition})
+		definition = "a copy of " + definition
+		if task.Image != "" {
+			definition += " with the image " + task.Image
+		}
+		plan.Changes = slices.Insert(plan.Changes, 0, core.Change{Action: "register " + definition + ", in which only " + task.Container + " is essential"})
 	}
 	output := "its output would not be shown, since the container does not use the awslogs driver"
 	if preview.LogGroup != "" {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-
 )
 
 func (a *app) abortCommand() *cobra.Command {

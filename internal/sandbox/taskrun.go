@@ -114,10 +114,10 @@ func (c *Cloud) advanceRun(task Task) {
 	switch {
 	case run.ExitCode != nil, task.Hold:
 	case !task.wanted():
-		run.ExitCode = new(result.signalledExit())
+		run.ExitCode = new(result.afterSignal())
 		c.putTask(task)
 	case result.SidecarsExit && run.essentialSidecar:
-		run.ExitCode = new(result.signalledExit())
+		run.ExitCode = new(result.afterSignal())
 		c.endTask(task, essentialExited)
 	case !result.Hold && c.now.Sub(task.started) >= c.options.CommandTime:
 		run.ExitCode, run.Completed = &result.ExitCode, true
@@ -127,12 +127,15 @@ func (c *Cloud) advanceRun(task Task) {
 
 var essentialExited = stopCause{"EssentialContainerExited", "Essential container in task exited"}
 
-// signalledExit is the exit code after SIGTERM.
-func (r TaskResult) signalledExit() int {
+// signalledExit is the exit code of a process that SIGTERM ended.
+const signalledExit = 143
+
+// afterSignal is the container's exit code after SIGTERM.
+func (r TaskResult) afterSignal() int {
 	if r.Graceful {
 		return 0
 	}
-	return 143
+	return signalledExit
 }
 
 func (c *Cloud) beginRun(task Task) {

@@ -20,9 +20,12 @@ func plan(ctx workflow.Context, spec *config.Deploy) (core.Plan, error) {
 		return core.Plan{}, err
 	}
 	var preview deploy.RevisionPreview
-	if spec.Undo != nil {
+	switch {
+	case deploy.Deployable(observed.ServiceOf(*spec), state.Service).State != core.Met:
+		return deploy.Plan(*spec, state.ServiceState, preview), nil
+	case spec.Undo != nil:
 		preview, err = previewUndo(ctx, *spec, state.ServiceState)
-	} else if spec.Rolls() && has(ctx, previewsPlans) {
+	case spec.Rolls() && has(ctx, previewsPlans):
 		preview, err = op.Try(ctx, "look at the task definition", deploy.PreviewRevision, *spec)
 	}
 	plan := deploy.Plan(*spec, state.ServiceState, preview)
@@ -40,9 +43,6 @@ func plan(ctx workflow.Context, spec *config.Deploy) (core.Plan, error) {
 
 func previewUndo(ctx workflow.Context, spec config.Deploy, state deploy.ServiceState) (preview deploy.RevisionPreview, err error) {
 	name := observed.ServiceOf(spec)
-	if err := deploy.Deployable(name, state.Service).Err(); err != nil {
-		return preview, err
-	}
 	way, err := op.Try(ctx, "find the revision to return to", deploy.FindWayBack, deploy.UndoRequest{ServiceName: name, Undo: *spec.Undo})
 	if err != nil {
 		return preview, err

@@ -86,7 +86,7 @@ func TestWhatIsWrongWithARelease(t *testing.T) {
 		"{kind: Release, region: eu-west-1, name: shop, version: 1, undo: {}}":          "version: does not apply with undo",
 	} {
 		_, err := config.Load([]string{writeFolder(t, map[string]string{"release.yaml": text})}, nil, "")
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 
 	_, err := config.Parse([]byte(shop("{name: a, files: [/etc/hostname]}")), "", "")

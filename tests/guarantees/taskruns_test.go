@@ -19,8 +19,8 @@ type taskMigrator struct {
 
 func taskMarker(attempt int) string { return fmt.Sprint("interlock-migration-", attempt) }
 
-func (m taskMigrator) claimTask(attempt int, version, timeout string) {
-	m.write(attempt, "claim", fmt.Sprintf(`{"marker":%q,"version":%q,"timeout":%q}`, taskMarker(attempt), version, timeout))
+func (m taskMigrator) claimTask(attempt int, timeout string) {
+	m.write(attempt, "claim", fmt.Sprintf(`{"marker":%q,"version":"42","timeout":%q}`, taskMarker(attempt), timeout))
 }
 
 func (m taskMigrator) runTask(attempt int) *string {
@@ -55,10 +55,10 @@ func TestEachTaskCheckerFailsOnABadHistory(t *testing.T) {
 		{"stopping a task at its timeout, and running it again", "", "", func(m taskMigrator) {
 			m.write(1, "outcome", notRun)
 			m.tasksDo(sandbox.TaskResult{Hold: true})
-			m.claimTask(2, "42", "1ns")
+			m.claimTask(2, "1ns")
 			m.stopTask(m.runTask(2))
 			m.write(2, "outcome", failed)
-			m.claimTask(3, "42", "1h")
+			m.claimTask(3, "1h")
 			m.runTask(3)
 		}},
 		{"repeating a call whose token ECS has forgotten", "Once", "sent twice", func(m taskMigrator) {
@@ -69,7 +69,7 @@ func TestEachTaskCheckerFailsOnABadHistory(t *testing.T) {
 		{"a task with no claim", "Once", "no claim", func(m taskMigrator) { m.runTask(2) }},
 		{"a task after a success", "Once", "after it had succeeded", func(m taskMigrator) {
 			m.runTask(1)
-			m.claimTask(2, "42", "1h")
+			m.claimTask(2, "1h")
 			m.runTask(2)
 		}},
 		{"a command beside a task", "Once", "was sent while", func(m taskMigrator) {
@@ -96,7 +96,7 @@ func TestEachTaskCheckerFailsOnABadHistory(t *testing.T) {
 			m := taskMigrator{migrator{s, s.cloud.AddInstance(sandbox.Instance{})}, ecs.NewFromConfig(s.cloud.Config())}
 			s.cloud.AddHost("prod", m.id)
 			s.cloud.AddTaskDefinition(sandbox.TaskDefinition{Family: "web", Image: "app:1"})
-			m.claimTask(1, "42", "1h")
+			m.claimTask(1, "1h")
 			test.play(m)
 			s.expect(test.broken, test.detail)
 		})

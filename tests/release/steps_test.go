@@ -208,7 +208,7 @@ func TestATerminatedReleaseResumesWithoutRepeatingAnything(t *testing.T) {
 	assert.Len(t, r.Runs(), 1)
 
 	// So does one that is reset to before its last deploy.
-	_, err := r.Reset(r.ID, func(decisions []int64) int64 { return slices.Min(decisions) })
+	_, err := r.Reset(r.ID, slices.Min)
 	require.NoError(t, err)
 	r.Control(0, "wait")
 	assert.Equal(t, 2, r.Cloud.Record().Count("UpdateService"))

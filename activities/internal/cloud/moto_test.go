@@ -61,9 +61,9 @@ func deployOnMoto(t *testing.T, r *Region) {
 	assert.Equal(t, 300*time.Second, must(r.deregistrationDelay(ctx, view.Groups()))(t))
 	assert.Equal(t, 120*time.Second, must(r.revision(ctx, *first))(t).StopTimeout)
 
-	second := must(r.RegisterDraft(ctx, must(r.DraftImage(ctx, *first, "app", "app:2"))(t)))(t)
+	second := must(r.RegisterDraft(ctx, must(r.DraftImages(ctx, *first, map[string]string{"app": "app:2"}))(t)))(t)
 	assert.Equal(t, "web:2", path.Base(second))
-	assert.Equal(t, second, must(r.DraftImage(ctx, *first, "app", "app:2"))(t).ARN, "a repeat finds it by its tag")
+	assert.Equal(t, second, must(r.DraftImages(ctx, *first, map[string]string{"app": "app:2"}))(t).ARN, "a repeat finds it by its tag")
 	copied := must(r.taskDefinition(ctx, second))(t).ContainerDefinitions[0]
 	assert.Equal(t, []string{"app:2", "b"}, []string{*copied.Image, *copied.Environment[0].Value})
 	draft := must(r.DraftDefinition(ctx, second, json.RawMessage(`{"family": "web", "containerDefinitions": [{"name": "app", "image": "app:3", "memory": 512}]}`)))(t)

@@ -170,17 +170,12 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 	if status.Phase == core.Halted {
 		halt = e.state.Halt
 	}
-	switch {
-	case spec.ID() != status.ID:
+	if spec.ID() != status.ID {
 		return "", fmt.Errorf("the spec is for %s", spec.ID())
-	case changed && !e.longRunning && !status.Phase.Settled() && !e.maySupersede():
-		return "", errors.New("the operation is still running with another spec; wait for it, or abort it")
-	case changed:
-		if guarded, asks := e.runbook.(Guarded); asks && guarded.MayReplace() != nil {
-			return "", guarded.MayReplace()
-		}
-		if selective, asks := e.runbook.(Selective[S]); asks && selective.Accepts(spec) != nil {
-			return "", selective.Accepts(spec)
+	}
+	if changed {
+		if err := e.mayChangeTo(spec); err != nil {
+			return "", err
 		}
 		e.spec, e.longRunning = canonical, spec.LongRunning()
 		e.NewGeneration()
@@ -200,6 +195,20 @@ func (e *engine[S]) apply(payload json.RawMessage) (said string, err error) {
 		return "apply, with the spec unchanged", nil
 	}
 	return fmt.Sprintf("apply, as generation %d", status.Generation), nil
+}
+
+// mayChangeTo says why the operation cannot take another spec now.
+func (e *engine[S]) mayChangeTo(spec S) error {
+	if !e.longRunning && !e.state.Status.Phase.Settled() && !e.maySupersede() {
+		return errors.New("the operation is still running with another spec; wait for it, or abort it")
+	}
+	if guarded, asks := e.runbook.(Guarded); asks && guarded.MayReplace() != nil {
+		return guarded.MayReplace()
+	}
+	if selective, asks := e.runbook.(Selective[S]); asks {
+		return selective.Accepts(spec)
+	}
+	return nil
 }
 
 // resume ends the halt that the operation shows.

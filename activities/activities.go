@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"go.temporal.io/sdk/client"
@@ -37,8 +38,7 @@ import (
 )
 
 // newKinds has a line for each kind of operation, and for each of the worker's own duties.
-func newKinds(set *clients.Set) []clients.Kind {
-	drains := drain.New(set)
+func newKinds(set *clients.Set, drains *drain.Activities) []clients.Kind {
 	set.Serving, set.PlanDrain = drain.NewServing(drains), drains.PlanDrain
 	kinds := []clients.Kind{
 		drains,
@@ -66,12 +66,15 @@ type Options struct {
 	// KubernetesClient, if set, is used in place of a client for Kubernetes.
 	KubernetesClient kubernetes.Interface
 	Metrics          *metrics.Metrics
+	// Logger is slog's default if nil.
+	Logger *slog.Logger
 }
 
 // Outside is one worker's activities, which share their clients, rate limits and reads.
 type Outside struct {
-	set   *clients.Set
-	kinds []clients.Kind
+	set    *clients.Set
+	kinds  []clients.Kind
+	drains *drain.Activities
 	// facts are the account and the cluster that the worker is kept to.
 	facts []*world.Fact
 }
@@ -101,6 +104,7 @@ func New(options Options) (Outside, error) {
 		Limits:    settings.Limits,
 		Calls:     options.Metrics.Calls,
 		Guard:     accountOnRecord.Check,
+		DryRun:    settings.DryRun,
 	})
 	temporal := remote.Temporal{
 		Client:    fencedClient{options.Temporal},
@@ -108,8 +112,16 @@ func New(options Options) (Outside, error) {
 		TaskQueue: settings.Temporal.TaskQueue,
 	}
 	set := &clients.Set{Settings: settings, Account: account, Home: home, Cluster: cluster, Temporal: temporal, Metrics: options.Metrics}
-	set.Open.Read = temporal.ListOpen
-	return Outside{set: set, kinds: newKinds(set), facts: []*world.Fact{accountOnRecord, clusterOnRecord}}, nil
+	set.Open.Read, set.Logger = temporal.ListOpen, cmp.Or(options.Logger, slog.Default())
+	drains := drain.New(set)
+	set.Origin = func(ctx context.Context) core.Origin {
+		origin := core.Origin{Installation: settings.Owner, Account: accountOnRecord.Value(ctx), Cluster: drains.ClusterName()}
+		if cluster != nil && origin.Cluster == "" {
+			origin.Cluster = clusterOnRecord.Value(ctx)
+		}
+		return origin
+	}
+	return Outside{set: set, kinds: newKinds(set, drains), drains: drains, facts: []*world.Fact{accountOnRecord, clusterOnRecord}}, nil
 }
 
 // homeRegion is the region of the interruption queue, or else that of the worker's AWS settings.
@@ -132,6 +144,8 @@ func homeRegion(options Options) (string, error) {
 func connectCluster(options Options, onRecord *world.Fact) (*kube.Cluster, error) {
 	settings := options.Settings
 	switch {
+	case options.KubernetesClient != nil && settings.DryRun:
+		return nil, errors.New("a dry run has to make its own client for Kubernetes, in order to hold its writes back")
 	case options.KubernetesClient != nil:
 		return kube.New(options.KubernetesClient, settings.Poll.Active)
 	case options.Kubernetes != nil:
@@ -140,6 +154,7 @@ func connectCluster(options Options, onRecord *world.Fact) (*kube.Cluster, error
 			RetryInterval: settings.Poll.Active,
 			Calls:         options.Metrics.Calls,
 			Guard:         onRecord.Check,
+			DryRun:        settings.DryRun,
 		})
 	case len(settings.Kubernetes.WatchNamespaces) > 0:
 		return nil, errors.New("kubernetes.watchNamespaces is set, and the worker has no cluster")

@@ -42,6 +42,10 @@ type supervised struct {
 
 func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
 	info := activity.GetInfo(ctx)
+	// A local activity has neither Temporal's time nor a lease of its own, and only adds to the audit log.
+	if info.IsLocalActivity {
+		return s.Next.ExecuteActivity(ctx, in)
+	}
 	s.clock.Sample(info.StartedTime)
 	ctx, end := context.WithCancel(cloud.For(ctx, info.WorkflowExecution.ID))
 	defer end()

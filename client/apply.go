@@ -69,7 +69,7 @@ func (c *Client) encode(spec config.Spec) (core.Apply, error) {
 	if len(c.keyIDs) == 0 {
 		err = remote.PlainSecret(checked)
 	}
-	return core.Apply{Request: core.Request{ID: checked.ID()}, Kind: checked.Kind(), Spec: text}, err
+	return core.Apply{Request: core.Request{ID: checked.ID()}, Kind: checked.Kind(), Spec: text, Requester: core.Requester{By: c.by}}, err
 }
 
 func parseSpec(text json.RawMessage) (config.Spec, error) {

@@ -27,7 +27,7 @@ type Options struct {
 	// EncryptionKeyFile is the file of the setting temporal.encryptionKeyFile, if the workers have one.
 	// It is read once. Use it with [Dial], which makes the connection encrypt.
 	EncryptionKeyFile string
-	// By names the sender of each control in the audit trail. The default is USER@HOST.
+	// By names the sender of each spec and control in the audit trail. The default is USER@HOST.
 	By string
 	// OnOutage, if set, is called once for a request that Temporal has stored and no worker answers.
 	// The client keeps asking. Calls for different requests may be concurrent.

@@ -25,7 +25,7 @@ func TestNothingIsSentThatTheWorkerCannotRead(t *testing.T) {
 		"no key for the worker": {[]string{"a"}, nil, "not on the worker"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := keysDiffer(test.ours, remote.Identity(test.theirs))
+			err := keysDiffer(test.ours, remote.Identity(test.theirs, false))
 			if test.want == "" {
 				require.NoError(t, err)
 				return

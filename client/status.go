@@ -15,6 +15,9 @@ import (
 //
 // If Temporal answers and no worker does, it returns the summary that the operation last published, with [ErrUnreachable].
 func (c *Client) Status(ctx context.Context, id string) (Status, error) {
+	if core.IsPauseID(id) {
+		return c.pauseStatus(ctx, id)
+	}
 	if err := c.stuckShard(ctx, id); err != nil {
 		return Status{}, err
 	}

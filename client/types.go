@@ -41,6 +41,14 @@ type (
 	Event = core.Event
 	// EventType sorts the entries of an audit trail.
 	EventType = core.EventType
+	// AuditEntry is one request, change or outcome in the audit log.
+	AuditEntry = core.AuditEntry
+	// Requester is who has asked for something, and who has approved it.
+	Requester = core.Requester
+	// Origin says which installation an entry comes from.
+	Origin = core.Origin
+	// Pause holds voluntary disruption.
+	Pause = core.Pause
 	// Evidence is what was read to establish a proof.
 	Evidence = core.Evidence
 )

@@ -21,7 +21,7 @@ type origin struct {
 	kind   string // the only kind allowed, and the default; empty allows any
 	region string // the default
 	dir    string // what ...File fields are relative to
-	// payload marks a document that came through Temporal. It may carry a requestId, and must never
+	// payload marks a document that came through Temporal. It may name its request and its sender, and must never
 	// make a worker open a file.
 	payload bool
 	// applied marks a file that is read only for the operations that it names.
@@ -100,8 +100,10 @@ func (d *specDocument) spec() Spec {
 func (d *specDocument) decode(spec Spec, except ...string) {
 	except = append(except, "apiVersion", "kind")
 	if d.origin.payload {
-		d.Get("requestId").Text()
-		except = append(except, "requestId")
+		for _, key := range []string{"requestId", "requestedBy", "approvedBy"} {
+			d.Get(key).Text()
+			except = append(except, key)
+		}
 	}
 	d.Decode(spec, except...)
 }

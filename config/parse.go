@@ -7,7 +7,7 @@ import (
 )
 
 // Parse reads a workflow's argument, or the payload of an apply signal, by the same rules as [Load].
-// It is deterministic and opens no file, so a workflow may call it. A top-level requestId is dropped.
+// It is deterministic and opens no file, so a workflow may call it. The top-level requestId, requestedBy and approvedBy are dropped.
 //
 // The spec must be of the given kind, and need not say so; an empty kind accepts any. The error, if
 // any, is [Faults].

@@ -9,7 +9,9 @@ import (
 // Settings configure an installation.
 type Settings struct {
 	// Owner names this installation in the tags of what it creates.
-	Owner    string
+	Owner string
+	// DryRun has a worker record what it would do, and change nothing.
+	DryRun   bool
 	Temporal TemporalSettings
 	AWS      AWSSettings
 	Poll     PollSettings
@@ -98,6 +100,8 @@ type CheckSettings struct {
 type WebhookSettings struct {
 	// URL takes JSON as Slack's incoming webhooks do. It is a secret. Without it nobody is told.
 	URL string
+	// PagerDutyKey, if set, is the routing key with which the URL is sent PagerDuty's events instead. It is a secret too.
+	PagerDutyKey string
 }
 
 // LogSettings say what a worker writes to stderr.

@@ -23,7 +23,7 @@ const (
 // LoadSettings takes each setting from the first place that has it: a flag, an INTERLOCK_* variable,
 // the file, [DefaultSettings]. With no file named, it reads ./interlock.yaml if there is one.
 //
-// The flags are those named owner, address, namespace and task-queue; any of them may be absent, and
+// The flags are those named owner, address, namespace, task-queue and dry-run; any of them may be absent, and
 // flags may be nil. The error, if any, is [Faults].
 func LoadSettings(file string, flags *pflag.FlagSet) (Settings, error) {
 	settings := DefaultSettings()
@@ -43,6 +43,9 @@ func LoadSettings(file string, flags *pflag.FlagSet) (Settings, error) {
 	var faults Faults
 	for _, err := range settings.checkLimits() {
 		faults = append(faults, Fault{Message: err.Error()})
+	}
+	if settings.Webhook.PagerDutyKey != "" && settings.Webhook.URL == "" {
+		faults = append(faults, Fault{Message: "webhook.pagerDutyKey needs webhook.url, which is that of PagerDuty's Events API"})
 	}
 	if len(faults) > 0 {
 		return Settings{}, faults

@@ -27,6 +27,7 @@ type setting struct {
 func (s *Settings) table() []setting {
 	return []setting{
 		{key: "owner", flag: "owner", set: setText(&s.Owner, validateName)},
+		{key: "dryRun", flag: "dry-run", set: setChoice(&s.DryRun, choices[bool]{{"true", true}, {"false", false}})},
 		{key: "temporal.address", flag: "address", set: setText(&s.Temporal.Address, validateAddress)},
 		{key: "temporal.namespace", flag: "namespace", set: setText(&s.Temporal.Namespace, validateTrimmed)},
 		{key: "temporal.taskQueue", flag: "task-queue", set: setText(&s.Temporal.TaskQueue, validateTaskQueue)},
@@ -56,6 +57,7 @@ func (s *Settings) table() []setting {
 		{key: "checks.credentialsDir", set: setText(&s.Checks.CredentialsDir, validateTrimmed)},
 		{key: "metrics.address", set: setText(&s.Metrics.Address, validateListener)},
 		{key: "webhook.url", set: setText(&s.Webhook.URL, validateURL)},
+		{key: "webhook.pagerDutyKey", set: setText(&s.Webhook.PagerDutyKey, validateRoutingKey)},
 		{key: "log.level", set: setChoice(&s.Log.Level, choices[slog.Level]{{"debug", slog.LevelDebug}, {"info", slog.LevelInfo}, {"warn", slog.LevelWarn}, {"error", slog.LevelError}})},
 		{key: "log.format", set: setChoice(&s.Log.JSON, choices[bool]{{"text", false}, {"json", true}})},
 		limit("regions", &s.Limits.Regions, validateRegion),
@@ -81,6 +83,16 @@ func limit(name string, field *AllowList, validate func(string) error) setting {
 		}
 		return errEmptyLimit
 	}}
+}
+
+var routingKey = regexp.MustCompile(`^\w{32}$`)
+
+// validateRoutingKey does not quote the key, which is a secret.
+func validateRoutingKey(key string) error {
+	if !routingKey.MatchString(key) {
+		return errors.New("must be an integration key, which has 32 characters")
+	}
+	return nil
 }
 
 var errEmptyLimit = errors.New("is empty; give none to allow nothing, or leave it out to allow anything")

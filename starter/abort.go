@@ -2,15 +2,20 @@ package starter
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/remote"
 )
 
 func (a *app) abortCommand() *cobra.Command {
 	var (
 		flags waitFlags
 		paths []string
+		yes   bool
 	)
 	command := &cobra.Command{
 		Use:   "abort [ID...] [-f FILE]",
@@ -38,7 +43,14 @@ Given several operations, it first withdraws the drains that only wait, so that 
 				return err
 			}
 			slices.Sort(ids)
-			if ids = slices.Compact(ids); len(ids) == 1 {
+			ids = slices.Compact(ids)
+			// A script has nobody to ask, and has always been allowed to abort.
+			if !yes && isTerminal(a.Stdin) {
+				if err := a.askBeforeUnmanaging(ctx, ids); err != nil {
+					return err
+				}
+			}
+			if len(ids) == 1 {
 				return a.abort(ctx, ids[0], flags)
 			}
 			return a.abortAll(ctx, ids, flags)
@@ -46,7 +58,33 @@ Given several operations, it first withdraws the drains that only wait, so that 
 	}
 	flags.register(command, false)
 	fileFlag(command, &paths)
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "on a terminal, do not ask before leaving a fleet unmanaged")
 	return command
+}
+
+// askBeforeUnmanaging catches an abort that was meant as a way out of a fleet's halt, or as the end of the fleet.
+func (a *app) askBeforeUnmanaging(ctx context.Context, ids []string) error {
+	var fleets []string
+	for _, id := range ids {
+		if _, isFleet := remote.FleetOf(id); !isFleet {
+			continue
+		}
+		status, err := a.client.Status(ctx, id)
+		if err != nil {
+			return err
+		}
+		if !status.Phase.Closed() {
+			fleets = append(fleets, id)
+		}
+	}
+	if len(fleets) == 0 {
+		return nil
+	}
+	fmt.Fprintf(a.Stderr, "The instances of %s will keep running, and nothing will scale, replace or drain them. Type \"yes\" to go on: ", core.Some(fleets))
+	if !a.confirmedWith("yes") {
+		return invalidf("not confirmed, so nothing is aborted; `interlock pause` holds a fleet, and `interlock destroy` ends it")
+	}
+	return nil
 }
 
 func (a *app) abort(ctx context.Context, id string, flags waitFlags) error {

@@ -30,15 +30,17 @@ type applyFlags struct {
 func (a *app) applyCommand() *cobra.Command {
 	var flags applyFlags
 	command := &cobra.Command{
-		Use:   "apply -f FILE",
+		Use:   "apply FILE...",
 		Short: "Start operations, attach to them, or update them",
 		Long: `Apply starts the operation that each spec names. If that is running with the same spec, apply attaches
 to it, and a long-running one checks again at once. A changed spec updates a long-running one, and supersedes a halted one,
 a deploy or a release. The specs start side by side, so a Migration and a Deploy together are refused: use a Release.
 Nothing is started unless every spec is valid and a worker is there. A wait for several fleets ends with a table of them.`,
-		Example: "  interlock apply -f fleet.yaml --wait --timeout 30m",
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.apply(command.Context(), flags) },
+		Example: "  interlock apply fleet.yaml --wait --timeout 30m",
+		RunE: func(command *cobra.Command, files []string) error {
+			flags.paths = append(flags.paths, files...)
+			return a.apply(command.Context(), flags)
+		},
 	}
 	fileFlag(command, &flags.paths)
 	flags.register(command, false)

@@ -134,16 +134,16 @@ func (a *app) askBeforeJump(id string, from, to int) error {
 		return nil
 	}
 	fmt.Fprintf(a.Stderr, "%s would grow from %d to %d. Type the new capacity again to go on: ", id, from, to)
-	if !a.confirmedWith(to) {
+	if !a.confirmedWith(strconv.Itoa(to)) {
 		return invalidf("not confirmed, so the capacity stays at %d; --yes does not ask", from)
 	}
 	return nil
 }
 
-// confirmedWith reads the answer to a prompt, and reports whether it is that number. If not, it ends the prompt's line.
-func (a *app) confirmedWith(number int) bool {
+// confirmedWith reads the answer to a prompt, and reports whether it is that word. If not, it ends the prompt's line.
+func (a *app) confirmedWith(word string) bool {
 	answers := bufio.NewScanner(a.Stdin)
-	if answers.Scan() && strings.TrimSpace(answers.Text()) == strconv.Itoa(number) {
+	if answers.Scan() && strings.TrimSpace(answers.Text()) == word {
 		return true
 	}
 	fmt.Fprintln(a.Stderr)

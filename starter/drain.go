@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -142,7 +143,7 @@ func (a *app) askBeforeTerminating(instances []drain.FoundInstance) error {
 		a.progress.linef("  %s", instance)
 	}
 	fmt.Fprintf(a.Stderr, "This drains and terminates %s. Type that number to go on: ", core.Count(len(instances), "instance"))
-	if !a.confirmedWith(len(instances)) {
+	if !a.confirmedWith(strconv.Itoa(len(instances))) {
 		return invalidf("not confirmed, so nothing is drained; --yes does not ask")
 	}
 	return nil

@@ -13,7 +13,7 @@ func TestDoctorFindsWorkersWhoseKeysDiffer(t *testing.T) {
 	result := func(keysOfEach ...[]string) core.CheckResult {
 		var workers []string
 		for _, keys := range keysOfEach {
-			workers = append(workers, remote.Identity(keys))
+			workers = append(workers, remote.Identity(keys, false))
 		}
 		return examineKeys(workers).Result
 	}

@@ -21,8 +21,41 @@ const (
 )
 
 type overviewFlags struct {
-	watch, leaks bool
-	regions      []string
+	watch, leaks  bool
+	regions       []string
+	kinds, phases []string
+}
+
+var phases = []string{"Running", "Waiting", "Halted", "Steady", "Succeeded", "Failed", "Aborted"}
+
+// check refuses a filter that could match nothing, whose empty table would read as good news.
+func (f overviewFlags) check() error {
+	for _, region := range f.regions {
+		if !config.IsRegion(region) {
+			return invalidf("%q is not a region such as us-east-1", region)
+		}
+	}
+	for _, kind := range f.kinds {
+		if !among(config.Kinds(), kind) {
+			return invalidf("--kind: %.40q is none of %s", kind, strings.Join(config.Kinds(), ", "))
+		}
+	}
+	for _, phase := range f.phases {
+		if !among(phases, phase) {
+			return invalidf("--phase: %.40q is none of %s", phase, strings.Join(phases, ", "))
+		}
+	}
+	return nil
+}
+
+func among(words []string, word string) bool {
+	return slices.ContainsFunc(words, func(other string) bool { return strings.EqualFold(other, word) })
+}
+
+func (f overviewFlags) filters() bool { return len(f.kinds)+len(f.phases) > 0 }
+
+func (f overviewFlags) hides(s core.Summary) bool {
+	return len(f.kinds) > 0 && !among(f.kinds, s.Kind) || len(f.phases) > 0 && !among(f.phases, string(s.Phase))
 }
 
 // listing is the latest workflow of each operation.
@@ -37,6 +70,7 @@ func (a *app) showAll(ctx context.Context, flags overviewFlags) error {
 	if err != nil {
 		return err
 	}
+	listed.summaries = slices.DeleteFunc(listed.summaries, flags.hides)
 	// People need not wait for the leaks, but JSON is one array.
 	if !a.wantsJSON() {
 		a.out.operations(listed.summaries)
@@ -63,6 +97,7 @@ func (a *app) watchAll(ctx context.Context, flags overviewFlags) error {
 		if err != nil {
 			return unlessInterrupted(ctx, err)
 		}
+		listed.summaries = slices.DeleteFunc(listed.summaries, flags.hides)
 		if flags.leaks && time.Since(searched) >= leakInterval {
 			searched = time.Now()
 			go func() { reports <- a.findLeaks(ctx, slices.Concat(listed.regions, flags.regions)) }()

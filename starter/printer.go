@@ -63,8 +63,17 @@ func (p *printer) redraw(text string, footer []string) {
 	fmt.Fprint(p.w, text)
 }
 
-func isTerminal(w io.Writer) bool {
-	file, isFile := w.(*os.File)
+// width is that of the terminal, or 0 for any other stream.
+func (p *printer) width() int {
+	if !p.isTerminal {
+		return 0
+	}
+	width, _, _ := term.GetSize(p.w.(*os.File).Fd()) // A failure leaves it 0.
+	return width
+}
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, isFile := any(stream).(*os.File)
 	return isFile && term.IsTerminal(file.Fd()) && os.Getenv("TERM") != "dumb"
 }
 

@@ -22,7 +22,7 @@ func TestCommandReference(t *testing.T) {
 	const path = "../docs/commands.md"
 	root := (&app{Options: Options{
 		Serve: func(context.Context, LocalOptions) (Local, error) { return Local{}, nil },
-		Demo:  func(context.Context, string, io.Writer) ([]string, error) { return nil, nil },
+		Demo:  func(context.Context, string, bool, io.Writer) ([]string, error) { return nil, nil },
 	}}).root()
 
 	var page strings.Builder

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/interlock-ops/interlock/internal/core"
 )
@@ -62,6 +63,17 @@ func (p *printer) columns(indent string, rows [][]string) {
 	}
 }
 
+// table is columns whose lines fit a terminal. The last column is the one that is cut short.
+func (p *printer) table(rows [][]string) {
+	width := p.width()
+	for _, line := range align("", rows) {
+		if width > 0 {
+			line = ansi.Truncate(line, width, "…")
+		}
+		p.linef("%s", line)
+	}
+}
+
 // align lines up cells by their width on screen, which text/tabwriter gets wrong for colour.
 func align(indent string, rows [][]string) (lines []string) {
 	widths := map[int]int{}
@@ -81,6 +93,10 @@ func align(indent string, rows [][]string) (lines []string) {
 }
 
 func (p *printer) event(event core.Event, timeLayout string) {
+	p.linef("%s", p.eventLine(event, timeLayout))
+}
+
+func (p *printer) eventLine(event core.Event, timeLayout string) string {
 	mark := "•"
 	switch event.Type {
 	case core.EventControl:
@@ -99,7 +115,7 @@ func (p *printer) event(event core.Event, timeLayout string) {
 	if event.Reason != "" {
 		mark += " " + string(event.Reason) + ":"
 	}
-	p.linef("%s %s %s", p.faint.Render(event.At.Local().Format(timeLayout)), mark, event.Message)
+	return fmt.Sprintf("%s %s %s", p.faint.Render(event.At.Local().Format(timeLayout)), mark, event.Message)
 }
 
 func (p *printer) trail(events []core.Event) {

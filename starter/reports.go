@@ -57,13 +57,12 @@ func (a *app) planCommand() *cobra.Command {
 	var paths []string
 	var adopt bool
 	command := &cobra.Command{
-		Use:   "plan -f FILE",
+		Use:   "plan FILE...",
 		Short: "Show what applying specs would do, and change nothing",
 		Long:  "Plan shows what the worker sees, what would change, which steps destroy, and the proof that each needs.\nIt exits 3 if an operation would halt at once.",
-		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, files []string) error {
 			ctx := command.Context()
-			specs, err := a.loadToSend(ctx, paths)
+			specs, err := a.loadToSend(ctx, append(paths, files...))
 			if err != nil {
 				return err
 			}

@@ -29,13 +29,20 @@ func (a *app) logger(level slog.Level) *slog.Logger {
 }
 
 func (a *app) workerCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "worker",
 		Short: "Run the worker, against any Temporal cluster",
 		Long:  "The worker runs the operations of one Temporal namespace on one AWS account and at most one Kubernetes cluster.\nIt alone needs credentials, which it finds as the AWS CLI and kubectl do.",
 		Args:  cobra.NoArgs,
 		RunE:  func(command *cobra.Command, _ []string) error { return a.work(command.Context()) },
 	}
+	dryRunFlag(command)
+	return command
+}
+
+// dryRunFlag is read as the setting dryRun.
+func dryRunFlag(command *cobra.Command) {
+	command.Flags().Bool("dry-run", false, "record what the worker would do, and change nothing")
 }
 
 func (a *app) work(ctx context.Context) error {
@@ -71,6 +78,7 @@ Its state survives a crash. With --sandbox it uses a simulated cloud, which does
 	flags.IntVar(&options.Port, "port", 7233, "Temporal's port; 0 picks one")
 	flags.IntVar(&options.UIPort, "ui-port", defaultUIPort, "the Web UI's port; 0 picks one")
 	flags.BoolVar(&options.Sandbox, "sandbox", false, "use a simulated AWS")
+	dryRunFlag(command)
 	return command
 }
 
@@ -81,6 +89,9 @@ func (a *app) dev(ctx context.Context, options LocalOptions) error {
 			return invalidf("give --data-dir: %w", err)
 		}
 		options.DataDir = filepath.Join(base, "interlock", "dev")
+		if a.settings.DryRun {
+			options.DataDir += "-dry-run"
+		}
 	}
 	// It shares a terminal with the commands, which tell of each step themselves.
 	level := a.settings.Log.Level
@@ -108,6 +119,7 @@ func (a *app) dev(ctx context.Context, options LocalOptions) error {
 		if options.Sandbox {
 			a.out.linef("Sandbox   for the AWS CLI: export %s", strings.Join(local.SandboxEnv, " "))
 			a.out.linef("Queue     %s", local.SandboxQueue)
+			a.out.linef("Try       interlock apply examples/roll.yaml, or interlock sandbox spot-warning")
 		}
 		a.out.linef("Ready. Stop with Ctrl-C.")
 	})
@@ -116,14 +128,15 @@ func (a *app) dev(ctx context.Context, options LocalOptions) error {
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var verbose bool
+	command := &cobra.Command{
 		Use:       "demo [NAME]",
 		Short:     "Play real incidents on a simulated cloud; needs no account",
 		Long:      "Demo plays real incidents on a simulated cloud, and needs no account.\nIt plays all of them, or one of fleet, roll, interruption, scaledown, migration, deploy and release.",
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		ValidArgs: []string{"fleet", "roll", "interruption", "scaledown", "migration", "deploy", "release"},
 		RunE: func(command *cobra.Command, args []string) error {
-			checks, err := a.Demo(command.Context(), strings.Join(args, ""), a.Stderr)
+			checks, err := a.Demo(command.Context(), strings.Join(args, ""), verbose, a.Stderr)
 			if err != nil {
 				return err
 			}
@@ -138,4 +151,6 @@ func (a *app) demoCommand() *cobra.Command {
 			return nil
 		},
 	}
+	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "show every step, and not only each command's outcome")
+	return command
 }

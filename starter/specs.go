@@ -81,12 +81,11 @@ func (a *app) loadWith(ctx context.Context, paths []string, options config.LoadO
 func (a *app) validateCommand() *cobra.Command {
 	var paths []string
 	command := &cobra.Command{
-		Use:     "validate -f FILE",
+		Use:     "validate FILE...",
 		Short:   "Check specs offline, and print their ids",
-		Example: "  interlock validate -f fleets/",
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			specs, err := a.load(command.Context(), paths)
+		Example: "  interlock validate fleets/",
+		RunE: func(command *cobra.Command, files []string) error {
+			specs, err := a.load(command.Context(), append(paths, files...))
 			if err != nil {
 				return err
 			}

@@ -32,7 +32,7 @@ type Options struct {
 	// Attach, if set, is used in place of the Temporal and the settings that the environment names.
 	Attach *Local
 	// Demo plays the named incident, or with "" all of them, and returns the checks that passed.
-	Demo func(ctx context.Context, name string, progress io.Writer) (checks []string, err error)
+	Demo func(ctx context.Context, name string, verbose bool, progress io.Writer) (checks []string, err error)
 }
 
 // LocalOptions say how to run an embedded Temporal with a worker.
@@ -132,20 +132,22 @@ Exit codes: 0 succeeded or steady, 1 failed or aborted, 2 invalid input, 3 halte
 	flags.String("owner", "", "this installation's name, for a worker's tags (default default)")
 
 	group(root, "Specs", a.validateCommand(), a.planCommand(), a.applyCommand(), a.importCommand(), a.schemaCommand())
-	group(root, "Operations", a.statusCommand(), a.waitCommand(), a.historyCommand())
+	group(root, "Operations", a.statusCommand(), a.waitCommand(), a.historyCommand(), a.auditCommand(), a.pauseCommand(), a.resumeCommand())
 	group(root, "Ways out of a halt", a.retryCommand(), a.overrideCommand(), a.abortCommand())
 	group(root, "Nodes and instances", a.drainCommand(), a.uncordonCommand())
 	group(root, "Releases, deploys and rolls", a.approveCommand(), a.rejectCommand(), a.rollbackCommand())
 	group(root, "Fleets", a.scaleCommand(), a.adoptCommand(), a.destroyCommand())
 	running := []*cobra.Command{a.workerCommand(), a.doctorCommand(), a.codecCommand()}
 	if a.Serve != nil {
-		running = append(running, a.devCommand())
+		running = append(running, a.devCommand(), a.sandboxCommand())
 	}
 	if a.Demo != nil {
 		running = append(running, a.demoCommand())
 	}
 	group(root, "Running Interlock", running...)
-	a.addCompletions(root)
+	a.acceptIDs(root)
+	// It fails only for a flag that does not exist.
+	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	return root
 }
 

@@ -2,11 +2,9 @@ package starter
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
 )
 
@@ -16,13 +14,16 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status [ID]",
 		Short: "Show all operations, or one in full",
 		Long: `Status shows all operations, or one in full. It exits 0 whatever their phase; wait exits with an outcome.
-With no id it also shows leaks: fleets and instances that carry this owner's tags, and that no operation has.`,
+With no id and no filter it also shows leaks: fleets and instances that carry this owner's tags, and that no operation has.`,
 		Example: "  interlock status fleet/us-east-1/render -o json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, watch := command.Context(), flags.watch
-			if i := slices.IndexFunc(flags.regions, func(region string) bool { return !config.IsRegion(region) }); i >= 0 {
-				return invalidf("%q is not a region such as us-east-1", flags.regions[i])
+			if err := flags.check(); err != nil {
+				return err
+			}
+			if flags.filters() && !command.Flags().Changed("leaks") {
+				flags.leaks = false
 			}
 			if err := a.connectQuietly(ctx); err != nil {
 				return err
@@ -40,6 +41,8 @@ With no id it also shows leaks: fleets and instances that carry this owner's tag
 	}
 	command.Flags().BoolVarP(&flags.watch, "watch", "w", false, "show it again at each change")
 	command.Flags().BoolVar(&flags.leaks, "leaks", true, "with no id, look for leaks, which needs a worker")
+	command.Flags().StringSliceVar(&flags.kinds, "kind", nil, "with no id, keep to this `kind`, such as roll")
+	command.Flags().StringSliceVar(&flags.phases, "phase", nil, "with no id, keep to this `phase`, such as halted")
 	command.Flags().StringSliceVar(&flags.regions, "region", nil, "a `region` to look for leaks in, besides the worker's and those of its fleets")
 	return command
 }

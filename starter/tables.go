@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -12,41 +13,74 @@ import (
 	"github.com/interlock-ops/interlock/internal/domain/fleet"
 )
 
-// operations shows the fleets in one table, and the other kinds in a second.
+// operations shows the pauses, and then the fleets in one table and the other kinds in a second. Halts come first.
 func (p *printer) operations(summaries []core.Summary) {
-	var fleets []core.Summary
-	rows := [][]string{{"ID", "PHASE", "REASON", "FOR", "MESSAGE"}}
-	for _, s := range summaries {
-		if s.Kind == config.KindFleet {
+	var pauses, fleets, others []core.Summary
+	for _, s := range slices.SortedStableFunc(slices.Values(summaries), byUrgency) {
+		switch s.Kind {
+		case core.WorkflowPause:
+			pauses = append(pauses, s)
+		case config.KindFleet:
 			fleets = append(fleets, s)
-		} else {
-			rows = append(rows, []string{core.OneLine(s.ID), p.phase(s.Phase), string(s.Reason), age(s.Since), core.OneLine(s.Message)})
+		default:
+			others = append(others, s)
 		}
 	}
+	for _, pause := range pauses {
+		p.linef("%s for %s, %s", p.warn.Render("Paused:"), age(pause.Since), core.OneLine(pause.Message))
+	}
+
 	switch {
-	case len(summaries) == 0:
+	case len(fleets)+len(others) == 0:
 		p.linef("There are no operations.")
 	case len(fleets) == 0:
-		p.columns("", rows)
-	case len(fleets) == len(summaries):
+		p.others(others)
+	case len(others) == 0:
+		p.fleets(fleets)
+	case others[0].Phase == core.Halted && fleets[0].Phase != core.Halted:
+		p.others(others)
+		p.linef("")
 		p.fleets(fleets)
 	default:
 		p.fleets(fleets)
 		p.linef("")
-		p.columns("", rows)
+		p.others(others)
 	}
 }
 
+// byUrgency puts halts first, and what has ended last.
+func byUrgency(a, b core.Summary) int {
+	return cmp.Or(core.TrueFirst(a.Phase == core.Halted, b.Phase == core.Halted), core.TrueFirst(!a.Phase.Closed(), !b.Phase.Closed()))
+}
+
+func (p *printer) others(summaries []core.Summary) {
+	rows := [][]string{{"ID", "PHASE", "REASON", "FOR", "MESSAGE"}}
+	for _, s := range summaries {
+		rows = append(rows, []string{core.OneLine(s.ID), p.phase(s.Phase), string(s.Reason), age(s.Since), core.OneLine(s.Message)})
+	}
+	p.table(rows)
+}
+
+// fleets has columns for busy and idle instances only if some fleet's demand source names them.
 func (p *printer) fleets(summaries []core.Summary) {
-	rows := [][]string{{"FLEET", "PHASE", "REASON", "DEMAND", "TARGET", "READY", "DRAINING", "FOR", "MESSAGE"}}
+	counted := func(s core.Summary) bool { return s.Size.Busy+s.Size.Idle > 0 && !s.Phase.Closed() }
+	var workHeads []string
+	if slices.ContainsFunc(summaries, counted) {
+		workHeads = []string{"BUSY", "IDLE"}
+	}
+	rows := [][]string{slices.Concat([]string{"FLEET", "PHASE", "REASON", "DEMAND", "TARGET", "READY", "DRAINING"}, workHeads, []string{"FOR", "MESSAGE"})}
 	for _, s := range summaries {
 		message := core.OneLine(s.Message)
 		if s.Phase == core.Steady && s.Reason == core.FleetReady {
 			message = ""
 		}
-		rows = append(rows, slices.Concat([]string{core.OneLine(s.ID), p.phase(s.Phase), string(s.Reason)}, sizeCells(s), []string{age(s.Since), message}))
+		work := slices.Repeat([]string{"-"}, len(workHeads))
+		if counted(s) {
+			work = []string{strconv.Itoa(s.Size.Busy), strconv.Itoa(s.Size.Idle)}
+		}
+		rows = append(rows, slices.Concat([]string{core.OneLine(s.ID), p.phase(s.Phase), string(s.Reason)}, sizeCells(s), work, []string{age(s.Since), message}))
 	}
-	p.columns("", rows)
+	p.table(rows)
 }
 
 // sizeCells has no figures for an operation that has yet to look, or looks no more.

@@ -21,7 +21,9 @@ func (w *process) startJobs(ctx context.Context) {
 	if interruptions.Queue == "" {
 		return
 	}
-	reader := &intake.Intake{AWS: w.outside, Temporal: w.temporal, Lead: interruptions.MaintenanceLead, Metrics: w.Metrics, Logger: w.Logger}
+	reader := &intake.Intake{
+		AWS: w.outside, Temporal: w.temporal, Submit: w.outside.Submit, Lead: interruptions.MaintenanceLead, Metrics: w.Metrics, Logger: w.Logger,
+	}
 	w.background.Go(func() { reader.Run(ctx) })
 }
 

@@ -31,7 +31,7 @@ func (w *process) poll(ctx context.Context) (stop func(), err error) {
 		w.Logger.Warn("Going on without search attributes", "error", attributesErr)
 	}
 	options := workflows.Options{
-		Region: w.AWS.Region, SearchAttributes: attributesErr == nil, Limits: settings.Limits,
+		Region: w.AWS.Region, SearchAttributes: attributesErr == nil, DryRun: settings.DryRun, Limits: settings.Limits,
 		Ended: func(kind, phase string) { w.Metrics.Ended.WithLabelValues(kind, phase).Inc() },
 	}
 

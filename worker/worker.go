@@ -64,11 +64,11 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 		return nil, config.Faults{{Message: err.Error()}}
 	}
 	w := &process{
-		Options: options, identity: remote.Identity(keys.IDs()),
+		Options: options, identity: remote.Identity(keys.IDs(), options.Settings.DryRun),
 		temporal: remote.Temporal{Client: temporal, Namespace: settings.Namespace, TaskQueue: settings.TaskQueue},
 	}
 	w.outside, err = activities.New(activities.Options{
-		Settings: options.Settings, Temporal: temporal, Metrics: w.Metrics,
+		Settings: options.Settings, Temporal: temporal, Metrics: w.Metrics, Logger: w.Logger,
 		AWS: options.AWS, Kubernetes: options.Kubernetes, KubernetesClient: options.KubernetesClient,
 	})
 	if err != nil {
@@ -89,6 +89,9 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 		return nil, err
 	}
 	if err := w.awaitTemporal(ctx); err != nil {
+		return nil, err
+	}
+	if err := w.claimMode(ctx); err != nil {
 		return nil, err
 	}
 	// The cluster is checked against Temporal's record, so any sooner its informers would only learn to back off.

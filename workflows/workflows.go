@@ -38,6 +38,8 @@ type Options struct {
 	Region string
 	// SearchAttributes says whether the namespace has Interlock's.
 	SearchAttributes bool
+	// DryRun has operations record their plans, and do nothing else.
+	DryRun bool
 	// Limits refuse a spec before anything is done about it.
 	Limits config.Limits
 	// Ended, if set, is told the kind and the phase of each operation that ends, unless its spec was refused at once. It must not block.
@@ -47,7 +49,7 @@ type Options struct {
 // Register gives the workflows to a worker or a replayer, which must also have [Interceptor].
 func Register(registry worker.WorkflowRegistry, options Options) {
 	runtime := op.Runtime{
-		Env:    op.Env{Region: options.Region, SearchAttributes: options.SearchAttributes},
+		Env:    op.Env{Region: options.Region, SearchAttributes: options.SearchAttributes, DryRun: options.DryRun},
 		Limits: options.Limits,
 		Ended:  options.Ended,
 	}
@@ -58,6 +60,8 @@ func Register(registry worker.WorkflowRegistry, options Options) {
 	registry.RegisterWorkflowWithOptions(keepFact, op.Named(core.WorkflowWorld))
 	registry.RegisterWorkflowWithOptions(keepUnreadable, op.Named(core.WorkflowUnreadable))
 	registry.RegisterWorkflowWithOptions(keepWebhook, op.Named(core.WorkflowWebhook))
+	registry.RegisterWorkflowWithOptions(keepPauses, op.Named(core.WorkflowPause))
+	registry.RegisterWorkflowWithOptions(keepAudit, op.Named(core.WorkflowAudit))
 	registry.RegisterWorkflowWithOptions(reports{runtime}.plan, op.Named(core.WorkflowPlan))
 	registry.RegisterWorkflowWithOptions(reports{runtime}.examine, op.Named(core.WorkflowDoctor))
 }

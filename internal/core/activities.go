@@ -13,4 +13,10 @@ const (
 	MirrorStatus      Activity[Wait[Request], Status]        = "MirrorStatus"
 	AwaitNotification Activity[Wait[Notified], Notification] = "AwaitNews"
 	PostNotification  Activity[Notification, struct{}]       = "PostNews"
+	RecordAudit       Activity[[]AuditEntry, struct{}]       = "RecordAudit"
+	// SendPause and SendResume pass an operation's control on to the Pause workflow.
+	SendPause  Activity[Control, struct{}] = "SendPause"
+	SendResume Activity[Control, struct{}] = "SendResume"
+	// CheckPause fails as Paused while a pause holds the operation with that id.
+	CheckPause Activity[string, struct{}] = "CheckPause"
 )

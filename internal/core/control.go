@@ -17,9 +17,19 @@ const (
 	SignalDestroy  = "destroy"
 	SignalApprove  = "approve"
 	SignalReject   = "reject"
+	SignalPause    = "pause"
+	SignalResume   = "resume"
 	// SignalObserve has a long-running operation look again, and leaves no trace in its audit trail.
 	SignalObserve = "look"
 )
+
+// Controls lists the signals that people send. Each is an update too.
+func Controls() []string {
+	return []string{
+		SignalApply, SignalRetry, SignalOverride, SignalAbort, SignalScale, SignalAdopt, SignalDestroy,
+		SignalApprove, SignalReject, SignalPause, SignalResume,
+	}
+}
 
 // Queries that an operation answers.
 const (
@@ -54,6 +64,8 @@ const (
 	WorkflowBudget        = "Budget"
 	WorkflowUnreadable    = "UnreadableMessages"
 	WorkflowWebhook       = "Webhook"
+	WorkflowPause         = "Pause"
+	WorkflowAudit         = "Audit"
 	WorkflowReleaseRecord = "ReleaseRecord"
 	WorkflowPlan          = "Plan"
 	WorkflowDoctor        = "Doctor"
@@ -77,11 +89,14 @@ type Control struct {
 
 	HaltID string `json:"haltId,omitempty"` // retry, override
 	Proof  Proof  `json:"proof,omitempty"`  // override
-	Reason string `json:"reason,omitempty"` // override, approve, reject
+	Reason string `json:"reason,omitempty"` // override, approve, reject, pause
 	By     string `json:"by,omitempty"`
 
 	// Version, if set, has an approve or a reject refused unless that version of a Release is asking.
 	Version string `json:"version,omitempty"`
+
+	// Operation, if set, narrows a pause or a resume that is sent to the Pause workflow.
+	Operation string `json:"operation,omitempty"`
 
 	// Allow adds to the escalation steps of a Deploy that is retried.
 	Allow []config.EscalationStep `json:"allow,omitempty"`
@@ -105,4 +120,5 @@ type Apply struct {
 	Request
 	Kind string          `json:"kind"`
 	Spec json.RawMessage `json:"spec"`
+	Requester
 }

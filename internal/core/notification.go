@@ -69,13 +69,13 @@ func (t Notified) Hear(notification Notification) {
 // Halted reports whether the last that the webhook heard of an operation was a halt.
 func (t Notified) Halted(id string) bool {
 	topic, heard := t[id]
-	return heard && topic != WorkLost && topic != RollingBack && !strings.HasPrefix(string(topic), string(AwaitingApproval))
+	return heard && topic != WorkLost && topic != RollingBack && topic != Paused && !strings.HasPrefix(string(topic), string(AwaitingApproval))
 }
 
 // NeedsTelling reports whether people should hear of an operation:
-// it is halted, has lost work, waits for their approval, or is rolling back.
+// it is halted, has lost work, waits for their approval, or is rolling back. So should they of a pause.
 func (s Summary) NeedsTelling() bool {
-	return s.Phase == Halted || s.Reason == WorkLost || s.Reason == AwaitingApproval || s.Reason == RollingBack
+	return s.Phase == Halted || s.Reason == WorkLost || s.Reason == AwaitingApproval || s.Reason == RollingBack || s.Kind == WorkflowPause && s.Reason == Paused
 }
 
 // topic is what the webhook hears only once. One approval may follow another with no poll in between.

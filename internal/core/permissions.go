@@ -14,6 +14,13 @@ type Access struct {
 	Needed, Missing []string
 }
 
+// Only returns the part of the job whose permissions pass a test.
+func (a Access) Only(keep func(permission string) bool) Access {
+	drop := func(permission string) bool { return !keep(permission) }
+	a.Needed, a.Missing = slices.DeleteFunc(slices.Clone(a.Needed), drop), slices.DeleteFunc(slices.Clone(a.Missing), drop)
+	return a
+}
+
 // CheckAccess names each missing permission once, with the jobs that need it.
 func CheckAccess(system string, jobs []Access) (checks []Check) {
 	for _, job := range jobs {

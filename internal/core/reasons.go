@@ -26,6 +26,9 @@ const (
 	WrongCluster        Reason = "WrongCluster"
 	NothingSelected     Reason = "NothingSelected"
 	Unsupported         Reason = "Unsupported"
+	Paused              Reason = "Paused"
+	Resumed             Reason = "Resumed"
+	DryRun              Reason = "DryRun"
 )
 
 // Reasons that several kinds share.
@@ -202,7 +205,7 @@ const (
 func (r Reason) Refusal() bool {
 	return slices.Contains([]Reason{
 		InvalidSpec, NotAllowed, NoCluster, StatefulSetNotFound, ClaimsAutoDeleted, WouldScaleUp, InvalidPod, ContentChanged,
-		ServiceNotFound, ServiceUnsupported, InvalidRevision, NoPreviousRevision, NothingSelected, Unsupported,
+		ServiceNotFound, ServiceUnsupported, InvalidRevision, NoPreviousRevision, NothingSelected, Unsupported, DryRun,
 	}, r)
 }
 
@@ -248,7 +251,7 @@ const (
 type Evidence struct {
 	Proof  Proof  `json:"proof"`
 	Detail string `json:"detail"`
-	// NotChecked is set if the settings opted out of the read.
+	// NotChecked is set if the settings opted out of the read, or a dry run could not make it.
 	NotChecked bool `json:"notChecked,omitempty"`
 }
 

@@ -1,5 +1,10 @@
 package core
 
+import (
+	"slices"
+	"strings"
+)
+
 // Plan is what applying a spec would do.
 type Plan struct {
 	ID string `json:"id"`
@@ -46,4 +51,36 @@ func (p *Plan) Expect(verdict Verdict) {
 	if verdict.State != Met && p.Halts == nil {
 		p.Halts = &verdict
 	}
+}
+
+// Rehearsal is the plan as a dry run records it. The proofs of its changes are marked as not
+// checked, apart from those that were, since they depend on steps that a dry run does not take.
+func (p Plan) Rehearsal(checked ...Evidence) (message string, evidence []Evidence) {
+	const mostActions = 20
+	evidence = slices.Clone(checked)
+	var actions []string
+	for _, change := range p.Changes {
+		actions = append(actions, change.Action)
+		for _, proof := range change.Proofs {
+			if !slices.ContainsFunc(evidence, func(e Evidence) bool { return e.Proof == proof }) {
+				evidence = append(evidence, Evidence{Proof: proof, Detail: "not checked in a dry run", NotChecked: true})
+			}
+		}
+	}
+	if more := len(actions) - mostActions; more > 0 {
+		actions = append(actions[:mostActions], "take "+Count(more, "more step"))
+	}
+
+	message = "it would change nothing"
+	if len(actions) > 0 {
+		message = "it would " + strings.Join(actions, "; ")
+	}
+	switch stop := p.Halts; {
+	case stop == nil:
+	case stop.State == Blocked:
+		message += "; today it would halt as " + string(stop.Reason) + ": " + stop.Message
+	default:
+		message += "; today it would wait as " + string(stop.Reason) + ": " + stop.Message
+	}
+	return OneLine(message), evidence
 }

@@ -35,6 +35,8 @@ type Summary struct {
 	Count int `json:"count,omitempty"`
 	// Size is set for a Fleet.
 	Size FleetSize `json:"size,omitzero"`
+	// Pause is set for the row of a pause.
+	Pause Pause `json:"pause,omitzero"`
 }
 
 // FleetSize is a fleet's row in the table of all groups.
@@ -46,6 +48,9 @@ type FleetSize struct {
 	Target   int `json:"target"`
 	Ready    int `json:"ready"`
 	Draining int `json:"draining"`
+	// Busy and Idle count instances, if the demand source says which are busy.
+	Busy int `json:"busy,omitempty"`
+	Idle int `json:"idle,omitempty"`
 }
 
 // Sizing is what a fleet's target comes from.

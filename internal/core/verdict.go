@@ -70,6 +70,11 @@ func Forbidden(objection error) error {
 	return Blockedf(NotAllowed, "%s", OneLine(objection.Error())).WithRemedy("Change the spec, or the worker's `limits`.").Err()
 }
 
+// HeldBack is the error of a write that a dry run does not send.
+func HeldBack(write string) error {
+	return Blockedf(DryRun, "the worker makes a dry run, so it does not send %s", write).Err()
+}
+
 // WithRemedy adds what a person can do about the verdict, and what they may waive.
 func (v Verdict) WithRemedy(remedy string, waivable ...Proof) Verdict {
 	v.Remedy, v.Waivable = remedy, waivable

@@ -13,6 +13,7 @@ var (
 	listedDesc  = prometheus.NewDesc("interlock_operations_listed", "Whether Temporal could list the open operations.", nil, nil)
 	openDesc    = prometheus.NewDesc("interlock_operations", "Open operations.", []string{"kind", "phase"}, nil)
 	haltsDesc   = prometheus.NewDesc("interlock_halts", "Halted operations.", []string{"kind", "reason"}, nil)
+	pausedDesc  = prometheus.NewDesc("interlock_paused", "A pause, of one operation or with an empty label of all.", []string{"operation", "by", "reason"}, nil)
 	haltAgeDesc = prometheus.NewDesc("interlock_halt_age_seconds", "Age of the oldest halt.", []string{"kind", "reason"}, nil)
 )
 
@@ -24,7 +25,7 @@ func (m *Metrics) ShowOperations(list func() ([]core.Summary, error)) {
 type operations func() ([]core.Summary, error)
 
 func (operations) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{listedDesc, openDesc, haltsDesc, haltAgeDesc} {
+	for _, desc := range []*prometheus.Desc{listedDesc, openDesc, haltsDesc, haltAgeDesc, pausedDesc} {
 		descs <- desc
 	}
 }
@@ -45,6 +46,9 @@ func (list operations) Collect(samples chan<- prometheus.Metric) {
 	open, halts, oldest := map[labels]float64{}, map[labels]float64{}, map[labels]time.Duration{}
 	for _, summary := range summaries {
 		open[labels{summary.Kind, string(summary.Phase)}] += float64(max(summary.Count, 1))
+		if pause := summary.Pause; pause != (core.Pause{}) {
+			gauge(pausedDesc, 1, pause.Operation, pause.By, pause.Reason)
+		}
 		if summary.Phase == core.Halted {
 			halt := labels{summary.Kind, string(summary.Reason)}
 			halts[halt]++

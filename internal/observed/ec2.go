@@ -23,6 +23,8 @@ const (
 	// TagExcludedPools marks a fleet that has at some time been kept out of a spot pool, and so may still be.
 	TagExcludedPools = "interlock:detoured"
 	TagProtect       = "interlock:protect"
+	// TagDryRun marks an SQS queue whose messages a dry run may delete.
+	TagDryRun = "interlock:dry-run"
 	// TagRebalance overrides the setting interruptions.rebalance.
 	TagRebalance = "interlock:rebalance"
 	// TagMigration holds the id of the operation that took a snapshot.

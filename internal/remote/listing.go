@@ -65,7 +65,7 @@ func (t Temporal) Terminated(ctx context.Context, kind string) (ids []string, er
 // helperTypes are the lasting workflows that are no operations. Each has a row only while it is stuck.
 var helperTypes = []string{
 	core.WorkflowDrainShard, core.WorkflowDrainShardV2, core.WorkflowBudget, core.WorkflowWebhook, core.WorkflowUnreadable, core.WorkflowWorld,
-	core.WorkflowReleaseRecord,
+	core.WorkflowReleaseRecord, core.WorkflowPause, core.WorkflowAudit,
 }
 
 func isOperation(info *workflow.WorkflowExecutionInfo) bool {
@@ -92,6 +92,14 @@ func (t Temporal) list(ctx context.Context, condition string) (listed []Listed, 
 		// One that forwards to the right id would show its operation twice.
 		case isOperation(info) && summary.ID == id:
 			latest[id] = Listed{unlessEnded(summary, info), homeQueue(info)}
+		case kindOf(info) == core.WorkflowPause:
+			rows, err := pauseRows(info)
+			if err != nil {
+				return nil, err
+			}
+			for _, row := range rows {
+				latest[row.ID] = Listed{row, homeQueue(info)}
+			}
 		}
 	}
 	if err := addShardRows(infos, latest); err != nil {

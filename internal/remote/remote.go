@@ -30,10 +30,7 @@ const taskTimeout = 5 * time.Second
 
 // controlsHelp is for an operator who has only the Web UI at hand.
 const controlsHelp = "The workflow stays Running while the operation is halted. " +
-	"Its phase, and what to do, are under Current Details. To act from here, send a signal:\n\n" +
-	"- `retry` tries the halted step again.\n" +
-	"- `override`, with `haltId`, `proof`, `reason` and `by`, waives one proof.\n" +
-	"- `abort`, like a cancel, ends the operation and destroys nothing more.\n"
+	"Current Details has its phase, its recent events, and a payload to paste for each thing that you can do from here."
 
 // Temporal is one namespace, and the task queue that Interlock's workers serve there.
 type Temporal struct {
@@ -53,6 +50,7 @@ func (t Temporal) Options(id string) client.StartWorkflowOptions {
 func (t Temporal) DrainOptions(id string) client.StartWorkflowOptions {
 	options := t.Options(id)
 	options.TaskQueue += core.DrainQueueSuffix
+	options.StaticSummary = "A part of Interlock's drain"
 	return options
 }
 
@@ -80,11 +78,13 @@ type Run struct{ ID, RunID string }
 func (t Temporal) Apply(ctx context.Context, apply core.Apply) (*Run, error) {
 	var payload map[string]json.RawMessage
 	err := json.Unmarshal(apply.Spec, &payload)
-	if err == nil {
-		payload["requestId"], err = json.Marshal(apply.RequestID)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("encode the spec: %w", err)
+	}
+	for key, value := range map[string]string{"requestId": apply.RequestID, "requestedBy": apply.By, "approvedBy": apply.ApprovedBy} {
+		if value != "" {
+			payload[key], _ = json.Marshal(value) // Any text can be encoded.
+		}
 	}
 	run, err := t.Client.SignalWithStartWorkflow(ctx, apply.ID, core.SignalApply, payload, t.operationOptions(apply.ID, apply.Kind), apply.Kind, apply.Spec)
 	if err != nil {

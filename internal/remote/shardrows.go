@@ -24,6 +24,22 @@ func kindOf(info *workflow.WorkflowExecutionInfo) string {
 	return info.GetType().GetName()
 }
 
+// ListDrains returns the drains that the task queue's shards list.
+func (t Temporal) ListDrains(ctx context.Context) (rows []core.Summary, err error) {
+	shards, err := t.workflows(ctx, "WorkflowType = '"+core.WorkflowDrainShardV2+"' AND ExecutionStatus = 'Running'")
+	for _, shard := range shards {
+		if homeQueue(shard) != t.TaskQueue {
+			continue
+		}
+		some, err := shardRows(shard)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, some...)
+	}
+	return rows, err
+}
+
 // shardRows returns the drains that a shard lists.
 func shardRows(info *workflow.WorkflowExecutionInfo) ([]core.Summary, error) {
 	listing, err := listingOf(info)
@@ -49,6 +65,9 @@ func listingOf(info *workflow.WorkflowExecutionInfo) (listing drain.Listing, err
 
 // Current returns an operation's summary as it is now. For a drain whose own workflow is not open, its shard has the last word.
 func (t Temporal) Current(ctx context.Context, id string) (core.Summary, error) {
+	if core.IsPauseID(id) {
+		return t.currentPause(ctx, id)
+	}
 	summary := core.Summary{ID: id, Phase: core.Failed, Reason: core.WorkflowEnded, Message: "Temporal no longer has its workflow"}
 	info, err := t.Describe(ctx, &Run{ID: id})
 	switch {

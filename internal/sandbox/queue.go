@@ -21,6 +21,7 @@ type queue struct {
 	visible  []string
 	hidden   schedule
 	inFlight int
+	tags     Tags
 	// arrival, if anyone waits, is closed when a message becomes visible.
 	arrival chan struct{}
 }
@@ -46,6 +47,12 @@ func (c *Cloud) SetBacklog(name string, waiting, inFlight int) (queueURL string)
 
 // QueueURL is the address of the queue that carries messages.
 func (c *Cloud) QueueURL() string { return c.url + pathOfQueue(queueName) }
+
+// TagQueue sets its tags.
+func (c *Cloud) TagQueue(tags Tags) {
+	defer c.lock()()
+	c.queue.tags = tags
+}
 
 // Enqueue sends messages to the queue.
 func (c *Cloud) Enqueue(bodies ...string) {

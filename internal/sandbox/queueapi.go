@@ -212,3 +212,12 @@ func (c *Cloud) getQueueAttributes(_ request, in queueInput) (any, error) {
 		"ApproximateNumberOfMessagesDelayed":    "0",
 	})}, nil
 }
+
+func (c *Cloud) listQueueTags(_ request, in queueInput) (any, error) {
+	if err := in.check(); err != nil {
+		return nil, err
+	}
+	return struct {
+		Tags Tags `json:",omitempty"`
+	}{c.queue.tags}, nil
+}

@@ -81,6 +81,7 @@ var handlers = map[string]handler{
 	"ReceiveMessage":     decoded((*Cloud).receiveMessage),
 	"DeleteMessageBatch": decoded((*Cloud).deleteMessages),
 	"GetQueueAttributes": decoded((*Cloud).getQueueAttributes),
+	"ListQueueTags":      decoded((*Cloud).listQueueTags),
 
 	"GetLogEvents":   decoded((*Cloud).getLogEvents),
 	"GetMetricData":  decoded((*Cloud).getMetricData),

@@ -64,7 +64,8 @@ func TestWithoutRollbackAFailureStopsTheLaterSteps(t *testing.T) {
 
 func TestAnAbortRollsBackOnlyItsOwnVersion(t *testing.T) {
 	r := rig.New(t).WithShop("web")
-	r.Apply(0, r.Shop("1", r.Deploys("web", r.Build("web"))).With("rollback", "true"))
+	r.Submit(r.Shop("1", r.Deploys("web", r.Build("web")), approval).With("rollback", "true"))
+	r.Await(core.Waiting, core.AwaitingApproval)
 	r.Apply(rig.ExitHalted, r.Shop("2", "{name: bake, checks: [{name: errors, alarm: none}]}").With("rollback", "true"))
 	r.Control(rig.ExitFailed, "abort")
 	assert.Equal(t, []string{"web:2"}, r.Running())

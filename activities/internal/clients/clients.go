@@ -5,7 +5,9 @@ package clients
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
@@ -33,12 +35,17 @@ type Set struct {
 	Serving  Serving
 	// PlanDrain lends the drain's own plan to the other kinds.
 	PlanDrain func(context.Context, config.Drain) (core.Plan, error)
+	// Origin says which installation this is.
+	Origin func(context.Context) core.Origin
+	Logger *slog.Logger
 	// TemporalClock is kept by the interceptor.
 	TemporalClock TemporalClock
 	// Open is the listing of the open operations.
 	Open poll.Shared[[]core.Summary]
 
 	endpoints  endpoint.Reader
+	pauses     poll.Shared[core.Pauses]
+	pausesOnce sync.Once
 	idleQueues idleQueues
 }
 
@@ -67,6 +74,15 @@ func (s *Set) Clock(now time.Time) core.Clock {
 func (s *Set) OpenOperations(ctx context.Context) ([]core.Summary, error) {
 	open, _, err := s.Open.Since(ctx, s.Recently())
 	return open, err
+}
+
+// RecordAudit adds entries to the audit log, under this installation's name.
+func (s *Set) RecordAudit(ctx context.Context, entries []core.AuditEntry) error {
+	origin := s.Origin(ctx)
+	for i := range entries {
+		entries[i].Origin = origin
+	}
+	return s.Temporal.RecordAudit(ctx, entries)
 }
 
 // WakeFleets has the operations that own these fleets observe them at once.

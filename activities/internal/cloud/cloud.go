@@ -46,6 +46,8 @@ type Options struct {
 	RateShare float64
 	Limits    config.Limits
 	Calls     metrics.Calls
+	// DryRun has every write refused, apart from those that read the interruption queue.
+	DryRun bool
 	// Guard, if set, is given the id of the credentials' account before each call. Its error stops the call.
 	Guard func(ctx context.Context, accountID string) error
 }
@@ -74,6 +76,7 @@ type Region struct {
 	logs    *cloudwatchlogs.Client
 	iam     *iam.Client
 	limits  config.Limits
+	dryRun  bool
 
 	// caller is the id of the account, which the guard keeps from changing.
 	caller   poll.Shared[string]
@@ -114,13 +117,13 @@ func (a *Account) Region(name string) *Region {
 	config := a.config.Copy()
 	config.Region = name
 	config.APIOptions = append(slices.Clip(config.APIOptions),
-		refuse(a.options.Limits.Region(name)), a.renewCredentials, a.guard(name), repeatReads, keepReplies,
+		refuse(a.options.Limits.Region(name)), a.holdBackWrites, a.renewCredentials, a.guard(name), repeatReads, keepReplies,
 		nameCaller, fenceWrites, newPacer(a.options.RateShare).install, countCalls(a.options.Calls))
 	region := &Region{
 		ec2: ec2.NewFromConfig(config), ssm: ssm.NewFromConfig(config), sts: sts.NewFromConfig(config),
 		ecs: ecs.NewFromConfig(config), elb: elb.NewFromConfig(config), sqs: sqs.NewFromConfig(config), groups: autoscaling.NewFromConfig(config),
 		classic: classic.NewFromConfig(config), watch: cloudwatch.NewFromConfig(config), iam: iam.NewFromConfig(config), limits: a.options.Limits,
-		logs: cloudwatchlogs.NewFromConfig(config),
+		logs: cloudwatchlogs.NewFromConfig(config), dryRun: a.options.DryRun,
 	}
 	region.fleets.Read, region.instances.Read, region.watched.Read = region.listFleets, region.Instances, region.Instances
 	region.tagged.Read, region.checks.Read, region.impaired.Read = region.readTagged, region.readChecks, region.listImpaired

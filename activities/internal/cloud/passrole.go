@@ -6,12 +6,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // UnpassableRoles returns the ARNs of the roles that the worker may not pass to a service, such as
 // ecs-tasks.amazonaws.com. It asks IAM's policy simulator, which tries nothing. A role that is given
 // by name is taken to be in the worker's account. An error means that it is not known.
 func (r *Region) UnpassableRoles(ctx context.Context, roles []string, service string) (denied []string, err error) {
+	if r.dryRun && len(roles) > 0 {
+		return nil, core.Pendingf(core.DryRun, "a dry run's role may pass none, so they are not checked").Err()
+	}
 	if len(roles) == 0 {
 		return nil, nil
 	}

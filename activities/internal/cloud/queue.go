@@ -69,6 +69,15 @@ func (r *Region) QueueDepth(ctx context.Context, queueURL string) (string, error
 	return reply.Attributes[string(depth)], nil
 }
 
+// QueueTags returns a queue's tags.
+func (r *Region) QueueTags(ctx context.Context, queueURL string) (map[string]string, error) {
+	reply, err := r.sqs.ListQueueTags(ctx, &sqs.ListQueueTagsInput{QueueUrl: &queueURL})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Tags, nil
+}
+
 // Backlog reads a queue as a demand source.
 func (r *Region) Backlog(ctx context.Context, queueURL string) (observed.DemandReading, error) {
 	names := []types.QueueAttributeName{types.QueueAttributeNameApproximateNumberOfMessages, types.QueueAttributeNameApproximateNumberOfMessagesNotVisible}

@@ -37,6 +37,9 @@ func (a *Activities) ClearStuckTasks(ctx context.Context, request deploy.Escalat
 	if err != nil {
 		return used, err
 	}
+	if err := a.Unpaused(ctx); err != nil {
+		return used, err
+	}
 	used.Evidence = evidence
 	used.Message = fmt.Sprintf("%s for %s: %s", request.Step, core.Count(len(tasks), "stuck task"), deploy.TaskNames(tasks))
 	if request.Step != config.StepStopTask {

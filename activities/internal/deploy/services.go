@@ -132,6 +132,11 @@ func (a *Activities) draft(ctx context.Context, spec config.Deploy, current stri
 
 // UpdateService starts a deployment, and returns its id. It returns no id if it has ECS roll an open deployment back.
 func (a *Activities) UpdateService(ctx context.Context, request deploy.UpdateRequest) (string, error) {
+	if !request.Restores {
+		if err := a.Unpaused(ctx); err != nil {
+			return "", err
+		}
+	}
 	cluster := a.Account.Region(request.Region).Cluster(request.Cluster)
 	service, err := cluster.Service(ctx, request.Name)
 	if err != nil {

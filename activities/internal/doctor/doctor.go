@@ -2,11 +2,12 @@
 package doctor
 
 import (
-	"go.temporal.io/sdk/worker"
-
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+
+	"go.temporal.io/sdk/worker"
 
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
@@ -51,7 +52,7 @@ func (d *Doctor) ExamineAWS(ctx context.Context, regionName string) ([]core.Chec
 		queue = d.Settings.Interruptions.Queue
 	}
 	checks := []core.Check{{Name: "AWS credentials", Result: core.CheckPassed, Detail: identity + " in " + regionName + ", as owner " + d.Settings.Owner}}
-	checks = append(checks, examineIAM(ctx, region, identity, queue)...)
+	checks = append(checks, d.examineIAM(ctx, region, identity, queue)...)
 	for _, kind := range d.kinds {
 		if examiner, ok := kind.(clients.Examiner); ok {
 			checks = append(checks, examiner.Examine(ctx, regionName)...)
@@ -61,10 +62,10 @@ func (d *Doctor) ExamineAWS(ctx context.Context, regionName string) ([]core.Chec
 }
 
 // examineIAM tries some reads if it may not use the policy simulator.
-func examineIAM(ctx context.Context, region *cloud.Region, identity, queue string) (checks []core.Check) {
+func (d *Doctor) examineIAM(ctx context.Context, region *cloud.Region, identity, queue string) (checks []core.Check) {
 	jobs, err := region.Access(ctx, identity, queue)
 	if err == nil {
-		return append(core.CheckAccess("AWS", jobs), core.Check{Name: "iam:PassRole", Result: core.CheckSkipped, Detail: "only a spec says which roles are passed"})
+		return append(d.checkAccess("AWS", jobs), core.Check{Name: "iam:PassRole", Result: core.CheckSkipped, Detail: "only a spec says which roles are passed"})
 	}
 	for _, probe := range region.ProbeReads(ctx) {
 		check := core.Check{Name: probe.Action, Result: core.CheckPassed, Detail: "allowed"}
@@ -74,6 +75,22 @@ func examineIAM(ctx context.Context, region *cloud.Region, identity, queue strin
 		checks = append(checks, check)
 	}
 	return append(checks, core.Check{Name: "Other AWS permissions", Result: core.CheckSkipped, Detail: "they need IAM's policy simulator: " + failure.Judge(err).Message})
+}
+
+// checkAccess asks of a dry run only that it may read.
+func (d *Doctor) checkAccess(system string, jobs []core.Access) []core.Check {
+	if !d.Settings.DryRun {
+		return core.CheckAccess(system, jobs)
+	}
+	for i, job := range jobs {
+		jobs[i] = job.Only(func(permission string) bool {
+			verb, _, inKubernetes := strings.Cut(permission, " ")
+			_, call, _ := strings.Cut(permission, ":")
+			return inKubernetes && slices.Contains([]string{"get", "list", "watch"}, verb) || cloud.AllowedInDryRun(call)
+		})
+		jobs[i].Job += ", in a dry run"
+	}
+	return core.CheckAccess(system, jobs)
 }
 
 // ExamineKubernetes checks the worker's cluster, and its permissions there. The first check is of the cluster.
@@ -94,7 +111,7 @@ func (d *Doctor) ExamineKubernetes(ctx context.Context, _ struct{}) ([]core.Chec
 	if err := d.Cluster.Check(ctx); err != nil {
 		checks = append(checks, core.Check{Name: "Kubernetes cluster on record", Result: core.CheckFailed, Detail: failure.Judge(err).Message})
 	}
-	return append(checks, core.CheckAccess(name, jobs)...), nil
+	return append(checks, d.checkAccess(name, jobs)...), nil
 }
 
 func (d *Doctor) examineQueue(ctx context.Context) core.Check {

@@ -15,6 +15,10 @@ const simulatorTime = 5 * time.Second
 // checkAccess holds back each voluntary drain whose last steps AWS would deny, so that it halts
 // before it has moved any work. It changes only the results that have passed so far.
 func (a *Activities) checkAccess(ctx context.Context, batch drain.Batch, results []drain.Result, since time.Time) {
+	// A dry run's role is denied everything, which says nothing about the live one.
+	if a.Settings.DryRun {
+		return
+	}
 	asks := func(i int, in drain.Instance) bool { return results[i].Passed() && isVoluntary(in, since) }
 
 	// Auto Scaling has no dry run.

@@ -58,7 +58,11 @@ func (a *Activities) Register(registry worker.ActivityRegistry) {
 func (a *Activities) Jobs() []clients.Job {
 	const delay = ", so a warning may have to wait for EC2"
 	poll := a.Settings.Poll
-	jobs := []clients.Job{{Every: poll.Sweep, Run: a.sweep, Warning: "Cannot sweep for hooks and taints that were left behind"}}
+	jobs := []clients.Job{
+		{Every: poll.Sweep, Run: a.sweep, Warning: "Cannot sweep for hooks and taints that were left behind"},
+		// A warning lasts only two sweeps by default.
+		{Every: poll.Sweep / 4, Run: a.openPages, Warning: "Cannot give drains their pages in the Web UI"},
+	}
 	if a.Settings.Interruptions.Queue == "" {
 		return jobs
 	}

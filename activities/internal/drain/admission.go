@@ -258,11 +258,16 @@ func (a *Activities) permit(ctx context.Context, batch drain.Batch, since time.T
 	results := allPass(batch)
 	asking, places := where(batch, func(_ int, in drain.Instance) bool { return isVoluntary(in, since) })
 	seen, err := a.observeWithFleets(ctx, asking, since)
+	unpaused := a.unpaused(ctx, asking, since)
 	answers := each(asking, func(i int, in drain.Instance) (drain.Result, error) {
 		if err != nil {
 			return drain.Result{}, err
 		}
-		return drain.Permitted(in, seen[i], a.node(in.NodeKey()), a.Settings.Owner).With(in, seen[i]), nil
+		permitted := drain.Permitted(in, seen[i], a.node(in.NodeKey()), a.Settings.Owner)
+		if permitted.Passed() && !unpaused[i].Passed() {
+			permitted = unpaused[i]
+		}
+		return permitted.With(in, seen[i]), nil
 	})
 	for n, answer := range answers {
 		results[places[n]] = answer

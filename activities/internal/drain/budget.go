@@ -58,8 +58,11 @@ func (a *Activities) ReserveBudgetSlots(ctx context.Context, wait Wait) (drain.R
 		return budget, err
 	}
 	return await(ctx, a.Pace(wait.Idle), wait, func(since time.Time) ([]drain.Result, error) {
-		budgetOf := onceEach(enqueue)
-		return each(batch, func(_ int, in drain.Instance) (drain.Result, error) {
+		budgetOf, unpaused := onceEach(enqueue), a.unpaused(ctx, batch, since)
+		return each(batch, func(i int, in drain.Instance) (drain.Result, error) {
+			if !unpaused[i].Passed() {
+				return unpaused[i], nil
+			}
 			budget, err := budgetOf(in.NextBudget())
 			if err != nil {
 				return drain.Result{}, err

@@ -175,11 +175,12 @@ func (c commands) faults(ctx context.Context, region string, roles observed.Role
 	return faults, err
 }
 
-func (commands) plan(_ context.Context, batch drain.Batch, plan *core.Plan) error {
-	in := batch.Instances[0]
-	drain.PlanChange(plan, "run %s through SSM", core.Count(len(in.Policy(batch.Pools).Commands), "command"))
-	if result, settled := drain.CommandsCannotRun(in, time.Now()); settled {
-		drain.PlanStop(plan, result.Verdict)
+func (commands) plan(_ context.Context, batch drain.Batch, plans map[string]*core.Plan) []drain.Result {
+	for _, in := range batch.Instances {
+		drain.PlanChange(plans[in.ID], "run %s through SSM", core.Count(len(in.Policy(batch.Pools).Commands), "command"))
+		if result, settled := drain.CommandsCannotRun(in, time.Now()); settled {
+			drain.PlanStop(plans[in.ID], result.Verdict)
+		}
 	}
-	return nil
+	return allPass(batch)
 }

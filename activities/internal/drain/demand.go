@@ -40,4 +40,6 @@ func (d demand) notBusy(ctx context.Context, batch drain.Batch, in drain.Instanc
 }
 
 // plan has nothing to add, since only a fleet's own drains ask its demand source.
-func (demand) plan(context.Context, drain.Batch, *core.Plan) error { return nil }
+func (demand) plan(_ context.Context, batch drain.Batch, _ map[string]*core.Plan) []drain.Result {
+	return allPass(batch)
+}

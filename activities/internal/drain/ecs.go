@@ -263,10 +263,13 @@ func (e ecs) faults(ctx context.Context, region string, roles observed.Roles, in
 	return faults, err
 }
 
-func (e ecs) plan(ctx context.Context, batch drain.Batch, plan *core.Plan) error {
-	found, err := e.searchHosts(ctx, batch.Region, batch.IDs(), time.Now()).of(batch.Instances[0].ID)
-	if host := found.Host; host != nil {
-		drain.PlanChange(plan, "set it DRAINING in %s, and wait for %s", host.Cluster, core.Count(host.Running, "task"))
-	}
-	return err
+func (e ecs) plan(ctx context.Context, batch drain.Batch, plans map[string]*core.Plan) []drain.Result {
+	search := e.searchHosts(ctx, batch.Region, batch.IDs(), time.Now())
+	return each(batch, func(_ int, in drain.Instance) (drain.Result, error) {
+		found, err := search.of(in.ID)
+		if host := found.Host; host != nil {
+			drain.PlanChange(plans[in.ID], "set it DRAINING in %s, and wait for %s", host.Cluster, core.Count(host.Running, "task"))
+		}
+		return drain.Passed(), err
+	})
 }

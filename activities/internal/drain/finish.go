@@ -123,10 +123,11 @@ func (a *Activities) TerminateEmptyInstances(ctx context.Context, wait Wait) (dr
 		return drain.Results{}, err
 	}
 	budgetOf := onceEach(func(pool string) (drain.Budget, error) { return a.budget(ctx, wait.For.Region, pool) })
+	unpaused := a.unpaused(ctx, wait.For, time.Now())
 	results := proof.results(wait.For, func(i int, in drain.Instance) (drain.Result, error) {
 		permitted := drain.Permitted(in, proof.seen[i], a.node(in.NodeKey()), a.Settings.Owner)
 		granted, err := stillGranted(in, budgetOf)
-		return drain.AllOf(permitted, granted, proof.empty[i]), err
+		return drain.AllOf(permitted, unpaused[i], granted, proof.empty[i]), err
 	})
 
 	proven, places := where(wait.For, func(i int, in drain.Instance) bool { return results[i].Passed() && in.Exit() == nil })

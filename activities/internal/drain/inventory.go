@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/observed"
 )
@@ -77,6 +78,9 @@ func (a *Activities) cluster() drain.Cluster {
 	defer a.inventory.mu.Unlock()
 	return drain.Cluster{Present: a.Cluster != nil, OptedOut: a.Settings.Kubernetes.Context == config.None, Names: a.inventory.clusterNames}
 }
+
+// ClusterName is the name in the tags of the cluster's nodes, or "" if the worker has seen none. It makes no call.
+func (a *Activities) ClusterName() string { return core.Some(a.cluster().Names) }
 
 // namedCluster is cluster for a decision that depends on its names, which it reads if none is known.
 func (a *Activities) namedCluster(ctx context.Context, region string) (drain.Cluster, error) {

@@ -272,9 +272,9 @@ func (k kubernetes) faults(ctx context.Context, _ string, roles observed.Roles, 
 	return faults, nil
 }
 
-func (k kubernetes) plan(ctx context.Context, batch drain.Batch, plan *core.Plan) error {
+func (k kubernetes) plan(ctx context.Context, batch drain.Batch, plans map[string]*core.Plan) []drain.Result {
 	return k.check(ctx, batch, k.viewer(ctx), func(check drain.NodeCheck) (drain.Result, error) {
-		check.Plan(plan)
+		check.Plan(plans[check.Instance.ID])
 		return drain.Passed(), nil
-	})[0].Verdict.Err()
+	})
 }

@@ -243,13 +243,13 @@ func (l loadBalancers) faults(ctx context.Context, region string, roles observed
 	return faults, nil
 }
 
-func (l loadBalancers) plan(ctx context.Context, batch drain.Batch, plan *core.Plan) error {
-	return l.search(ctx, batch, time.Now(), func(_ drain.Instance, targets []observed.Registration, listing targetListing) (drain.Result, error) {
+func (l loadBalancers) plan(ctx context.Context, batch drain.Batch, plans map[string]*core.Plan) []drain.Result {
+	return l.search(ctx, batch, time.Now(), func(in drain.Instance, targets []observed.Registration, listing targetListing) (drain.Result, error) {
 		for _, target := range targets {
 			if target.Ours() {
-				drain.PlanChange(plan, "deregister %s from %s", target.Where(), target.GroupName())
+				drain.PlanChange(plans[in.ID], "deregister %s from %s", target.Where(), target.GroupName())
 			}
 		}
 		return drain.Passed(), listing.whole()
-	})[0].Verdict.Err()
+	})
 }

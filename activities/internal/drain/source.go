@@ -35,8 +35,8 @@ type source interface {
 	addRoles(ctx context.Context, region string, roles observed.Roles, instances []observed.Instance, since time.Time) (observed.Roles, error)
 	// faults says, by instance id, why some instances do not serve in some roles.
 	faults(ctx context.Context, region string, roles observed.Roles, instances []observed.Instance, since time.Time) (map[string]string, error)
-	// plan says what would be done for a batch of one.
-	plan(ctx context.Context, batch drain.Batch, plan *core.Plan) error
+	// plan adds what would be done to each instance's plan. A result that has not passed is a read that failed.
+	plan(ctx context.Context, batch drain.Batch, plans map[string]*core.Plan) []drain.Result
 }
 
 func (a *Activities) source(name drain.SourceName) source {
@@ -100,7 +100,7 @@ func (a *Activities) CordonSource(ctx context.Context, wait Wait) (drain.Results
 func (a *Activities) EvacuateSource(ctx context.Context, wait Wait) (drain.Results, error) {
 	source := a.source(wait.For.Source)
 	return await(ctx, source.evacuationPace(wait.For, a.Pace(wait.Idle)), wait, func(since time.Time) ([]drain.Result, error) {
-		return source.evacuate(ctx, wait.For, since), nil
+		return a.unlessPaused(ctx, wait.For, since, func(going drain.Batch) []drain.Result { return source.evacuate(ctx, going, since) }), nil
 	})
 }
 

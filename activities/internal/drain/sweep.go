@@ -86,5 +86,5 @@ func (a *Activities) submitUnknown(ctx context.Context, region string, notices [
 		}
 		return report.Causes.Any(notice.Cause.Same)
 	})
-	return a.Temporal.Order(ctx, drain.Order{Action: drain.OrderSubmit, Region: region, Notices: unknown})
+	return a.Submit(ctx, region, unknown)
 }

@@ -16,6 +16,9 @@ import (
 // Webhook takes JSON as Slack's incoming webhooks do.
 type Webhook struct {
 	URL string
+	// PagerDutyKey, if set, has it take PagerDuty's events instead.
+	PagerDutyKey string
+	Origin       core.Origin
 	// UI and Namespace make the links. Without UI there are none.
 	UI, Namespace string
 }
@@ -24,6 +27,7 @@ type Webhook struct {
 type message struct {
 	Text       string   `json:"text"`
 	Operations []linked `json:"operations"`
+	core.Origin
 }
 
 type linked struct {
@@ -33,11 +37,18 @@ type linked struct {
 
 // Post delivers a notification. Its error is a *core.Problem.
 func (w Webhook) Post(ctx context.Context, notification core.Notification) error {
-	body, err := json.Marshal(w.compose(notification))
+	if w.PagerDutyKey != "" {
+		return w.page(ctx, notification)
+	}
+	return post(ctx, w.URL, w.compose(notification))
+}
+
+func post[T message | pagerDutyEvent](ctx context.Context, address string, content T) error {
+	body, err := json.Marshal(content)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return undelivered("webhook.url is no URL")
 	}
@@ -62,10 +73,7 @@ func (w Webhook) compose(notification core.Notification) (m message) {
 	operations := notification.Operations
 	var lines []string
 	for i, operation := range operations {
-		one := linked{Summary: operation}
-		if w.UI != "" {
-			one.URL = strings.TrimSuffix(w.UI, "/") + "/namespaces/" + url.PathEscape(w.Namespace) + "/workflows/" + url.PathEscape(operation.ID)
-		}
+		one := linked{Summary: operation, URL: w.link(operation)}
 		if m.Operations = append(m.Operations, one); i < shown {
 			lines = append(lines, one.line(!slices.Contains(notification.NotHalted, operation.ID)))
 		}
@@ -73,8 +81,17 @@ func (w Webhook) compose(notification core.Notification) (m message) {
 	if more := len(operations) - shown; more > 0 {
 		lines = append(lines, fmt.Sprintf("…and %d more. See `interlock status`.", more))
 	}
-	m.Text = strings.Join(lines, "\n")
+	m.Text = strings.Join(append(lines, "From the "+inert.Replace(core.OneLine(w.Origin.String()))), "\n")
+	m.Origin = w.Origin
 	return m
+}
+
+// link returns the address of an operation's page, or "". The id of a pause need not be that of a workflow.
+func (w Webhook) link(operation core.Summary) string {
+	if w.UI == "" || operation.Kind == core.WorkflowPause {
+		return ""
+	}
+	return strings.TrimSuffix(w.UI, "/") + "/namespaces/" + url.PathEscape(w.Namespace) + "/workflows/" + url.PathEscape(operation.ID)
 }
 
 // inert keeps text from outside from mentioning anyone, making a link, or ending its code span.
@@ -91,6 +108,8 @@ func (l linked) line(wasHalted bool) string {
 		state = "*Lost work* (" + string(l.Reason) + ")"
 	case l.Phase == core.Halted:
 		state = fmt.Sprintf("*Halted* (%s)", l.Reason)
+	case l.Kind == core.WorkflowPause:
+		state = "*" + string(l.Reason) + "*"
 	case l.Phase == core.Failed, l.Phase == core.Aborted:
 		state = "*Ended* (" + state + ")"
 	case l.Reason == core.AwaitingApproval:

@@ -83,7 +83,33 @@ func (o *observer) observe(ctx context.Context, since time.Time) (fleet.Observat
 	o.trend = current.Remembered()
 	current.result.Trend, current.result.Size = o.trend, current.Size()
 	current.result.Size.Draining = current.result.Removal.Draining
+	current.countBusy(ctx)
 	return current.result, nil
+}
+
+// countBusy only informs, so a read that fails leaves the counts out.
+func (o *observation) countBusy(ctx context.Context) {
+	if o.Reading == nil || o.Reading.Busy == nil {
+		return
+	}
+	instances := 0
+	for _, member := range o.Members {
+		// Without weights, EC2's own count of units spares a listing.
+		if !member.Listed && len(member.Fleet.Weights) == 0 {
+			instances += int(member.Fleet.Fulfilled.Total())
+			continue
+		}
+		listed := member.Instances
+		if !member.Listed {
+			var err error
+			if listed, err = o.region.FleetInstances(ctx, member.Fleet); err != nil {
+				return
+			}
+		}
+		instances += len(slices.DeleteFunc(slices.Clone(listed), observed.Instance.Gone))
+	}
+	o.result.Size.Busy = min(len(o.Reading.Busy), instances)
+	o.result.Size.Idle = instances - o.result.Size.Busy
 }
 
 // followDemand settles the capacity. A source that fails holds it, and stops nothing else.
@@ -145,6 +171,9 @@ func (o *observation) setDesired(ctx context.Context) (err error) {
 	}
 	// With one fleet, and that the wanted one, the opening of a window is not worth reporting.
 	if len(o.Members) > 1 || o.Wanted == nil {
+		if o.result.Hold, err = o.Hold(ctx, o.since); err != nil {
+			return err
+		}
 		o.NextWindow, err = o.input.Replace.NextWindow(o.Now)
 	}
 	o.result.NextWindow, o.result.NewFleet.Desired = o.NextWindow, o.SetDesired()

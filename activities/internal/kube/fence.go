@@ -2,15 +2,27 @@ package kube
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/interlock-ops/interlock/activities/internal/fence"
+	"github.com/interlock-ops/interlock/internal/core"
 )
 
 // fenced is below the client's rate limit and its retries, so each write is checked as it leaves.
-type fenced struct{ http.RoundTripper }
+// That is also what makes a dry run safe, whatever its callers do.
+type fenced struct {
+	http.RoundTripper
+	dryRun bool
+}
+
+// accessReviews is the one path to which a POST only asks a question.
+const accessReviews = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 func (f fenced) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
+		if f.dryRun && !strings.HasSuffix(request.URL.Path, accessReviews) {
+			return nil, refused(request, core.HeldBack(request.Method+" "+request.URL.Path))
+		}
 		if err := fence.Check(request.Context()); err != nil {
 			return nil, refused(request, err)
 		}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,6 +46,7 @@ type Cluster struct {
 	liveVolumes     poll.Shared[[]*corev1.PersistentVolume]
 	liveNodes       poll.Shared[[]*corev1.Node]
 	liveAttachments poll.Shared[[]*storagev1.VolumeAttachment]
+	spentBudgets    poll.Shared[[]policyv1.PodDisruptionBudget]
 	// namespaces holds a *poll.Shared[*namespace] for each that has a scale-down.
 	namespaces sync.Map
 
@@ -64,6 +66,7 @@ func New(client kubernetes.Interface, retryInterval time.Duration) (*Cluster, er
 	}
 	c.liveNodes.Read, c.liveAttachments.Read = c.listNodes, c.listAttachments
 	c.liveVolumes.Read, c.uid.Read = c.listLocalVolumes, c.readUID
+	c.spentBudgets.Read = c.listSpentBudgets
 	return c, c.view.init(client, c.podGone)
 }
 
@@ -72,6 +75,8 @@ type Options struct {
 	QPS           float64
 	RetryInterval time.Duration
 	Calls         metrics.Calls
+	// DryRun has every write refused.
+	DryRun bool
 	// Guard may be nil.
 	Guard Guard
 }
@@ -82,7 +87,7 @@ func Connect(config *rest.Config, options Options) (c *Cluster, err error) {
 	config.QPS, config.Burst = float32(options.QPS), max(int(2*options.QPS), 1)
 	config.ContentType, config.UserAgent = runtime.ContentTypeProtobuf, fieldManager
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return guarded{fenced{counting{next, options.Calls}}, func(ctx context.Context) error { return c.Check(ctx) }}
+		return guarded{fenced{counting{next, options.Calls}, options.DryRun}, func(ctx context.Context) error { return c.Check(ctx) }}
 	})
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {

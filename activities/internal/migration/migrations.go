@@ -158,6 +158,9 @@ func resolveDocument(ctx context.Context, region *cloud.Region, document config.
 
 // claimEntry returns a dispatch that is Claimed only if this attempt has the right to send.
 func (a *Activities) claimEntry(ctx context.Context, region *cloud.Region, request migration.RunRequest, claim migration.LedgerClaim) (migration.Dispatch, error) {
+	if err := a.Unpaused(ctx); err != nil {
+		return migration.Dispatch{}, err
+	}
 	dispatch := migration.Dispatch{Marker: claim.Marker}
 	won, unsure, err := a.claim(ctx, region, migration.LedgerOf(request.Spec), request.Number, claim)
 	switch {

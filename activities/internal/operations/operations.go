@@ -1,11 +1,11 @@
-// Package operations has the activities by which one operation starts and follows another.
+// Package operations has the activities by which an operation reaches another, the pauses and the audit log.
 package operations
 
 import (
-	"go.temporal.io/sdk/worker"
-
 	"context"
 	"time"
+
+	"go.temporal.io/sdk/worker"
 
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/poll"
@@ -23,6 +23,23 @@ func New(set *clients.Set) clients.Kind { return &Operations{set} }
 func (o *Operations) Register(registry worker.ActivityRegistry) {
 	clients.Serve(registry, core.ForwardSpec, o.ForwardSpec)
 	clients.Serve(registry, core.MirrorStatus, o.MirrorStatus)
+	clients.Serve(registry, core.RecordAudit, withoutResult(o.RecordAudit))
+	clients.Serve(registry, core.SendPause, withoutResult(o.Temporal.Pause))
+	clients.Serve(registry, core.SendResume, withoutResult(o.Temporal.Resume))
+	clients.Serve(registry, core.CheckPause, withoutResult(o.CheckPause))
+}
+
+func withoutResult[In any](run func(context.Context, In) error) func(context.Context, In) (struct{}, error) {
+	return func(ctx context.Context, in In) (struct{}, error) { return struct{}{}, run(ctx, in) }
+}
+
+// CheckPause fails while a pause holds an operation.
+func (o *Operations) CheckPause(ctx context.Context, id string) error {
+	pauses, err := o.Pauses(ctx, time.Now())
+	if err != nil {
+		return err
+	}
+	return pauses.Verdict(id).Err()
 }
 
 // ForwardSpec applies a spec under its right id.

@@ -74,6 +74,10 @@ func (a *Activities) findAlarms(ctx context.Context, region string, list []confi
 			continue
 		}
 		state, err := a.Account.Region(region).AlarmState(ctx, check.Alarm)
+		// One empty reply is not worth a halt.
+		if err == nil && state == "" {
+			state, err = a.Account.Region(region).AlarmState(ctx, check.Alarm)
+		}
 		if err != nil {
 			return core.Verdict{}, err
 		}

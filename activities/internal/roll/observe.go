@@ -71,6 +71,11 @@ func (s *survey) read(ctx context.Context) error {
 	if roll.Idle(s.spec, s.record, s.world) {
 		return nil
 	}
+	hold, err := s.Hold(ctx, s.since)
+	if err != nil {
+		return err
+	}
+	s.world.Hold = hold
 	if err := s.readActivity(ctx); err != nil {
 		return err
 	}

@@ -34,6 +34,9 @@ func (a *Activities) PatchInstances(ctx context.Context, request roll.PatchReque
 			return roll.Sent{}, core.Stalef("%s", held.Message).Err()
 		}
 	}
+	if err := a.Unpaused(ctx); err != nil {
+		return roll.Sent{}, err
+	}
 
 	windows := instances[request.InstanceIDs[0]].Windows
 	once := script.Once{Commands: request.Commands, Folder: "rolls/" + request.Name, Run: request.Run}

@@ -49,6 +49,9 @@ func (a *Activities) LowerReplicas(ctx context.Context, request scaledown.ScaleR
 	if err := scaledown.Still(scaledown.Workable(set.StatefulSet), stoppable); err != nil {
 		return core.Evidence{}, err
 	}
+	if err := a.Unpaused(ctx); err != nil {
+		return core.Evidence{}, err
+	}
 	if set.Replicas > 1 && set.Templates > 0 {
 		if err := set.Rehearse(ctx, set.Last(), time.Duration(request.Spec.WithDefaults().Timeout)); err != nil {
 			return core.Evidence{}, err
@@ -118,6 +121,9 @@ func (a *Activities) DeleteProvenClaims(ctx context.Context, request scaledown.L
 		return core.Act{}, err
 	}
 	evidence, err := scaledown.Deletable(set.StatefulSet, request)
+	if err == nil {
+		err = a.Unpaused(ctx)
+	}
 	if err != nil {
 		return core.Act{}, err
 	}

@@ -2,11 +2,11 @@
 package webhook
 
 import (
-	"go.temporal.io/sdk/worker"
-
 	"context"
 	"slices"
 	"time"
+
+	"go.temporal.io/sdk/worker"
 
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/endpoint"
@@ -67,7 +67,7 @@ func (w *Webhook) notification(ctx context.Context, notified core.Notified) (not
 		case core.NeedsNotifying(notified, operation, time.Now(), w.Settings.Poll.Idle):
 			operation.Message = core.Clip(operation.Message, longestMessage)
 			notification.Operations = append(notification.Operations, operation)
-			if !operation.NeedsTelling() && !notified.Halted(id) {
+			if !notified.Halted(id) && operation.Phase != core.Halted {
 				notification.NotHalted = append(notification.NotHalted, id)
 			}
 		}
@@ -89,8 +89,12 @@ func (w *Webhook) current(ctx context.Context, id string, open []core.Summary) (
 
 // PostNotification makes one attempt to deliver a notification.
 func (w *Webhook) PostNotification(ctx context.Context, notification core.Notification) (struct{}, error) {
-	temporal := w.Settings.Temporal
-	err := endpoint.Webhook{URL: w.Settings.Webhook.URL, UI: temporal.UI, Namespace: temporal.Namespace}.Post(ctx, notification)
+	settings := w.Settings
+	webhook := endpoint.Webhook{
+		URL: settings.Webhook.URL, PagerDutyKey: settings.Webhook.PagerDutyKey,
+		UI: settings.Temporal.UI, Namespace: settings.Temporal.Namespace, Origin: w.Origin(ctx),
+	}
+	err := webhook.Post(ctx, notification)
 	result := metrics.OK
 	if err != nil {
 		result = metrics.Failed

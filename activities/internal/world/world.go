@@ -62,6 +62,15 @@ func (f *Fact) Check(ctx context.Context, reached string) error {
 	return nil
 }
 
+// Value returns what is on record, or "" if nothing is or Temporal does not say. It is only for people to read.
+func (f *Fact) Value(ctx context.Context) string {
+	if confirmed := f.confirmed.Load(); confirmed != nil {
+		return *confirmed
+	}
+	recorded, _ := f.temporal.Recorded(ctx, f.key)
+	return recorded
+}
+
 // Objection returns the last refusal, unless a check has passed since. It makes no call.
 func (f *Fact) Objection() error {
 	if problem := f.objection.Load(); problem != nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/app/local"
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/starter"
 	"github.com/interlock-ops/interlock/worker"
@@ -41,18 +43,18 @@ var incidents = []incident{
 }
 
 // Play plays an incident, or with "" all of them, and returns the checks that passed.
-func Play(ctx context.Context, name string, progress io.Writer) (passed []string, err error) {
+func Play(ctx context.Context, name string, verbose bool, progress io.Writer) (passed []string, err error) {
 	chosen := slices.DeleteFunc(slices.Clone(incidents), func(i incident) bool { return name != "" && name != i.name })
 	// The first takes as long as the rest together, so those are played meanwhile and shown after it.
 	var later bytes.Buffer
 	var first, rest []string
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		first, err = playInTurn(ctx, chosen[:1], progress)
+		first, err = playInTurn(ctx, chosen[:1], audience{progress, verbose})
 		return err
 	})
 	group.Go(func() (err error) {
-		rest, err = playInTurn(ctx, chosen[1:], &later)
+		rest, err = playInTurn(ctx, chosen[1:], audience{&later, verbose})
 		return err
 	})
 	err = group.Wait()
@@ -60,9 +62,15 @@ func Play(ctx context.Context, name string, progress io.Writer) (passed []string
 	return append(first, rest...), err
 }
 
-func playInTurn(ctx context.Context, incidents []incident, progress io.Writer) (passed []string, err error) {
+// audience is where an incident is shown. Unless it is verbose, it sees only the last line of each command's progress.
+type audience struct {
+	progress io.Writer
+	verbose  bool
+}
+
+func playInTurn(ctx context.Context, incidents []incident, to audience) (passed []string, err error) {
 	for _, incident := range incidents {
-		checks, err := play(ctx, incident.play, progress)
+		checks, err := play(ctx, incident.play, to)
 		if passed = append(passed, checks...); err != nil {
 			return passed, err
 		}
@@ -71,7 +79,7 @@ func playInTurn(ctx context.Context, incidents []incident, progress io.Writer) (
 }
 
 // play gives an incident a cloud of its own.
-func play(ctx context.Context, incident func(*stage, context.Context), progress io.Writer) ([]string, error) {
+func play(ctx context.Context, incident func(*stage, context.Context), to audience) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	cloud, err := sandbox.Start(ctx, sandbox.Options{
@@ -86,7 +94,7 @@ func play(ctx context.Context, incident func(*stage, context.Context), progress 
 	settings := config.DefaultSettings()
 	settings.Poll.Active, settings.Poll.Idle = 100*time.Millisecond, 200*time.Millisecond
 	settings.AWS = config.AWSSettings{RateShare: 100, ConsistencyWindow: time.Second}
-	s := &stage{cloud: cloud, settings: settings, progress: progress}
+	s := &stage{cloud: cloud, settings: settings, audience: to}
 	defer s.uninstall()
 	incident(s, ctx)
 	return s.passed, s.err
@@ -101,10 +109,10 @@ type stage struct {
 	// specFile is the name under which the spec on stdin is shown.
 	specFile string
 	settings config.Settings
-	progress io.Writer
-	local    starter.Local
-	passed   []string
-	err      error
+	audience
+	local  starter.Local
+	passed []string
+	err    error
 }
 
 func (s *stage) say(text string) {
@@ -134,17 +142,34 @@ func (s *stage) run(ctx context.Context, wantExit int, command, spec string) {
 		return
 	}
 	fmt.Fprintf(s.progress, "$ interlock %s\n", strings.Replace(command, "-f -", "-f "+s.specFile, 1))
-	var result bytes.Buffer
-	exit := starter.Run(ctx, starter.Options{
-		Args: strings.Fields(command), Stdin: strings.NewReader(spec), Stdout: &result, Stderr: s.progress, Attach: &s.local,
-	})
+	var result, steps bytes.Buffer
+	options := starter.Options{Args: strings.Fields(command), Stdin: strings.NewReader(spec), Stdout: &result, Stderr: &steps, Attach: &s.local}
+	if s.verbose {
+		options.Stderr = s.progress
+	}
+	exit := starter.Run(ctx, options)
+	switch {
+	case exit != wantExit:
+		fmt.Fprint(s.progress, steps.String(), result.String())
+		s.err = fmt.Errorf("`interlock %s` exited %d, not %d", command, exit, wantExit)
+	case !s.verbose:
+		fmt.Fprintln(s.progress, lastStep(steps.String(), result.String()))
 	// A status that is well says no more than the last line of progress.
-	if exit != 0 {
+	case exit != 0:
 		fmt.Fprint(s.progress, result.String())
 	}
-	if exit != wantExit {
-		s.err = fmt.Errorf("`interlock %s` exited %d, not %d", command, exit, wantExit)
+}
+
+var stepLine = regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d (.*)$`)
+
+// lastStep returns the last event of a command's progress, or else the first line of its result.
+func lastStep(progress, result string) string {
+	const longest = 200
+	line, _, _ := strings.Cut(result, "\n")
+	if steps := stepLine.FindAllStringSubmatch(progress, -1); len(steps) > 0 {
+		line = steps[len(steps)-1][1]
 	}
+	return "  " + core.Clip(line, longest)
 }
 
 // await waits for the cloud to come to some state.

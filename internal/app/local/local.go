@@ -12,10 +12,12 @@ import (
 	"go.temporal.io/sdk/client"
 	"google.golang.org/grpc"
 
+	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/devserver"
 	"github.com/interlock-ops/interlock/internal/encryption"
 	"github.com/interlock-ops/interlock/internal/metrics"
+	"github.com/interlock-ops/interlock/internal/observed"
 	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/starter"
@@ -35,25 +37,39 @@ func Serve(ctx context.Context, options starter.LocalOptions) (starter.Local, er
 		}
 		return ServeWith(ctx, options, worker.Options{AWS: account, Kubernetes: cluster})
 	}
+	return serveSandbox(ctx, options)
+}
+
+func serveSandbox(ctx context.Context, options starter.LocalOptions) (starter.Local, error) {
 	cloud, err := sandbox.Start(ctx, sandbox.Lifelike())
 	if err != nil {
 		return starter.Local{}, err
 	}
-	addExamples(cloud)
+	addExamples(ctx, cloud)
 	// Nothing real is within the sandbox's reach: no cluster, no queue but its own, and nobody to page.
-	options.Settings.Webhook.URL = ""
+	options.Settings.Webhook = config.WebhookSettings{}
 	options.Settings.Interruptions.Queue, options.Settings.Kubernetes.WatchNamespaces = cloud.QueueURL(), nil
+	if options.Settings.DryRun {
+		cloud.TagQueue(sandbox.Tags{observed.TagDryRun: "true"})
+	}
 	served, err := ServeWith(ctx, options, worker.Options{AWS: cloud.Config()})
 	if err != nil {
 		cloud.Close()
 		return served, err
 	}
-	stop := served.Stop
-	served.SandboxEnv, served.SandboxQueue, served.Stop = cloud.Env(), cloud.QueueURL(), func() {
-		stop()
+
+	stopServing := served.Stop
+	stopTrouble, err := (&trouble{cloud: cloud}).serve(served.Client)
+	served.SandboxEnv, served.SandboxQueue = cloud.Env(), cloud.QueueURL()
+	served.Stop = func() {
+		stopTrouble()
+		stopServing()
 		cloud.Close()
 	}
-	return served, nil
+	if err != nil {
+		served.Stop()
+	}
+	return served, err
 }
 
 // ServeWith is Serve for the AWS account and the cluster that the caller has set up.

@@ -106,8 +106,9 @@ type UpdateRequest struct {
 	TaskDefinition string `json:"taskDefinition"`
 	// Force starts a deployment even if the service has that task definition.
 	Force bool `json:"force,omitempty"`
-	// Undoes is set for a rollback.
-	Undoes bool `json:"undoes,omitempty"`
+	// Restores is set for a rollback, which no pause holds, and Undoes for one that ECS can make by itself.
+	Restores bool `json:"restores,omitempty"`
+	Undoes   bool `json:"undoes,omitempty"`
 }
 
 // RevisionPreview is what a plan finds out about the task definition that a spec asks for.

@@ -256,7 +256,7 @@ func (d *Drain) repeat(what Restart) {
 // wait holds a verdict against the step's time limit, and says what a halt may waive.
 func (s *Step) wait(attempt Attempt, result Result, policy config.DrainPolicy, now time.Time) {
 	progressed := result.Milestone != "" && s.Milestone != "" && result.Milestone != s.Milestone
-	if result.Again > 0 || progressed {
+	if result.Again > 0 || progressed || s.Verdict.Reason == core.Paused {
 		s.Since = now
 	}
 	s.Milestone = cmp.Or(result.Milestone, s.Milestone)

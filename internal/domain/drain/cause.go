@@ -65,7 +65,9 @@ type Cause struct {
 	// Stranded goes with a Deploy's request to replace a host.
 	Stranded *Stranded `json:"stranded,omitempty"`
 	Hook     Hook      `json:"hook,omitzero"`
-	// Operation is the id of the roll that made the request, and Exit how it has the instance leave its group.
+	// Requester stands behind the operation that ordered it.
+	Requester core.Requester `json:"requester,omitzero"`
+	// Operation is the id of the roll or the deploy that made the request, and Exit how a roll has the instance leave its group.
 	Operation string `json:"operation,omitempty"`
 	Exit      *Exit  `json:"exit,omitempty"`
 
@@ -254,6 +256,26 @@ func (cs Causes) String() string {
 		words[i] = c.String()
 	}
 	return core.Some(slices.Compact(words))
+}
+
+// Updated returns the causes that an admission leaves open, or why it has closed the last of them.
+func (cs Causes) Updated(updates []Update) (open Causes, why string) {
+	for _, c := range cs {
+		i := slices.IndexFunc(updates, func(update Update) bool { return update.Cause == c.ID() })
+		switch {
+		case i < 0:
+		case updates[i].Close != "":
+			why = updates[i].Close
+			continue
+		default:
+			c.Admitted, c.CordonOnly = updates[i].Admit, updates[i].CordonOnly
+		}
+		open = append(open, c)
+	}
+	if len(open) > 0 {
+		return open, ""
+	}
+	return nil, why
 }
 
 // Request is the cause that a Drain spec gives.

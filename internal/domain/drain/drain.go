@@ -102,7 +102,7 @@ func (d *Drain) prove(now time.Time, evidence ...core.Evidence) {
 			continue
 		}
 		d.keepEvidence(e)
-		event := core.Event{Type: core.EventDone, Message: string(e.Proof) + ": " + e.Detail}
+		event := core.Event{Type: core.EventDone, Message: string(e.Proof) + ": " + e.Detail, Changed: e.Proof == core.ProofRestored}
 		if e.NotChecked {
 			event.Type = core.EventNoticed
 		}

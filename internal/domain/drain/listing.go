@@ -39,7 +39,7 @@ func (s *Shard) Listing(now time.Time) (listing Listing, expires time.Time) {
 	listed := slices.Concat(first, others)
 	listing.Omitted = max(len(listed)-mostListed, 0)
 	for _, d := range listed[:len(listed)-listing.Omitted] {
-		listing.Rows = append(listing.Rows, d.row(s.Region, now))
+		listing.Rows = append(listing.Rows, d.Row(s.Region, now))
 		if !d.Ended.IsZero() {
 			expires = core.Earliest(expires, NextSecond(d.Ended.Add(remembered)))
 		}
@@ -64,7 +64,8 @@ func (d *Drain) isListed(now time.Time) bool {
 	return !d.Live().All(Cause.Ordered) && !now.Before(d.listedFrom())
 }
 
-func (d *Drain) row(region string, now time.Time) core.Summary {
+// Row is the drain in one line, with its deadline.
+func (d *Drain) Row(region string, now time.Time) core.Summary {
 	row := d.Report(now).Summary(region)
 	row.Message = core.Clip(row.Message, longestMessage)
 

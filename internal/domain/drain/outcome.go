@@ -135,6 +135,14 @@ func (r Report) Trail(earlier []core.Event) []core.Event {
 	return events
 }
 
+// NeedsPage reports whether a drain goes on that no operation shows: one that a notice began, or that a person has kept.
+func (r Report) NeedsPage() bool {
+	return r.Causes.Any(func(c Cause) bool {
+		open := c.Outcome == "" && c.Admitted && c.Kind != CauseLaunchHook
+		return open && (!c.Ordered() || r.Kept && c.operation() == "")
+	})
+}
+
 // BackInService judges, after an abort, whether the instance is free of its drain.
 func (r Report) BackInService(now time.Time) bool {
 	gone := func(c Cause) bool { return c.Outcome == DrainTerminated || c.Outcome == DrainEnded }

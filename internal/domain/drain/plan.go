@@ -2,6 +2,7 @@ package drain
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
@@ -24,9 +25,9 @@ func PlanStop(plan *core.Plan, verdict core.Verdict) {
 }
 
 // PlanBudget says how a budget stands. Its Limit must be set, even if its workflow is not running.
-func PlanBudget(plan *core.Plan, in Instance, budget Budget, holders []Report, then config.Then) {
+func PlanBudget(plan *core.Plan, in Instance, budget Budget, holders []Report) {
 	seen := fmt.Sprintf("%s may lose %d at a time", budget.Pool, budget.Limit)
-	if then != config.ThenTerminate {
+	if !in.Causes.Terminate() {
 		seen += "; a kept instance holds its slot until it has gone or is back in service, and further drains wait for that"
 	}
 	plan.Sees = append(plan.Sees, seen)
@@ -35,11 +36,39 @@ func PlanBudget(plan *core.Plan, in Instance, budget Budget, holders []Report, t
 	}
 }
 
-// PlanTermination adds the last step of a drain that terminates, with the proofs of the sources that it uses.
-func PlanTermination(plan *core.Plan, in Instance, sources []Source) {
-	proofs := []core.Proof{core.ProofUnprotected, core.ProofWithinBudget}
-	for _, source := range sources {
-		proofs = append(proofs, source.Proof)
+// PlanFinish adds the last step of a drain, with the proofs of the sources that it uses.
+func PlanFinish(plan *core.Plan, in Instance, policy config.DrainPolicy, now time.Time) {
+	due := in.Causes.Due(now)
+	var empty []core.Proof
+	for _, source := range SourcesInUse(due, policy, now) {
+		empty = append(empty, source.Proof)
 	}
-	plan.Changes = append(plan.Changes, core.Change{Action: "terminate " + in.ID, Destroys: true, Proofs: proofs})
+	// A forced drain asks nobody, and what it moves has only to be gone in time.
+	if due.Forced(now) {
+		for i := range plan.Changes {
+			plan.Changes[i].Proofs = empty
+		}
+	}
+
+	for _, hook := range in.Causes.WaitingHooks(CauseLaunchHook) {
+		plan.Changes = append(plan.Changes, core.Change{Action: "complete " + hook.String() + " once the instance serves", Proofs: []core.Proof{core.ProofServing}})
+	}
+	for _, hook := range due.WaitingHooks(CauseTerminateHook) {
+		plan.Changes = append(plan.Changes, core.Change{Action: "complete " + hook.String(), Destroys: true, Proofs: empty})
+	}
+	switch {
+	case due.Terminate():
+		proofs := append([]core.Proof{core.ProofUnprotected, core.ProofWithinBudget}, empty...)
+		plan.Changes = append(plan.Changes, core.Change{Action: "terminate " + in.ID, Destroys: true, Proofs: proofs})
+	case len(due) > 0 && due.CordonOnly():
+		plan.Changes = append(plan.Changes, core.Change{Action: "cordon any node of " + in.ID + ", and leave its pods"})
+	}
+}
+
+// HeldByBudgets judges a node by the PodDisruptionBudgets of its pods that allow no disruption.
+func HeldByBudgets(budgets []string) core.Verdict {
+	if len(budgets) == 0 {
+		return core.Metf("")
+	}
+	return core.Pendingf(core.PodsRemain, "these PodDisruptionBudgets allow no disruption: %s", core.Some(budgets))
 }

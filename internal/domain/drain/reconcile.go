@@ -204,6 +204,7 @@ func (d *Drain) Reconcile(policy config.DrainPolicy, now time.Time, stop func(*S
 		}
 		if len(d.Steps) == 0 && len(d.Live()) == 0 {
 			d.Ended = now
+			d.noteEnd(now)
 		}
 		return
 	}

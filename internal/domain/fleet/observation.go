@@ -44,6 +44,8 @@ type Observation struct {
 	Others []Observed `json:"others,omitempty"`
 	// NewFleet has the desired capacity and the excluded pools with which a fleet would be launched, if the resolved request has none.
 	NewFleet Observed `json:"newcomer,omitzero"`
+	// Hold is set while a pause holds a replacement back.
+	Hold *core.Verdict `json:"hold,omitempty"`
 	// NextWindow is set while no maintenance window is open.
 	NextWindow time.Time `json:"nextWindow,omitzero"`
 

@@ -120,7 +120,11 @@ func (r *remover) judge() core.Verdict {
 	if left > 0 {
 		verdict := core.Pendingf(core.Draining, "%s left to drain", core.Count(left, "instance"))
 		if len(r.ordered) > 0 && r.ordered[0].Verdict.State == core.Pending {
-			verdict.Message += ": " + r.ordered[0].Verdict.Message
+			first := r.ordered[0].Verdict
+			verdict.Message += ": " + first.Message
+			if first.Reason == core.Paused {
+				verdict.Reason, verdict.Awaits = first.Reason, first.Awaits
+			}
 		}
 		return verdict
 	}

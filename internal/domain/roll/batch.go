@@ -84,8 +84,11 @@ func (p *planner) describe(items []*Item) string {
 	return core.Some(ids) + " in " + core.Some(slices.Compact(zones))
 }
 
-// awaitWindow holds back what would disrupt an instance. A rollback is not held.
+// awaitWindow holds back what would disrupt an instance. A rollback needs no window, but a pause holds that too.
 func (p *planner) awaitWindow() *Step {
+	if p.Hold != nil {
+		return p.pause(&Step{Name: stepPause, Verdict: *p.Hold})
+	}
 	opens, err := p.spec.Pace().NextWindow(p.Clock.Now)
 	if err != nil {
 		return p.await(stepWindow, core.Blockedf(core.InvalidSpec, "%v", err))

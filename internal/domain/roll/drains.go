@@ -181,7 +181,7 @@ func (p *planner) awaitDrain(item *Item, verdict core.Verdict) *Step {
 	}
 	verdict.Subjects = []string{item.ID}
 	// The roll sees to that by itself.
-	if verdict.State == core.Pending {
+	if verdict.State == core.Pending && verdict.Reason != core.Paused {
 		verdict.Awaits = ""
 	}
 	return &Step{Name: StepDrain, Verdict: verdict}

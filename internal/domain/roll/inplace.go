@@ -149,6 +149,9 @@ func (p *planner) awaitInvocation(item *Item, what string) (observed.Invocation,
 			item.Stage = Draining
 			return observed.Invocation{}, p.awaitDrain(item, held)
 		}
+		if p.Hold != nil {
+			return observed.Invocation{}, &Step{Name: stepPause, Verdict: *p.Hold}
+		}
 		return observed.Invocation{}, p.awaitRun(item, core.Pendingf(running, "%s is about to be sent %s", item.ID, what))
 	}
 
@@ -192,7 +195,7 @@ func (p *planner) send() *Step {
 	const perCall = 50
 	var request *PatchRequest
 	for _, item := range p.Batch.in(Patching, Booting) {
-		if item.CommandID != "" {
+		if item.CommandID != "" || p.Hold != nil {
 			continue
 		}
 		run := fmt.Sprintf("%s-%s-%d", item.Request, item.Stage, item.Retries)

@@ -35,7 +35,7 @@ func (p *planner) markNodes() *Step {
 
 func (p *planner) wantedMarks() map[string]NodeMark {
 	marks := map[string]NodeMark{}
-	if !p.Pass.Admitted || p.Halted || p.Paused || p.Ending != nil {
+	if !p.Pass.Admitted || p.Halted || p.Paused || p.Hold != nil || p.Ending != nil {
 		return marks
 	}
 	for _, c := range p.candidates() {

@@ -67,6 +67,8 @@ func (p *planner) findSuccessors() *Step {
 	group, known := p.World.Groups[p.Batch.Group], p.Group(p.Batch.Group)
 	surge := known.Surge
 	switch {
+	case p.Hold != nil:
+		return p.awaitWindow()
 	case p.Pass.Setbacks >= mostSetbacks:
 		verdict := core.Blockedf(GroupContested, "something has lowered the desired capacity of %s after each of %d launches", group.Name, p.Pass.Setbacks)
 		return p.await(stepLaunch, verdict.WithRemedy("Stop whatever keeps setting it."))

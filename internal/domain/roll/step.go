@@ -11,6 +11,7 @@ import (
 const (
 	StepLook    = "look at the instances"
 	stepConfirm = "confirm the group's state"
+	stepPause   = "wait for the end of the pause"
 	stepWindow  = "wait for a window"
 	stepChecks  = "wait for the checks"
 	stepLaunch  = "wait for the replacements"

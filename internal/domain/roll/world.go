@@ -20,6 +20,8 @@ type World struct {
 	Groups map[string]*Group
 	// Members are the selected instances that are up, and all others that count in their groups.
 	Members []Member
+	// Hold is set while a pause holds the roll.
+	Hold *core.Verdict
 	// Refusal, if set, is why the selection cannot be used.
 	Refusal *core.Verdict
 

@@ -45,7 +45,9 @@ type Intake struct {
 	AWS      AWS
 	Temporal remote.Temporal
 	// Lead is how long before its window a maintenance's drain begins.
-	Lead    time.Duration
+	Lead time.Duration
+	// Submit stores notices in Temporal.
+	Submit  func(ctx context.Context, region string, notices []drain.Notice) error
 	Metrics *metrics.Metrics
 	Logger  *slog.Logger
 
@@ -190,7 +192,7 @@ func (in *Intake) signal(ctx context.Context, b batch) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*callTimeout)
 	defer cancel()
 	for region, notices := range b.notices {
-		err = errors.Join(err, in.Temporal.Order(ctx, drain.Order{Action: drain.OrderSubmit, Region: region, Notices: notices}))
+		err = errors.Join(err, in.Submit(ctx, region, notices))
 	}
 	id := core.UnreadableID(in.AWS.Home())
 	for chunk := range slices.Chunk(b.unreadable, keptPerSignal) {

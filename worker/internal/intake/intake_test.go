@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/metrics"
 	"github.com/interlock-ops/interlock/internal/remote"
 )
@@ -66,6 +67,9 @@ func TestAMessageIsDeletedOnlyOnceTemporalHoldsIt(t *testing.T) {
 				q, server := &queue{waiting: make(chan core.Message, 1)}, &temporal{}
 				q.waiting <- core.Message{Body: sample(t, name)}
 				in := &Intake{AWS: q, Temporal: remote.Temporal{Client: server}, Metrics: metrics.New(), Logger: slog.New(slog.DiscardHandler)}
+				in.Submit = func(ctx context.Context, region string, notices []drain.Notice) error {
+					return in.Temporal.Order(ctx, drain.Order{Action: drain.OrderSubmit, Region: region, Notices: notices})
+				}
 				ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 				defer stop()
 				time.AfterFunc(time.Minute, func() {

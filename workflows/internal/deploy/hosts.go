@@ -104,7 +104,8 @@ func (r *runbook) requestDrain(o *op.Op, state deploy.Observation, want deploy.D
 	case state.Drains[want.InstanceID].Causes.Any(theirs):
 		return core.Pendingf(core.Draining, "another operation is draining %s", want.InstanceID)
 	}
-	host := hostDrain{HostRef: want.HostRef, Request: drain.Cause{Kind: drain.CauseRequest, Key: op.Token(o.Context()), At: o.Now(), Detail: "the operation " + r.spec.ID()}}
+	request := drain.Cause{Kind: drain.CauseRequest, Key: op.Token(o.Context()), At: o.Now(), Operation: r.spec.ID(), Detail: "the operation " + r.spec.ID()}
+	host := hostDrain{HostRef: want.HostRef, Request: request}
 	message := "draining " + want.InstanceID + ", whose agent has been disconnected for " + r.spec.Stuck.AgentTimeout.String()
 	if len(want.Tasks) > 0 {
 		host.Request.Terminate, host.Request.Stranded = true, &drain.Stranded{Service: observed.ServiceOf(r.spec), Tasks: want.Tasks}
@@ -124,7 +125,7 @@ func (r *runbook) follow(o *op.Op, host *hostDrain, report drain.Report, isWante
 		return core.Metf("")
 	case request.Outcome == drain.DrainTerminated || request.Outcome == drain.DrainEnded:
 		host.Gone = true
-		o.Note(core.EventDestroyed, report.Message(), report.Evidence...)
+		o.NoteTermination(report.Message(), report.Evidence...)
 		return core.Metf("")
 	case host.Withdrawn:
 		return report.TakenBack(id, o.Now())

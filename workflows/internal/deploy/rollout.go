@@ -31,13 +31,15 @@ func (r *runbook) rollOut(o *op.Op, state deploy.Observation) (followed core.Ver
 
 func (r *runbook) update(o *op.Op, state deploy.Observation) (err error) {
 	rollout := r.Rollout
+	restores := r.rollingBack() || r.spec.Undo != nil
 	request := deploy.UpdateRequest{
 		ServiceName:    observed.ServiceOf(r.spec),
 		From:           state.Primary().ID,
 		TaskDefinition: rollout.Target,
 		Force:          rollout.Replaces != "",
+		Restores:       restores,
 		// ECS's own rollback goes to the revision that it last completed, and to no other.
-		Undoes: (r.rollingBack() || r.spec.Undo != nil) && state.Serving == rollout.Target,
+		Undoes: restores && state.Serving == rollout.Target,
 	}
 	rollout.Already = false
 	rollout.ID, err = op.Do(o, "update the service", deploy.UpdateService, request)

@@ -21,6 +21,8 @@ type Memory struct {
 	drain.Shard
 	// Unread are orders that a run of the first release had received, and not carried out.
 	Unread []drain.Order `json:"unread,omitempty"`
+	// Unaudited are the entries that the audit log is not known to have.
+	Unaudited []core.AuditEntry `json:"unaudited,omitempty"`
 	// Published stands for the listing in the memo. No other is published before QuietUntil.
 	Published  string    `json:"published,omitempty"`
 	QuietUntil time.Time `json:"quietUntil,omitzero"`
@@ -36,7 +38,8 @@ func (m *Memory) ContinueAsNew(ctx workflow.Context) error {
 }
 
 // pack returns the memory as gzipped JSON, since a storm's would not otherwise fit in a
-// payload. If need be, finished drains make room for open ones, and then the oldest events do.
+// payload. If need be, finished drains make room for open ones, then the oldest events do,
+// and last the entries for the audit log, which the worker's log has too.
 func (m *Memory) pack(now time.Time) ([]byte, error) {
 	finished, events := drain.MostRemembered, drain.MostEvents
 	for {
@@ -44,8 +47,10 @@ func (m *Memory) pack(now time.Time) ([]byte, error) {
 		packer := gzip.NewWriter(&packed)
 		err := errors.Join(json.NewEncoder(packer).Encode(m), packer.Close())
 		switch {
-		case err != nil || packed.Len() <= mostPacked || events == 0:
+		case err != nil || packed.Len() <= mostPacked || events == 0 && len(m.Unaudited) == 0:
 			return packed.Bytes(), err
+		case events == 0:
+			m.Unaudited = m.Unaudited[:len(m.Unaudited)/2]
 		case finished > 1:
 			finished = max(finished/8, 1)
 			m.Forget(now, finished)

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,23 +11,6 @@ import (
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
 )
-
-// log writes one line for each new event. The SDK's logger is silent on replay.
-func (s *shard) log(ctx workflow.Context) {
-	logger := workflow.GetLogger(ctx)
-	for _, d := range s.Drains {
-		for _, event := range d.TakeUnlogged() {
-			write := logger.Debug
-			switch {
-			case event.Reason == core.WorkLost:
-				write = logger.Warn
-			case event.Type == core.EventDestroyed, event.Changed:
-				write = logger.Info
-			}
-			write(event.Message, "instance", d.ID, "event", string(event.Type), "reason", string(event.Reason))
-		}
-	}
-}
 
 // publish copies the drains to where listings and the Web UI look. It returns when it next has to, or zero.
 func (s *shard) publish(ctx workflow.Context) (next time.Time) {
@@ -55,18 +39,20 @@ func (s *shard) publish(ctx workflow.Context) (next time.Time) {
 // details is a shard as the Web UI shows it.
 func (s *shard) details(now time.Time) string {
 	const shown = 30
-	var lines []string
-	open := 0
+	var open, ended []*drain.Drain
 	for _, d := range s.Drains {
-		if !d.Ended.IsZero() {
-			continue
-		}
-		open++
-		if open <= shown {
-			report := d.Report(now)
-			lines = append(lines, fmt.Sprintf("- **%s** %s", report.Phase, core.Escape(report.Verdict.Message)))
+		if d.Ended.IsZero() {
+			open = append(open, d)
+		} else {
+			ended = append(ended, d)
 		}
 	}
-	const layout = "## %s\n\nFor any of them: `interlock status drain/%s/INSTANCE`.\n\n%s"
-	return fmt.Sprintf(layout, core.Count(open, "open drain"), s.Region, strings.Join(lines, "\n"))
+	var b strings.Builder
+	fmt.Fprintf(&b, "## %s\n\nEach of a region's shards has some of its drains. The workflow `drain/%s/INSTANCE` is the place to act on one.\n\n",
+		core.Count(len(open), "open drain"), s.Region)
+	for _, d := range slices.Concat(open[:min(len(open), shown)], core.LastOf(ended, shown)) {
+		row := d.Row(s.Region, now)
+		fmt.Fprintf(&b, "- **%s** %s: %s\n", row.Phase, core.Escape(d.ID), core.Escape(row.Message))
+	}
+	return b.String()
 }

@@ -16,8 +16,9 @@ import (
 // shard is a running shard workflow.
 type shard struct {
 	*Memory
-	batches []*batch
-	running map[*drain.Step]*batch
+	batches  []*batch
+	running  map[*drain.Step]*batch
+	auditing auditing
 
 	timer       workflow.Future
 	timerDue    time.Time
@@ -49,6 +50,7 @@ func runShard(ctx workflow.Context, packed []byte) error {
 		}
 		next = core.Earliest(next, s.dispatch(ctx, closing))
 		next = core.Earliest(next, s.publish(ctx))
+		next = core.Earliest(next, s.audit(ctx))
 		s.await(ctx, orders, next)
 	}
 	return ctx.Err()
@@ -101,7 +103,7 @@ func (s *shard) await(ctx workflow.Context, orders workflow.ReceiveChannel, unti
 	// The only error is a cancel, which the caller looks for.
 	_ = workflow.Await(ctx, func() bool {
 		timeIsUp := s.timer != nil && s.timer.IsReady()
-		return timeIsUp || orders.Len() > 0 || slices.ContainsFunc(s.batches, (*batch).done)
+		return timeIsUp || orders.Len() > 0 || s.auditing.done() || slices.ContainsFunc(s.batches, (*batch).done)
 	})
 }
 

@@ -74,7 +74,11 @@ func (c *Client) Flush(o *op.Op, step string) error {
 	if !c.Pending() {
 		return nil
 	}
-	if _, err := op.Do(o, step, drain.OrderDrains, c.orders[0]); err != nil {
+	order := c.orders[0]
+	for i := range order.Notices {
+		order.Notices[i].Cause.Requester = o.Requester()
+	}
+	if _, err := op.Do(o, step, drain.OrderDrains, order); err != nil {
 		return err
 	}
 	c.orders = c.orders[1:]

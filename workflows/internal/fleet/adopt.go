@@ -49,7 +49,7 @@ func (r reconciler) claim() error {
 		if !due || !has(r.o, claimsFleets) {
 			continue
 		}
-		if _, err := op.Do(r.o, "tag "+m.ID, fleet.ClaimFleet, r.ref(m.ID)); err != nil {
+		if _, err := op.Change(r.o, "tag "+m.ID, fleet.ClaimFleet, r.ref(m.ID)); err != nil {
 			return err
 		}
 		m.Claimed = r.o.Now()

@@ -24,6 +24,20 @@ func (r *runbook) Control(o *op.Op, signal string, control core.Control) error {
 	return op.ErrUnknownControl
 }
 
+// Ways implements op.Asking.
+func (r *runbook) Ways(status core.Status) (ways []core.Way) {
+	if r.Record.Destroying {
+		return nil
+	}
+	if r.spec.Demand == nil {
+		ways = append(ways, core.Way{Purpose: "change its capacity", Signal: core.SignalScale, Payload: core.Control{Capacity: new(r.Record.Capacity)}})
+	}
+	if status.Reason == core.AdoptionRequired {
+		ways = append(ways, core.Way{Purpose: "take a fleet over", Signal: core.SignalAdopt, Payload: core.Control{FleetID: "FLEET-ID"}})
+	}
+	return append(ways, core.Way{Purpose: "drain and terminate all its instances", Signal: core.SignalDestroy, Payload: core.Control{Name: r.spec.Name}})
+}
+
 func (r *runbook) scale(o *op.Op, capacity *int) error {
 	switch {
 	case capacity == nil || *capacity < 0 || *capacity > math.MaxInt32:

@@ -133,6 +133,9 @@ func (r reconciler) expectResolved() error {
 
 func (r reconciler) awaitRoom(fleetID string) error {
 	step := "make room for " + fleetID
+	if hold := r.state.Hold; hold != nil {
+		return r.o.Expect(step, *hold, 0)
+	}
 	if !r.state.NextWindow.IsZero() {
 		return r.awaitWindow(step, fleet.AwaitingWindow("the replacement goes on", r.state.NextWindow))
 	}

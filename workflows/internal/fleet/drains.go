@@ -65,7 +65,7 @@ func (r *runbook) reportDrains(o *op.Op, removal fleet.Removal) {
 		}
 		switch ended.Outcome {
 		case drain.DrainTerminated:
-			o.Note(core.EventDestroyed, "terminated "+ended.InstanceID+" of "+ended.FleetID, ended.Evidence...)
+			o.NoteTermination("terminated "+ended.InstanceID+" of "+ended.FleetID, ended.Evidence...)
 		case drain.DrainEnded:
 			o.Note(core.EventNoticed, ended.InstanceID+" went before its drain was done", ended.Evidence...)
 		default:
@@ -76,7 +76,7 @@ func (r *runbook) reportDrains(o *op.Op, removal fleet.Removal) {
 
 func (r reconciler) awaitDrains() error {
 	switch verdict := r.state.Removal.Verdict; verdict.Reason {
-	case core.Draining:
+	case core.Draining, core.Paused:
 		return r.o.Expect(drainStep, verdict, 0) // Each drain has its own deadlines.
 	case checks.Failing, checks.Unknown:
 		return r.o.Expect(checksStep, verdict, r.timeout())

@@ -63,13 +63,16 @@ func (r reconciler) launch() error {
 }
 
 // mayAddFleet holds a new fleet back if its request has failed before. One that would
-// replace another also waits for a maintenance window, and for the checks.
+// replace another also waits for the end of a pause, for a maintenance window, and for the checks.
 func (r reconciler) mayAddFleet() error {
 	if err := r.mayRelaunch(); err != nil {
 		return err
 	}
 	if r.fallback() == nil {
 		return nil
+	}
+	if hold := r.state.Hold; hold != nil {
+		return r.o.Expect("replace the fleet", *hold, 0)
 	}
 	if opens := r.state.NextWindow; !opens.IsZero() {
 		return r.awaitWindow("replace the fleet", fleet.AwaitingWindow("the replacement begins", opens))

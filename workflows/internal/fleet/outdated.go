@@ -16,7 +16,7 @@ func (r reconciler) taintOutdated() error {
 		return nil
 	}
 	r.Tainted = nodes.Tainted
-	underWay := !r.Halted && !r.Record.Destroying && r.state.NextWindow.IsZero()
+	underWay := !r.Halted && !r.Record.Destroying && r.state.NextWindow.IsZero() && r.state.Hold == nil
 	switch {
 	case underWay && nodes.Untainted:
 		return cmp.Or(r.setTaint(r.o, true), op.ErrAgain)

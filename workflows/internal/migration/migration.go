@@ -39,6 +39,8 @@ type runbook struct {
 	// Halted is when the operation first halted, and Order a person's word that it may follow a later version.
 	Halted *migration.LedgerPosition `json:"halted,omitempty"`
 	Order  OrderWaiver               `json:"order,omitzero"`
+	// Paused is set from when a pause has held a run back until it has ended.
+	Paused bool `json:"paused,omitempty"`
 	// Unrehearsed is the last dry run whose document or task definition has gone since.
 	Unrehearsed int `json:"unrehearsed,omitempty"`
 	// Succeeded is the last run of the spec that the operation saw succeed. The ledger has no output.
@@ -87,9 +89,11 @@ func (r *runbook) MayReplace() error {
 // Reconcile implements op.Runbook.
 func (r *runbook) Reconcile(o *op.Op) error {
 	err := r.advance(o)
+	r.Paused = r.Paused || op.Paused(err)
 	_, halts := op.Halts(err)
 	switch {
-	case !halts || r.Halted != nil:
+	// A later version may overtake one that is paused too.
+	case !halts && !r.Paused || r.Halted != nil:
 	case r.ledgerRead:
 		r.Halted = &migration.LedgerPosition{Entries: (r.Written + 1) / 2}
 	default:

@@ -43,6 +43,9 @@ func (s *Snapshots) resources() (resources []core.Resource) {
 
 // start takes the next step towards the real run, while no entry is open. Each needs the gates afresh.
 func (r *runbook) start(o *op.Op, state migration.Observation) error {
+	if err := r.awaitResume(o); err != nil {
+		return err
+	}
 	if err := r.backOffAfterRefusal(o); err != nil {
 		return err
 	}
@@ -65,6 +68,18 @@ func (r *runbook) start(o *op.Op, state migration.Observation) error {
 		ready.Evidence = append(ready.Evidence, *r.Snapshots.Evidence)
 	}
 	return r.send(o, state, ready, false)
+}
+
+// awaitResume waits out a pause that has held a run back. The probes and the snapshots may be days old by then.
+func (r *runbook) awaitResume(o *op.Op) error {
+	if !r.Paused {
+		return nil
+	}
+	if err := o.Unpaused(); err != nil {
+		return err
+	}
+	r.Paused, r.ProbeToken, r.Snapshots = false, "", nil
+	return op.ErrAgain
 }
 
 // awaitGates passes a task at once, since it has no instance.

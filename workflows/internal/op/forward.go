@@ -14,7 +14,7 @@ func (o *Op) forward() (more bool) {
 	target := core.Request{ID: o.state.Status.ID}
 	if !o.state.Forwarded {
 		target.RequestID = Token(o.ctx)
-		apply := core.Apply{Request: target, Kind: o.state.Status.Kind, Spec: o.spec}
+		apply := core.Apply{Request: target, Kind: o.state.Status.Kind, Spec: o.spec, Requester: o.state.Requester}
 		if _, err := Try(o.ctx, "forward to "+target.ID, core.ForwardSpec, apply); err != nil {
 			o.Settle(core.Failed, core.ForwardRefused, err.Error())
 			return false
@@ -22,8 +22,11 @@ func (o *Op) forward() (more bool) {
 		o.state.Forwarded = true
 	}
 	for {
-		o.passOn()
+		o.passOn(target)
+		o.inbox.FinishUpdates(o.ctx)
 		switch {
+		case o.inbox.Waiting():
+			continue
 		case o.state.Status.Phase.Closed():
 			return false
 		case workflow.GetInfo(o.ctx).GetContinueAsNewSuggested():
@@ -31,7 +34,7 @@ func (o *Op) forward() (more bool) {
 		}
 		status, err := Watch(o, "follow "+target.ID, core.MirrorStatus, target)
 		if err == nil {
-			o.state.Status = status
+			o.mirror(status, target)
 			// Receipts are forgotten in time, and this one has done its job.
 			target.RequestID = ""
 		}
@@ -39,14 +42,45 @@ func (o *Op) forward() (more bool) {
 	}
 }
 
-func (o *Op) passOn() {
-	for {
-		m, ok := o.inbox.next()
-		if !ok {
-			return
+func (o *Op) mirror(status core.Status, target core.Request) {
+	o.state.Status = status
+	if receipt, answered := status.Receipt(target.RequestID); answered {
+		o.state.Started = receipt.Accepted && receipt.Seq == 0
+	}
+}
+
+func (o *Op) passOn(target core.Request) {
+	for m, ok := o.inbox.Take(); ok; m, ok = o.inbox.Take() {
+		if m.cancel && !o.mayAbort(target) {
+			o.show(core.Aborted, "", core.AbortRequested, "this workflow has stopped following "+target.ID+", which it did not start, and which goes on", "")
+			continue
 		}
-		if err := workflow.SignalExternalWorkflow(o.ctx, o.state.Status.ID, "", m.signal, m.payload).Get(o.ctx, nil); err != nil {
-			workflow.GetLogger(o.ctx).Warn("Cannot pass a control on", "signal", m.signal, "error", err)
+		err := workflow.SignalExternalWorkflow(o.ctx, target.ID, "", m.Signal, m.Payload).Get(o.ctx, nil)
+		if err != nil {
+			workflow.GetLogger(o.ctx).Warn("Cannot pass a control on", "signal", m.Signal, "error", err)
+		}
+		m.Answer("passed on to "+target.ID+", whose page shows what came of it", err)
+	}
+}
+
+// mayAbort reports whether a cancel is to end the operation too. It is only if this workflow is known to have started that.
+func (o *Op) mayAbort(target core.Request) bool {
+	if workflow.GetVersion(o.ctx, "cancels-only-its-own", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
+		return true
+	}
+	if target.RequestID != "" {
+		status, err := Try(o.ctx, "see who started "+target.ID, core.MirrorStatus, core.Wait[core.Request]{For: target})
+		if err == nil {
+			o.mirror(status, target)
 		}
 	}
+	return o.state.Started
+}
+
+func (o *Op) forwardingNotice() string {
+	cancel := "It did not start that operation, so cancelling it leaves the operation running."
+	if o.state.Started {
+		cancel = "It started that operation, so cancelling it aborts the operation."
+	}
+	return "> **This workflow only forwards to `" + o.state.Status.ID + "`,** which does the work. " + cancel + "\n\n"
 }

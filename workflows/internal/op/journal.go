@@ -6,12 +6,23 @@ import (
 	"github.com/interlock-ops/interlock/internal/core"
 )
 
-// Note adds to the audit trail. With something to tell, an operation is steady no longer.
+// Note adds to the audit trail.
 func (o *Op) Note(kind core.EventType, message string, evidence ...core.Evidence) {
+	o.stir(message)
+	o.journal(core.Event{Type: kind, Message: message, Evidence: evidence})
+}
+
+// NoteTermination is Note for what a drain has done, whose shard has put that in the audit log.
+func (o *Op) NoteTermination(message string, evidence ...core.Evidence) {
+	o.stir(message)
+	o.log(core.Event{Type: core.EventDestroyed, Message: message, Evidence: evidence})
+}
+
+// stir is for an operation that has something to tell, and so is steady no longer.
+func (o *Op) stir(message string) {
 	if o.state.Status.Phase == core.Steady {
 		o.showRunning("", message)
 	}
-	o.journal(core.Event{Type: kind, Message: message, Evidence: evidence})
 }
 
 // Relay adds another workflow's event to the audit trail, with its own time. That workflow has logged it.
@@ -21,17 +32,30 @@ func (o *Op) Relay(event core.Event) {
 	o.events = append(o.events, event)
 }
 
+// journal adds an event to the operation's history, and to the audit log too if it tells of a change or of the end.
 func (o *Op) journal(event core.Event) {
-	event.At, event.Message = o.Now(), core.OneLine(event.Message)
+	entry := o.log(event)
+	if event.Type == core.EventDone || event.Type == core.EventDestroyed || event.Phase.Closed() {
+		o.audit(entry)
+	}
+}
+
+// log adds an event to the operation's history and to the worker's log.
+func (o *Op) log(event core.Event) core.AuditEntry {
+	event.At = o.Now()
 	o.Relay(event)
 
 	// The SDK's logger is silent on replay, and adds the workflow's id and type.
 	logger := workflow.GetLogger(o.ctx)
-	log := logger.Info
+	write := logger.Info
 	if event.Type == core.EventHalted || event.Phase == core.Failed {
-		log = logger.Warn
+		write = logger.Warn
 	}
-	log(event.Message, "event", string(event.Type), "phase", string(o.state.Status.Phase), "reason", string(event.Reason))
+	entry := o.entryOf(event)
+	logged := entry
+	logged.Phase = o.state.Status.Phase
+	write(entry.Message, logged.LogFields()...)
+	return entry
 }
 
 // trail answers the history query with this run's events after a given one.

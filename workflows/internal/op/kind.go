@@ -38,7 +38,7 @@ func (Definition[S, R]) Name() string {
 // Register implements Kind.
 func (d Definition[S, R]) Register(registry worker.WorkflowRegistry, runtime Runtime) {
 	operation := func(ctx workflow.Context, spec json.RawMessage, earlier *carried[R]) (core.Status, error) {
-		return run[S](ctx, runtime, spec, earlier, d.New())
+		return d.run(ctx, runtime, spec, earlier)
 	}
 	registry.RegisterWorkflowWithOptions(operation, Named(d.Name()))
 	if d.Helpers != nil {

@@ -83,6 +83,8 @@ type Env struct {
 	Region string `json:"region,omitempty"`
 	// SearchAttributes is set if the namespace has Interlock's.
 	SearchAttributes bool `json:"searchAttributes,omitempty"`
+	// DryRun is set if operations only record their plans.
+	DryRun bool `json:"dryRun,omitempty"`
 }
 
 // carried is an operation's memory, passed from each run to the next.
@@ -106,8 +108,16 @@ type State struct {
 	Begun bool `json:"begun,omitempty"`
 	// AbortedBy is set once an abort has been accepted.
 	AbortedBy string `json:"abortedBy,omitempty"`
-	// Forwarded is set once the spec has been sent to the workflow with the right id.
+	// Forwarded is set once the spec has been sent to the workflow with the right id, and Started if that started it.
 	Forwarded bool `json:"forwarded,omitempty"`
+	Started   bool `json:"started,omitempty"`
+	// Request is the control that the operation is carrying out, in words, and Requester who stands behind it.
+	Request   string         `json:"request,omitempty"`
+	Requester core.Requester `json:"requester,omitzero"`
+	// Audits is set once its events go to the audit log.
+	Audits bool `json:"audits,omitempty"`
+	// Rehearsed stands for the last plan that a dry run has recorded.
+	Rehearsed string `json:"rehearsed,omitempty"`
 }
 
 // Halt is a stop that needs a person, or a change in the world.
@@ -127,11 +137,15 @@ type Op struct {
 	ctx         workflow.Context
 	runtime     Runtime
 	env         Env
-	inbox       *inbox
+	inbox       *Inbox
 	state       State
 	spec        json.RawMessage
 	longRunning bool
 	events      []core.Event
+	unaudited   []core.AuditEntry
+	// asking may be nil. lastRefusal is zero unless the latest control was refused.
+	asking      Asking
+	lastRefusal core.Event
 
 	published core.Summary
 	// observedAt is when the latest observation was asked for.

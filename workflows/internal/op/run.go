@@ -22,19 +22,22 @@ const (
 type engine[S config.Spec] struct {
 	*Op
 	runbook Runbook[S]
+	plan    func(workflow.Context, S) (core.Plan, error)
 	region  string
 }
 
 // run is the body of an operation's workflow. Earlier is nil in the first run.
-func run[S config.Spec, R Runbook[S]](ctx workflow.Context, runtime Runtime, input json.RawMessage, earlier *carried[R], runbook R) (core.Status, error) {
+func (d Definition[S, R]) run(ctx workflow.Context, runtime Runtime, input json.RawMessage, earlier *carried[R]) (core.Status, error) {
 	o, err := newOp(ctx, runtime)
 	if err != nil {
 		return core.Status{}, err
 	}
+	runbook := d.New()
 	if earlier != nil {
 		o.state, o.spec, runbook = earlier.State, input, earlier.Runbook
 	}
-	e := &engine[S]{Op: o, runbook: runbook}
+	e := &engine[S]{Op: o, runbook: runbook, plan: d.Plan}
+	o.asking, _ = e.runbook.(Asking)
 	if queried, answers := e.runbook.(Queried); answers {
 		if err := queried.AnswerQueries(ctx); err != nil {
 			return core.Status{}, err
@@ -50,9 +53,16 @@ func run[S config.Spec, R Runbook[S]](ctx workflow.Context, runtime Runtime, inp
 		return o.close()
 	}
 
-	var more bool
-	if spec.ID() == workflow.GetInfo(ctx).WorkflowExecution.ID {
+	owns := spec.ID() == workflow.GetInfo(ctx).WorkflowExecution.ID
+	if owns {
 		runbook.Apply(o, spec, earlier == nil)
+	}
+	if err := o.inbox.AcceptUpdates(e.validate, core.Controls()...); err != nil {
+		return core.Status{}, err
+	}
+
+	var more bool
+	if owns {
 		if more = e.loop(); !more {
 			o.countEnd()
 		}
@@ -67,7 +77,7 @@ func run[S config.Spec, R Runbook[S]](ctx workflow.Context, runtime Runtime, inp
 
 func newOp(ctx workflow.Context, runtime Runtime) (*Op, error) {
 	info := workflow.GetInfo(ctx)
-	o := &Op{runtime: runtime, inbox: inboxOf(ctx)}
+	o := &Op{runtime: runtime, inbox: InboxOf(ctx)}
 	o.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	o.state.Status = core.NewStatus(core.Summary{
 		ID: info.WorkflowExecution.ID, Kind: info.WorkflowType.Name, Phase: core.Running, Message: "starting", Since: o.Now(),
@@ -85,11 +95,16 @@ func newOp(ctx workflow.Context, runtime Runtime) (*Op, error) {
 func (e *engine[S]) loop() (more bool) {
 	for {
 		e.readInbox()
+		closed := e.state.Status.Phase.Closed()
 		switch {
-		case e.state.Status.Phase.Closed():
-			return false
-		case workflow.GetInfo(e.ctx).GetContinueAsNewSuggested():
-			return true
+		case closed, workflow.GetInfo(e.ctx).GetContinueAsNewSuggested():
+			e.flushAudit()
+			e.inbox.FinishUpdates(e.ctx)
+			if !e.inbox.Waiting() {
+				return !closed
+			}
+		case e.env.DryRun:
+			e.rehearse()
 		case e.state.AbortedBy != "":
 			e.scheduleNext(e.abort())
 		case e.state.Status.Phase == core.Halted && !e.longRunning:
@@ -195,8 +210,8 @@ func (o *Op) close() (core.Status, error) {
 // await blocks until done holds, and reports false if a control came first.
 func (o *Op) await(done func() bool) bool {
 	o.publish()
-	_ = workflow.Await(o.ctx, func() bool { return o.inbox.waiting() || done() }) // o.ctx is never cancelled.
-	return !o.inbox.waiting()
+	_ = workflow.Await(o.ctx, func() bool { return o.inbox.Waiting() || done() }) // o.ctx is never cancelled.
+	return !o.inbox.Waiting()
 }
 
 // sleep waits for some time, or for a control.

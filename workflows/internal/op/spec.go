@@ -24,6 +24,7 @@ func (e *engine[S]) start(input json.RawMessage, first bool) (spec S, err error)
 		if e.spec, err = e.check(input); err != nil {
 			return spec, err
 		}
+		e.state.Request, e.state.Requester = "the spec that it was started with", requesterIn(input)
 	}
 	if spec, err = e.decode(e.spec); err != nil {
 		return spec, err
@@ -42,7 +43,7 @@ func (e *engine[S]) check(input json.RawMessage) (json.RawMessage, error) {
 		Objection string `json:"objection,omitempty"`
 	}
 	result := record(e.ctx, func() (result checked) {
-		spec, err := config.Parse(input, e.state.Status.Kind, e.region)
+		spec, err := e.parse(input)
 		if err == nil {
 			result.Objection = textOf(e.runtime.Limits.Spec(spec))
 			result.Spec, err = json.Marshal(spec)
@@ -54,6 +55,27 @@ func (e *engine[S]) check(input json.RawMessage) (json.RawMessage, error) {
 		return nil, err
 	}
 	return result.Spec, nil
+}
+
+// parse also refuses a spec for another resource than the workflow's id names, since one of the two is a mistake.
+func (e *engine[S]) parse(input json.RawMessage) (config.Spec, error) {
+	spec, err := config.Parse(input, e.state.Status.Kind, e.region)
+	if err != nil {
+		return nil, err
+	}
+	id := workflow.GetInfo(e.ctx).WorkflowExecution.ID
+	if id != spec.ID() && core.IsOperationID(id) {
+		return nil, fmt.Errorf("the spec is for %s, but the workflow's id is %s", spec.ID(), id)
+	}
+	return spec, nil
+}
+
+// requesterIn returns who a spec says that it comes from.
+func requesterIn(spec json.RawMessage) (requester core.Requester) {
+	_ = json.Unmarshal(spec, &requester) // The spec has been checked.
+	requester.By = core.Clip(core.OneLine(requester.By), longestName)
+	requester.ApprovedBy = core.Clip(core.OneLine(requester.ApprovedBy), longestName)
+	return requester
 }
 
 // Objection returns what the worker's limits have against a spec, the same on replay.

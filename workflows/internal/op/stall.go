@@ -75,6 +75,12 @@ func Delayed(err error) bool {
 	return errors.As(err, &stopped) && stopped.delayed
 }
 
+// Paused reports whether a verb's error is that a pause holds the operation.
+func Paused(err error) bool {
+	var stopped *stall
+	return errors.As(err, &stopped) && stopped.verdict.Reason == core.Paused
+}
+
 // MayHaveActed reports whether a Do or a Destroy took effect, or might have.
 func MayHaveActed(err error) bool {
 	var stopped *stall
@@ -96,11 +102,19 @@ func (o *Op) failed(step string, err error) *stall {
 		run = failures{Since: now}
 	}
 	run.Count, run.Last = run.Count+1, now
+	verdict := VerdictOf(err)
+	if verdict.Reason == core.Paused {
+		run.Since = now
+	}
 	o.state.Failing = with(o.state.Failing, step, run)
 
-	verdict := VerdictOf(err)
 	stopped := &stall{step: step, verdict: verdict, failures: run.Count, unsure: verdict.Unsure()}
 	if verdict.State == core.Blocked {
+		return stopped
+	}
+	// A pause lasts for as long as it takes.
+	if verdict.Reason == core.Paused {
+		stopped.wake = now.Add(Backoff(run.Count))
 		return stopped
 	}
 	// A step that is stale again and again is paced like any other that fails.

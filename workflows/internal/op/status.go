@@ -25,6 +25,7 @@ func (o *Op) Settle(phase core.Phase, reason core.Reason, message string, eviden
 	if o.show(phase, "", reason, message, next) {
 		o.journal(core.Event{Type: core.EventSettled, Phase: phase, Reason: reason, Message: message, Evidence: evidence})
 	}
+	o.state.Requester.ApprovedBy = "" // It was for the work that has now ended.
 }
 
 // Refuse ends an operation whose spec cannot work. A closed one has no next step to show, so the remedy joins the message.
@@ -101,7 +102,7 @@ func (o *Op) waysOut(verdict core.Verdict) string {
 		ways = append(ways, fmt.Sprintf("To go on without the proof: `interlock override %s --proof %s --reason WHY`.", id, proof))
 	}
 	if o.state.AbortedBy == "" {
-		ways = append(ways, "To stop, and "+cmp.Or(o.AbortDoes, "leave everything as it is")+": `interlock abort "+id+"`.")
+		ways = append(ways, "To stop, and "+o.abortDoes()+": `interlock abort "+id+"`.")
 	}
 	return strings.TrimSpace(strings.Join(ways, "\n"))
 }
@@ -139,11 +140,12 @@ func (o *Op) finish(step string) {
 // publish copies the status to where Temporal's own tools look. It is called
 // only before the workflow blocks, so that a passing status costs no history.
 func (o *Op) publish() {
+	o.flushAudit()
 	if o.state.Status.Phase.Settled() {
 		o.state.Status.SettledSeq = o.state.Status.Seq
 	}
 	status, before := o.state.Status, o.published
-	workflow.SetCurrentDetails(o.ctx, status.Markdown())
+	workflow.SetCurrentDetails(o.ctx, o.details())
 	if status.Summary == before {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 
 // Do takes a step that changes something. A control does not interrupt it.
 func Do[In, Out any](o *Op, step string, activity core.Activity[In, Out], in In) (out Out, err error) {
-	if o.inbox.waiting() {
+	if o.inbox.Waiting() {
 		return out, ErrAgain
 	}
 	// Another try at a step that is stalled leaves its reason on show.
@@ -45,9 +45,27 @@ func Read[In, Out any](o *Op, step string, activity core.Activity[In, Out], in I
 // proofs, and its evidence goes on the record.
 func Destroy[In any](o *Op, step string, activity core.Activity[In, core.Act], in In) error {
 	act, err := Do(o, step, activity, in)
-	if err == nil {
+	switch {
+	case err == nil:
 		o.Note(core.EventDestroyed, act.Message, act.Evidence...)
+	case MayHaveActed(err):
+		o.auditOnly(core.EventDestroyed, "the step to "+step+" may have taken effect: "+err.Error())
 	}
+	return err
+}
+
+// Change is Do for a step whose name says all that the audit log needs to know of it.
+func Change[In, Out any](o *Op, step string, activity core.Activity[In, Out], in In) (Out, error) {
+	out, err := Do(o, step, activity, in)
+	if err == nil {
+		o.auditOnly(core.EventDone, "took the step to "+step)
+	}
+	return out, err
+}
+
+// Unpaused returns nil unless a pause holds the operation. An activity that disrupts asks for itself.
+func (o *Op) Unpaused() error {
+	_, err := Read(o, "look for a pause", core.CheckPause, o.state.Status.ID)
 	return err
 }
 
@@ -98,7 +116,7 @@ func UntilMet[Q any, R core.Judged](o *Op, step string, timeout time.Duration, a
 
 // observe runs a wait, which a control cuts short.
 func observe[Q, R any](o *Op, step string, activity core.Activity[core.Wait[Q], R], wait core.Wait[Q]) (result R, err error) {
-	if o.inbox.waiting() {
+	if o.inbox.Waiting() {
 		return result, ErrAgain
 	}
 	ctx, cancel := workflow.WithCancel(o.ctx)

@@ -1,6 +1,8 @@
 package release
 
 import (
+	"strings"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/interlock-ops/interlock/internal/core"
@@ -53,6 +55,11 @@ func (r *runbook) commit(o *op.Op) error {
 		return nil
 	}
 	commit.Record.Seq++
+	requester := o.Requester()
+	requester.By = strings.TrimSuffix(r.spec.ID()+" for "+requester.By, " for ")
+	for i := range commit.Specs {
+		commit.Specs[i].Requester = requester
+	}
 	committed, err := op.Do(o, "save the record", release.CommitRecord, commit)
 	if err != nil {
 		return err

@@ -213,6 +213,9 @@ func (r *runbook) Control(o *op.Op, signal string, control core.Control) error {
 	return op.ErrUnknownControl
 }
 
+// Ways implements op.Asking.
+func (r *runbook) Ways(status core.Status) []core.Way { return op.ApprovalWays(status, r.spec.Version) }
+
 // Resume implements op.Runbook.
 func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
 	if r.Record == nil {

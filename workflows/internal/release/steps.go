@@ -40,6 +40,9 @@ func (r *runbook) applySpecs(o *op.Op, step config.ReleaseStep) (err error) {
 		return r.fail(o, release.StepFailed, "the step "+step.Name+" failed at "+failure.String())
 	}
 	if due := r.Record.Due(step); len(due) > 0 {
+		if err := o.Unpaused(); err != nil {
+			return err
+		}
 		r.Unsent, err = r.Record.Start(step, due, r.spec.Rollback, op.Token(o.Context()))
 		return cmp.Or(err, op.ErrAgain)
 	}

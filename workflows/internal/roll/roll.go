@@ -67,7 +67,11 @@ func (r *runbook) takeStep(o *op.Op) (roll.Step, error) {
 	o.ShowProgress(seen.Progress)
 	o.ShowResources(seen.Resources)
 	for _, event := range seen.Events {
-		o.Note(event.Type, event.Message, event.Evidence...)
+		if event.Type == core.EventDestroyed {
+			o.NoteTermination(event.Message, event.Evidence...)
+		} else {
+			o.Note(event.Type, event.Message, event.Evidence...)
+		}
 	}
 	if seen.Advanced {
 		o.ResetDeadlines()
@@ -104,6 +108,9 @@ func (r *runbook) Control(_ *op.Op, signal string, control core.Control) error {
 	}
 	return r.Record.Answer(signal == core.SignalApprove, cmp.Or(core.OneLine(control.By), "a signal"), core.OneLine(control.Reason))
 }
+
+// Ways implements op.Asking.
+func (*runbook) Ways(status core.Status) []core.Way { return op.ApprovalWays(status, "") }
 
 func (r *runbook) Resume(halt op.Halt, waiver *core.Waiver) {
 	if halt.Step == roll.StepDrain && waiver != nil {

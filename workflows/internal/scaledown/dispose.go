@@ -64,7 +64,7 @@ func (r *runbook) deleteClaims(o *op.Op, set observed.StatefulSet, ordinal obser
 
 func (r *runbook) snapshot(o *op.Op, step string, ordinal observed.Ordinal) error {
 	if slices.ContainsFunc(ordinal.Claims, func(c observed.Claim) bool { return c.Snapshot == nil }) {
-		return op.Again(op.Do(o, step, scaledown.SnapshotClaims, r.request()))
+		return op.Again(op.Change(o, step, scaledown.SnapshotClaims, r.request()))
 	}
 	return o.Expect(step, scaledown.Snapshotted(ordinal), r.timeout())
 }
@@ -92,7 +92,7 @@ func (r *runbook) recordRetention(o *op.Op, set observed.StatefulSet) error {
 		return nil
 	}
 	request := scaledown.RetainRequest{Spec: r.spec, Ordinal: ordinal.Number, Claims: ordinal.ClaimUIDs()}
-	return op.Again(op.Do(o, "record that the claims of "+set.Pod(ordinal.Number)+" are kept", scaledown.RetainClaims, request))
+	return op.Again(op.Change(o, "record that the claims of "+set.Pod(ordinal.Number)+" are kept", scaledown.RetainClaims, request))
 }
 
 // awaitHolds returns nil if no claim waits for its hold time to pass.

@@ -64,7 +64,7 @@ func (r *runbook) start(o *op.Op, step string, set observed.StatefulSet, ordinal
 	if err := o.Expect(step, scaledown.Lockable(set, ordinal, job.Ticket.Role), r.timeout()); err != nil {
 		return err
 	}
-	if _, err := op.Do(o, step, scaledown.StartLock, r.request()); err != nil {
+	if _, err := op.Change(o, step, scaledown.StartLock, r.request()); err != nil {
 		return err
 	}
 	job.Started = true

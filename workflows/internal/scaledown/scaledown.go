@@ -257,7 +257,7 @@ func (r *runbook) OnAbort(o *op.Op) (left string, err error) {
 		return "", err
 	}
 	if r.Stopped != nil && *r.Stopped == set.Last()+1 && set.UID != "" && r.spec.Replicas != nil {
-		if _, err := op.Do(o, "bring back "+set.Pod(*r.Stopped), scaledown.RestoreReplica, scaledown.ScaleRequest{Spec: r.spec, From: set.SetRevision}); err != nil {
+		if _, err := op.Change(o, "bring back "+set.Pod(*r.Stopped), scaledown.RestoreReplica, scaledown.ScaleRequest{Spec: r.spec, From: set.SetRevision}); err != nil {
 			return "", err
 		}
 		r.Stopped = nil

@@ -1,0 +1,72 @@
+package workflows
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/interlock-ops/interlock/internal/core"
+)
+
+// A run ends once it holds fullAuditRun bytes. Past mostAuditResult its entries would not fit in its result.
+const fullAuditRun, mostAuditResult = 512 << 10, 1 << 20
+
+// keepAudit is the Audit workflow. The signals in its history are the log. A full run ends
+// with them all as its result, so that a reader needs one call, and the next signal starts another.
+func keepAudit(ctx workflow.Context) ([]core.AuditEntry, error) {
+	var entries []core.AuditEntry
+	size := 0
+	arrivals := workflow.GetSignalChannel(ctx, core.SignalAudit)
+	for arrivals.Len() > 0 || size < fullAuditRun && !workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+		if arrivals.Len() == 0 {
+			workflow.SetCurrentDetails(ctx, auditDetails(entries))
+		}
+		if err := workflow.Await(ctx, func() bool { return arrivals.Len() > 0 }); err != nil {
+			return nil, err
+		}
+		var batch []core.AuditEntry
+		arrivals.ReceiveAsync(&batch)
+		for _, entry := range batch {
+			size += entry.Size()
+		}
+		entries = append(entries, batch...)
+	}
+	workflow.SetCurrentDetails(ctx, auditDetails(entries))
+	if size > mostAuditResult {
+		return nil, nil
+	}
+	return entries, nil
+}
+
+// auditDetails is the log as the Web UI shows it.
+func auditDetails(entries []core.AuditEntry) string {
+	const shown = 50
+	var destroyed []core.AuditEntry
+	for _, entry := range entries {
+		if entry.Type == core.EventDestroyed || entry.Reason == core.WorkLost {
+			destroyed = append(destroyed, entry)
+		}
+	}
+	var b strings.Builder
+	b.WriteString("This run's history has all its entries, and the earlier runs of this workflow id have the older ones.\n")
+	writeAuditTable(&b, "Latest destructions and losses", core.LastOf(destroyed, shown))
+	writeAuditTable(&b, "Latest entries", core.LastOf(entries, shown))
+	return b.String()
+}
+
+func writeAuditTable(b *strings.Builder, title string, entries []core.AuditEntry) {
+	const longest = 300
+	if len(entries) == 0 {
+		return
+	}
+	fmt.Fprintf(b, "\n### %s\n\n| When | Operation | What | Why | Requested by | Approved by |\n|---|---|---|---|---|---|\n", title)
+	for _, e := range slices.Backward(entries) {
+		for _, cell := range []string{e.At.Format(time.RFC3339), e.Operation, e.Message, e.Why, e.By, e.ApprovedBy} {
+			b.WriteString("| " + core.Escape(core.Clip(cell, longest)) + " ")
+		}
+		b.WriteString("|\n")
+	}
+}

@@ -3,7 +3,7 @@ version: "2"
 run:
   # In CI it runs at the lowest priority beside the tests, and so may take as long as they do.
   timeout: 45m
-  build-tags: [nodes]
+  build-tags: [nodes, install]
 
 linters:
   default: standard

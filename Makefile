@@ -7,7 +7,7 @@ export PATH := $(TESTBED)/bin:$(PATH)
 # The linter's cache holds absolute paths, so one that checkouts shared would report another's files.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.testbed-lint
 
-.PHONY: build release quick test race nodes sweep soak week mutants fuzz bench lint docs testbed
+.PHONY: build release quick test race nodes install-tests sweep soak week mutants fuzz bench lint docs testbed
 
 build:
 	go build -o interlock .
@@ -17,7 +17,7 @@ release:
 	deploy/release.sh
 
 # The suites that start a Temporal server. Each is a process, and runs alone with `go test ./tests/NAME`.
-SUITES := $(patsubst %/main_test.go,./%,$(filter-out tests/bench/% tests/nodes/%,$(wildcard tests/*/main_test.go)))
+SUITES := $(patsubst %/main_test.go,./%,$(filter-out tests/bench/% tests/install/% tests/nodes/%,$(wildcard tests/*/main_test.go)))
 OTHERS = $$(go list ./... | grep -v $(foreach suite,$(SUITES),-e '$(suite:.%=%)$$'))
 
 # This leaves out what starts a server, and the tests of the sandbox and of the checkers.
@@ -27,7 +27,7 @@ quick:
 test: testbed
 	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "pwsh:the scripts for Windows" "kube-apiserver:the drains on Kubernetes" \
 		"helm:the chart, and so all of Kubernetes" "cfn-lint:the CloudFormation template" "actionlint:the GitHub Action" "promtool:the alerts" "prometheus:the checks on a real Prometheus" \
-		"postgres:the cluster of real processes" "activemq:the scale-down of real brokers, on Debian's activemq, libxstream-java and libjettison-java"; do \
+		"chromium:the Web UI in a browser" "postgres:the cluster of real processes" "activemq:the scale-down of real brokers, on Debian's activemq, libxstream-java and libjettison-java"; do \
 		command -v "$${need%%:*}" >/dev/null || echo "SKIPPING $${need#*:}: $${need%%:*} is not installed"; \
 	done
 	go test -vet=off $(OTHERS)
@@ -50,6 +50,16 @@ $(RUNTIME):
 nodes: testbed $(RUNTIME)
 	go build -ldflags '-s -linkmode external -extldflags -static' -o '$(RUNTIME)/usr/bin/interlock-worker' ./cmd/interlock-worker
 	PATH='$(RUNTIME)/bin:$(RUNTIME)/usr/bin:$(RUNTIME)/usr/sbin':"$$PATH" go test -vet=off -count=1 -timeout 30m -tags nodes -v ./tests/nodes
+
+# The Terraform module and the recipe for Temporal, with OpenTofu and Temporal's own programs.
+INSTALLERS := $(CURDIR)/.testbed-install
+$(INSTALLERS):
+	$(CONDA) create --yes --quiet --prefix '$@' --override-channels --channel conda-forge opentofu=1.11 terraform-provider-aws=6
+
+install-tests: testbed $(INSTALLERS)
+	go build -o '$(INSTALLERS)/bin/temporal-server' go.temporal.io/server/cmd/server
+	go build -o '$(INSTALLERS)/bin/temporal-sql-tool' go.temporal.io/server/cmd/tools/sql
+	PATH="$$PATH":'$(INSTALLERS)/bin' go test -vet=off -count=1 -timeout 30m -tags install ./tests/install -parallel 2
 
 sweep: testbed
 	go test -vet=off -timeout 90m -p 1 ./tests/faults ./tests/scaledown ./tests/drain -run 'TestSweep|TestScaleDown/sweep|TestKubernetes/sweep' -whole-sweep
@@ -82,7 +92,7 @@ bench: testbed
 	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 60m
 
 lint: testbed
-	go vet -tags nodes ./...
+	go vet -tags nodes,install ./...
 	golangci-lint run ./...
 	go run $(WORKFLOWCHECK) -config .workflowcheck.yml ./workflows/...
 

@@ -6,7 +6,17 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: "[A-Za-z0-9./-]*"
-    Description: The EKS cluster's OIDC issuer, without https://. With it, a role is made for the worker's service account. Without it, attach the policies to a role of your own.
+    Description: The EKS cluster's OIDC issuer, without https://. With it, a role is made for the worker's service account. With neither this nor PodIdentityCluster, attach the policies to a role of your own.
+  PodIdentityCluster:
+    Type: String
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9_-]*"
+    Description: The name of an EKS cluster. With it, the role is given to the service account through EKS Pod Identity, and OIDCProvider is not used.
+  DryRun:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether the stack is for a dry run. Its queue is then tagged for one, and its only policy lets the worker read.
   ServiceAccount:
     Type: String
     Default: "interlock:interlock"
@@ -60,16 +70,19 @@ Parameters:
     Description: Whether it may roll the Auto Scaling groups that are tagged interlock:managed or aws-node-termination-handler/managed. With AnyInstance, it may roll every group.
 
 Conditions:
-  HasRole: !Not [!Equals [!Ref OIDCProvider, ""]]
-  PassesRoles: !Not [!Equals [!Join ["", !Ref PassableRoles], ""]]
-  PassesTaskRoles: !Not [!Equals [!Join ["", !Ref TaskRoles], ""]]
-  HasDocuments: !Not [!Equals [!Join ["", !Ref Documents], ""]]
-  ReachesAnyInstance: !Equals [!Ref AnyInstance, "true"]
-  RunsFleets: !Equals [!Ref Fleets, "true"]
-  RunsMigrations: !Equals [!Ref Migrations, "true"]
-  RunsDeploys: !Equals [!Ref Deploys, "true"]
-  RunsRolls: !Equals [!Ref Rolls, "true"]
-  RollsAnyGroup: !And [!Condition RunsRolls, !Condition ReachesAnyInstance]
+  UsesPodIdentity: !Not [!Equals [!Ref PodIdentityCluster, ""]]
+  HasRole: !Or [{Condition: UsesPodIdentity}, !Not [!Equals [!Ref OIDCProvider, ""]]]
+  OnlyReads: !Equals [!Ref DryRun, "true"]
+  Acts: !Equals [!Ref DryRun, "false"]
+  PassesRoles: !And [{Condition: Acts}, !Not [!Equals [!Join ["", !Ref PassableRoles], ""]]]
+  PassesTaskRoles: !And [{Condition: Acts}, !Not [!Equals [!Join ["", !Ref TaskRoles], ""]]]
+  HasDocuments: !And [{Condition: Acts}, !Not [!Equals [!Join ["", !Ref Documents], ""]]]
+  ReachesAnyInstance: !And [{Condition: Acts}, !Equals [!Ref AnyInstance, "true"]]
+  RunsFleets: !And [{Condition: Acts}, !Equals [!Ref Fleets, "true"]]
+  RunsMigrations: !And [{Condition: Acts}, !Equals [!Ref Migrations, "true"]]
+  RunsDeploys: !And [{Condition: Acts}, !Equals [!Ref Deploys, "true"]]
+  RunsRolls: !And [{Condition: Acts}, !Equals [!Ref Rolls, "true"]]
+  RollsAnyGroup: !And [{Condition: RunsRolls}, {Condition: ReachesAnyInstance}]
 
 Resources:
   DeadLetters:
@@ -87,6 +100,7 @@ Resources:
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetters.Arn
         maxReceiveCount: 20
+      Tags: [{Key: "interlock:dry-run", Value: !Ref DryRun}]
 
   QueuePolicy:
     Type: AWS::SQS::QueuePolicy
@@ -154,23 +168,122 @@ Resources:
     Type: AWS::IAM::Role
     Condition: HasRole
     Properties:
-      # It is text because a key has to hold the provider.
-      AssumeRolePolicyDocument: !Sub |
-        {
-          "Version": "2012-10-17",
-          "Statement": [{
-            "Effect": "Allow",
-            "Principal": {"Federated": "arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/${OIDCProvider}"},
-            "Action": "sts:AssumeRoleWithWebIdentity",
-            "Condition": {"StringEquals": {
-              "${OIDCProvider}:aud": "sts.amazonaws.com",
-              "${OIDCProvider}:sub": "system:serviceaccount:${ServiceAccount}"
-            }}
-          }]
-        }
+      AssumeRolePolicyDocument: !If
+        - UsesPodIdentity
+        - Version: "2012-10-17"
+          Statement:
+            - Effect: Allow
+              Principal: {Service: pods.eks.amazonaws.com}
+              Action: [sts:AssumeRole, sts:TagSession]
+              Condition:
+                StringEquals:
+                  aws:RequestTag/eks-cluster-name: !Ref PodIdentityCluster
+                  aws:RequestTag/kubernetes-namespace: !Select [0, !Split [":", !Ref ServiceAccount]]
+                  aws:RequestTag/kubernetes-service-account: !Select [1, !Split [":", !Ref ServiceAccount]]
+        # It is text because a key has to hold the provider.
+        - !Sub |
+          {
+            "Version": "2012-10-17",
+            "Statement": [{
+              "Effect": "Allow",
+              "Principal": {"Federated": "arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/${OIDCProvider}"},
+              "Action": "sts:AssumeRoleWithWebIdentity",
+              "Condition": {"StringEquals": {
+                "${OIDCProvider}:aud": "sts.amazonaws.com",
+                "${OIDCProvider}:sub": "system:serviceaccount:${ServiceAccount}"
+              }}
+            }]
+          }
+
+  PodIdentity:
+    Type: AWS::EKS::PodIdentityAssociation
+    Condition: UsesPodIdentity
+    Properties:
+      ClusterName: !Ref PodIdentityCluster
+      Namespace: !Select [0, !Split [":", !Ref ServiceAccount]]
+      ServiceAccount: !Select [1, !Split [":", !Ref ServiceAccount]]
+      RoleArn: !GetAtt Role.Arn
+
+  DryRunPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: OnlyReads
+    Properties:
+      Description: All that an Interlock worker needs for a dry run. It may change nothing, but for deleting the messages of its own queue.
+      Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Look
+            Effect: Allow
+            Resource: "*"
+            Action:
+              - autoscaling:DescribeAutoScalingGroups
+              - autoscaling:DescribeAutoScalingInstances
+              - autoscaling:DescribeInstanceRefreshes
+              - autoscaling:DescribeLifecycleHooks
+              - autoscaling:DescribeScalingActivities
+              - cloudwatch:DescribeAlarms
+              - cloudwatch:GetMetricData
+              - ec2:DescribeFleetHistory
+              - ec2:DescribeFleetInstances
+              - ec2:DescribeFleets
+              - ec2:DescribeInstanceStatus
+              - ec2:DescribeInstanceTypes
+              - ec2:DescribeInstances
+              - ec2:DescribeLaunchTemplateVersions
+              - ec2:DescribeLaunchTemplates
+              - ec2:DescribeNatGateways
+              - ec2:DescribeRouteTables
+              - ec2:DescribeSnapshots
+              - ec2:DescribeSpotFleetInstances
+              - ec2:DescribeSpotFleetRequestHistory
+              - ec2:DescribeSpotFleetRequests
+              - ec2:DescribeSubnets
+              - ec2:DescribeTransitGatewayAttachments
+              - ec2:DescribeVolumes
+              - ec2:DescribeVpcEndpoints
+              - ecs:DescribeContainerInstances
+              - ecs:DescribeServiceDeployments
+              - ecs:DescribeServiceRevisions
+              - ecs:DescribeServices
+              - ecs:DescribeTaskDefinition
+              - ecs:DescribeTasks
+              - ecs:GetTaskProtection
+              - ecs:ListClusters
+              - ecs:ListContainerInstances
+              - ecs:ListServiceDeployments
+              - ecs:ListServices
+              - ecs:ListTasks
+              - elasticloadbalancing:DescribeInstanceHealth
+              - elasticloadbalancing:DescribeLoadBalancers
+              - elasticloadbalancing:DescribeTargetGroupAttributes
+              - elasticloadbalancing:DescribeTargetGroups
+              - elasticloadbalancing:DescribeTargetHealth
+              - sqs:GetQueueAttributes
+              - ssm:DescribeDocument
+              - ssm:DescribeInstanceInformation
+              - ssm:GetCommandInvocation
+              - ssm:ListCommandInvocations
+              - ssm:ListCommands
+          - Sid: ReadParameters
+            Effect: Allow
+            Action: [ssm:GetParameter, ssm:GetParameters, ssm:GetParametersByPath]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ssm:*::parameter/aws/service/*
+              - !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter${ImageParameters}
+              - !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/interlock/migrations/*
+          - Sid: ReadTheQueue
+            Effect: Allow
+            Action: [sqs:DeleteMessage, sqs:ListQueueTags, sqs:ReceiveMessage]
+            Resource: !GetAtt Queue.Arn
+          - Sid: Doctor
+            Effect: Allow
+            Action: [iam:GetRole, iam:SimulatePrincipalPolicy]
+            Resource: !If [HasRole, !GetAtt Role.Arn, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"]
 
   DrainsPolicy:
     Type: AWS::IAM::ManagedPolicy
+    Condition: Acts
     Properties:
       Description: What every Interlock worker needs, for gates, drains and interruptions.
       Roles: !If [HasRole, [!Ref Role], !Ref AWS::NoValue]
@@ -566,5 +679,5 @@ Outputs:
     Value: !Ref DeadLetters
   RoleARN:
     Condition: HasRole
-    Description: For the chart's aws.roleArn.
+    Description: For the chart's aws.roleArn, unless the worker uses EKS Pod Identity.
     Value: !GetAtt Role.Arn

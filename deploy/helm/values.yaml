@@ -7,13 +7,22 @@ aws:
   # Leave it empty for a worker that serves only Kubernetes.
   region: ""
   # The role that the service account takes on, by IRSA: the CloudFormation stack's RoleARN.
+  # Leave it empty with EKS Pod Identity.
   roleArn: ""
+
+serviceAccount:
+  # Set it to false to use an account that exists. The chart binds its roles to that all the same.
+  create: true
+  # It is the release's name by default. The stack's ServiceAccount must name it.
+  name: ""
+  annotations: {}
 
 # The namespaces in which StatefulSets may be scaled down, and in which checks may run Jobs. They must exist.
 # Only these are granted, and only these allowed.
 scaleDownNamespaces: []
 
 # The worker's interlock.yaml. temporal.address is required. The chart sets metrics.address and limits.namespaces.
+# With `dryRun: true`, the chart's roles allow only reads.
 settings:
   temporal: {address: ""}
   # Two replicas then keep to half of the account's quotas.
@@ -43,4 +52,8 @@ priorityClassName: system-cluster-critical
 # Keep the workers off spot instances if you can, since one storm may take them all.
 nodeSelector: {}
 tolerations: []
+affinity: {}
 podAnnotations: {}
+podLabels: {}
+# For every object of the chart, and for the pods.
+commonLabels: {}

@@ -21,7 +21,7 @@ func Shipped(path string) string {
 	return filepath.Join(filepath.Dir(here), "..", "..", path)
 }
 
-// Policy returns the IAM actions that the CloudFormation template grants.
+// Policy returns the IAM actions that the CloudFormation template grants a live worker.
 func Policy(tb testing.TB) []string {
 	tb.Helper()
 	actions, err := readPolicy()
@@ -36,7 +36,7 @@ var readPolicy = sync.OnceValues(func() (actions []string, err error) {
 	}
 	for _, resource := range template.Resources {
 		for _, statement := range resource.Properties.PolicyDocument.Statement {
-			if resource.Type == managedPolicy {
+			if resource.Type == managedPolicy && resource.Condition != "OnlyReads" {
 				actions = append(actions, statement.Action...)
 			}
 		}

@@ -84,21 +84,27 @@ func Statements(tb testing.TB, overrides Parameters) (statements []sandbox.State
 
 const managedPolicy = "AWS::IAM::ManagedPolicy"
 
-// meet knows the template's three kinds of condition: that a parameter has some value, that it is not empty, and that two others hold.
+// meet judges one of the template's conditions. One that is not there holds.
 func (p Parameters) meet(conditions map[string]json.RawMessage, name string) bool {
-	condition := conditions[name]
-	if condition == nil {
-		return true
+	return conditions[name] == nil || p.holds(conditions, conditions[name])
+}
+
+// holds knows the forms that the policies' conditions have: the name of another, that a parameter has some value, that it is not empty, and that two hold.
+func (p Parameters) holds(conditions map[string]json.RawMessage, expression json.RawMessage) bool {
+	var other struct{ Condition string }
+	if json.Unmarshal(expression, &other) == nil {
+		return p.meet(conditions, other.Condition)
 	}
-	var pair [2]string
-	if json.Unmarshal(condition, &pair) == nil {
-		if conditions[pair[0]] != nil {
-			return p.meet(conditions, pair[0]) && p.meet(conditions, pair[1])
-		}
-		return p[pair[0]] == pair[1]
+	var equals [2]string
+	if json.Unmarshal(expression, &equals) == nil {
+		return p[equals[0]] == equals[1]
+	}
+	var both []json.RawMessage
+	if json.Unmarshal(expression, &both) == nil && len(both) == 2 {
+		return p.holds(conditions, both[0]) && p.holds(conditions, both[1])
 	}
 	for name, value := range p {
-		if strings.Contains(string(condition), `"`+name+`"`) {
+		if strings.Contains(string(expression), `"`+name+`"`) {
 			return value != ""
 		}
 	}

@@ -27,6 +27,10 @@ filesSecret: certificates
 env: {GOMEMLIMIT: 1GiB, GOGC: 200}
 monitoring: {dashboard: true}
 tolerations: [{operator: Exists}]
+affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: spot, operator: DoesNotExist}]}}]}}
+commonLabels: {team: platform, app.kubernetes.io/name: other}
+podLabels: {tier: control}
+serviceAccount: {name: worker, annotations: {owner: platform}}
 `
 
 // TestTheChart does what controllers and a kubelet would with the Deployment: it makes a pod of it, and runs a worker as that says.
@@ -55,10 +59,16 @@ func TestTheChart(t *testing.T) {
 	require.NoError(t, err, "the restricted Pod Security Standard admits it")
 	budget, err := cluster.Client.PolicyV1().PodDisruptionBudgets(namespace).Get(ctx, "farm", metav1.GetOptions{})
 	require.NoError(t, err)
-	assert.Equal(t, pod.Labels, budget.Spec.Selector.MatchLabels)
+	assert.Subset(t, pod.Labels, budget.Spec.Selector.MatchLabels)
+	assert.Equal(t, map[string]string{"app.kubernetes.io/name": "interlock", "app.kubernetes.io/instance": "farm", "team": "platform", "tier": "control"}, pod.Labels)
+	assert.NotNil(t, pod.Spec.Affinity.NodeAffinity)
 	account, err := cluster.Client.CoreV1().ServiceAccounts(namespace).Get(ctx, pod.Spec.ServiceAccountName, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Contains(t, account.Annotations["eks.amazonaws.com/role-arn"], "role/interlock")
+	assert.Equal(t, []string{"worker", "platform", "platform"}, []string{account.Name, account.Annotations["owner"], account.Labels["team"]})
+	binding, err := cluster.Client.RbacV1().ClusterRoleBindings().Get(ctx, namespace+":farm:drain", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, account.Name, binding.Subjects[0].Name)
 
 	settings, err := cluster.Client.CoreV1().ConfigMaps(namespace).Get(ctx, pod.Spec.Volumes[0].ConfigMap.Name, metav1.GetOptions{})
 	require.NoError(t, err)
@@ -80,7 +90,10 @@ func TestTheChart(t *testing.T) {
 	require.NoError(t, err, output)
 	assert.Contains(t, output, "alert: InterlockHalted")
 	assert.Contains(t, output, `absent(interlock_build_info{job="strict/farm"})`)
-	for value, complaint := range map[string]string{"replica=3": "replica", "settings.webhook.url=https://chat.example": "envSecret", "image=": "image is required"} {
+	for value, complaint := range map[string]string{
+		"replica=3": "replica", "settings.webhook.url=https://chat.example": "envSecret",
+		"image=": "image is required", "serviceAccount.create=false": "annotate your own",
+	} {
 		output, err = helm("template", "--set", value)
 		require.Error(t, err)
 		assert.Contains(t, output, complaint)

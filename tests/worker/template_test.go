@@ -55,3 +55,10 @@ func TestAPlanNamesAFleetRoleThatCannotBePassed(t *testing.T) {
 	assert.Contains(t, plan(), "may pass the role "+rig.Role)
 	r.ReplayHistories("fleet-plan")
 }
+
+// `make install-tests` compares the two in full. This catches a forgotten action at once.
+func TestTheTerraformModuleHasTheTemplatesActions(t *testing.T) {
+	const action = `"((?:autoscaling|cloudwatch|ec2|ecs|elasticloadbalancing|iam|logs|sqs|ssm):[A-Z]\w+)"`
+	inModule := rig.Captured(action, rig.Shipped(t, "deploy/terraform/policies.tf"))
+	assert.Subset(t, inModule, testbed.Policy(t))
+}

@@ -6,8 +6,27 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "interlock.metadata" -}}
 name: {{ .Release.Name | quote }}
 namespace: {{ .Release.Namespace | quote }}
-labels:
-  {{- include "interlock.selector" . | nindent 2 }}
+labels: {{ include "interlock.labels" . }}
+{{- end }}
+
+{{/* The selector's labels have the last word, since the workers know each other by them. */}}
+{{- define "interlock.labels" -}}
+{{ merge (include "interlock.selector" . | fromYaml) .Values.commonLabels | toJson }}
+{{- end }}
+
+{{- define "interlock.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default .Release.Name | quote }}
+{{- end }}
+
+{{/* It takes the chart, an API group, some resources and some verbs. A dry run keeps only the verbs that read. */}}
+{{- define "interlock.rule" -}}
+{{- $verbs := splitList " " (index . 3) -}}
+{{- if eq (dig "dryRun" false (first .).Values.settings | toString | lower) "true" -}}
+{{- $verbs = without $verbs "create" "update" "patch" "delete" -}}
+{{- end -}}
+{{- if $verbs -}}
+- {{ dict "apiGroups" (list (index . 1)) "resources" (splitList " " (index . 2)) "verbs" $verbs | toJson }}
+{{- end -}}
 {{- end }}
 
 {{/* Releases in other namespaces may have the same name. */}}
@@ -17,7 +36,7 @@ labels:
 
 {{- define "interlock.subjects" -}}
 subjects:
-  - {kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ include "interlock.serviceAccount" . }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}
 
 {{- define "interlock.settings" -}}

@@ -11,8 +11,7 @@ spec:
       {{- include "interlock.selector" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "interlock.selector" . | nindent 8 }}
+      labels: {{ merge (include "interlock.selector" . | fromYaml) .Values.podLabels .Values.commonLabels | toJson }}
       annotations:
         # A worker reads its settings only as it starts.
         interlock/settings: {{ include "interlock.settings" . | sha256sum | quote }}
@@ -20,12 +19,13 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
-      serviceAccountName: {{ .Release.Name | quote }}
+      serviceAccountName: {{ include "interlock.serviceAccount" . }}
       enableServiceLinks: false
       priorityClassName: {{ .Values.priorityClassName | quote }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson .Values.affinity }}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}

@@ -4,7 +4,7 @@ kind: PodMonitor
 metadata:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{ toJson .Values.monitoring.labels }}
+  labels: {{ merge (dict) .Values.monitoring.labels .Values.commonLabels | toJson }}
 spec:
   selector:
     matchLabels:
@@ -17,7 +17,7 @@ kind: PrometheusRule
 metadata:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{ toJson .Values.monitoring.labels }}
+  labels: {{ merge (dict) .Values.monitoring.labels .Values.commonLabels | toJson }}
 spec:
   {{- /* Another installation's workers must not stand in for these. A PodMonitor's job is its namespace and name. */}}
   {{- $ours := printf "absent(interlock_build_info{job=\"%s/%s\"})" .Release.Namespace .Release.Name }}
@@ -30,7 +30,7 @@ kind: ConfigMap
 metadata:
   name: {{ .Release.Name }}-dashboard
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{ merge (dict "grafana_dashboard" "1") .Values.monitoring.labels | toJson }}
+  labels: {{ merge (dict "grafana_dashboard" "1") .Values.monitoring.labels .Values.commonLabels | toJson }}
 data:
   interlock.json: {{ .Files.Get "monitoring/dashboard.json" | toJson }}
 {{- end }}

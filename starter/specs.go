@@ -60,7 +60,7 @@ func (a *app) loadApplied(ctx context.Context, paths []string) ([]config.Spec, e
 // loadWith opens the caller's AWS settings only for a spec that names no region.
 func (a *app) loadWith(ctx context.Context, paths []string, options config.LoadOptions) ([]config.Spec, error) {
 	if len(paths) == 0 {
-		return nil, invalidf("name the specs with -f FILE")
+		return nil, invalidf("name the specs: a file, a folder, or - for stdin")
 	}
 	var stdin bytes.Buffer
 	specs, err := config.LoadWith(paths, io.TeeReader(a.Stdin, &stdin), options)

@@ -29,9 +29,9 @@ func TestFleetsHaveATableOfTheirOwn(t *testing.T) {
 		fleet("ended", core.Aborted, "", core.SizedByHand),
 	})
 	assert.Equal(t, `FLEET   PHASE    REASON      DEMAND   TARGET  READY  DRAINING  FOR  MESSAGE
+held    Halted               unknown  4       3      1         0s   why
 fixed   Steady   FleetReady  -        4       3      1         0s
 demand  Steady   Unverified  1        4       3      1         0s   why
-held    Halted               unknown  4       3      1         0s   why
 new     Running              -        -       -      -         0s   why
 ended   Aborted              -        -       -      -         0s   why
 

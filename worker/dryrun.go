@@ -24,9 +24,6 @@ func (w *process) claimMode(ctx context.Context) error {
 		return nil
 	}
 
-	if err := w.outside.CheckDryRunQueue(ctx); err != nil {
-		return fault("interruptions.queue", "%v", err)
-	}
 	workers, pollErr := w.temporal.Workers(ctx)
 	used, listErr := w.temporal.HasWorkflows(ctx)
 	if err := errors.Join(pollErr, listErr); err != nil {
@@ -36,7 +33,14 @@ func (w *process) claimMode(ctx context.Context) error {
 	if used && !marked || slices.ContainsFunc(workers, isLive) {
 		return fault("temporal.namespace", "a live worker uses %s, and a dry run would take its work; give the dry run a namespace of its own", namespace)
 	}
-	return w.temporal.MarkDryRun(ctx)
+	if err := w.temporal.MarkDryRun(ctx); err != nil {
+		return err
+	}
+	// This comes last, since the first call to AWS opens a workflow, as a live worker's does.
+	if err := w.outside.CheckDryRunQueue(ctx); err != nil {
+		return fault("interruptions.queue", "%v", err)
+	}
+	return nil
 }
 
 func fault(field, format string, args ...any) error {

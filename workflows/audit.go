@@ -52,21 +52,25 @@ func auditDetails(entries []core.AuditEntry) string {
 	}
 	var b strings.Builder
 	b.WriteString("This run's history has all its entries, and the earlier runs of this workflow id have the older ones.\n")
-	writeAuditTable(&b, "Latest destructions and losses", core.LastOf(destroyed, shown))
-	writeAuditTable(&b, "Latest entries", core.LastOf(entries, shown))
+	writeEntries(&b, "Latest destructions and losses", core.LastOf(destroyed, shown))
+	writeEntries(&b, "Latest entries", core.LastOf(entries, shown))
 	return b.String()
 }
 
-func writeAuditTable(b *strings.Builder, title string, entries []core.AuditEntry) {
+// writeEntries makes a list, since the Web UI cuts a wide table off.
+func writeEntries(b *strings.Builder, title string, entries []core.AuditEntry) {
 	const longest = 300
 	if len(entries) == 0 {
 		return
 	}
-	fmt.Fprintf(b, "\n### %s\n\n| When | Operation | What | Why | Requested by | Approved by |\n|---|---|---|---|---|---|\n", title)
+	fmt.Fprintf(b, "\n### %s\n\n", title)
 	for _, e := range slices.Backward(entries) {
-		for _, cell := range []string{e.At.Format(time.RFC3339), e.Operation, e.Message, e.Why, e.By, e.ApprovedBy} {
-			b.WriteString("| " + core.Escape(core.Clip(cell, longest)) + " ")
+		fmt.Fprintf(b, "- %s **%s** %s", e.At.Format(time.RFC3339), core.Escape(e.Operation), core.Escape(core.Clip(e.Message, longest)))
+		for _, detail := range [][2]string{{"Why", e.Why}, {"Requested by", e.By}, {"Approved by", e.ApprovedBy}} {
+			if detail[1] != "" {
+				fmt.Fprintf(b, " · *%s:* %s", detail[0], core.Escape(core.Clip(detail[1], longest)))
+			}
 		}
-		b.WriteString("|\n")
+		b.WriteString("\n")
 	}
 }

@@ -57,7 +57,11 @@ func (p *Plan) Expect(verdict Verdict) {
 // checked, apart from those that were, since they depend on steps that a dry run does not take.
 func (p Plan) Rehearsal(checked ...Evidence) (message string, evidence []Evidence) {
 	const mostActions = 20
-	evidence = slices.Clone(checked)
+	for _, e := range checked {
+		if !slices.Contains(evidence, e) {
+			evidence = append(evidence, e)
+		}
+	}
 	var actions []string
 	for _, change := range p.Changes {
 		actions = append(actions, change.Action)

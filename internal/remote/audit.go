@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/panics"
 )
 
 // auditRunsAtOnce bounds the runs of the audit log that are being read.
@@ -44,7 +45,8 @@ func (t Temporal) Audit(ctx context.Context, since time.Time, keep func(core.Aud
 	reading, ctx := errgroup.WithContext(ctx)
 	reading.SetLimit(auditRunsAtOnce)
 	for i, run := range runs {
-		reading.Go(func() error {
+		reading.Go(func() (err error) {
+			defer panics.Recover(&err)
 			entries, err := t.readAuditRun(ctx, run)
 			parts[i] = slices.DeleteFunc(entries, func(e core.AuditEntry) bool { return e.At.Before(since) || !keep(e) })
 			// Its retention may have ended since the listing.

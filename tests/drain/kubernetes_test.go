@@ -45,6 +45,7 @@ func TestKubernetes(t *testing.T) {
 		"a stale view uncordons nothing":        aStaleViewUncordonsNothing,
 		"a late cordon is fenced off":           aLateCordonIsFencedOff,
 		"doctor names each missing verb":        doctorNamesEachMissingVerb,
+		"a pause stops the evictions":           aPauseStopsTheEvictions,
 		"blocked nodes delay no other":          blockedNodesDelayNoOther,
 	} {
 		t.Run(name, func(t *testing.T) {

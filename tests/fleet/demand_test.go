@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"net/http"
+	"regexp"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ func TestAFleetFollowsItsDemandAndSparesTheBusy(t *testing.T) {
 	d.Set(5)
 	status := r.AwaitSize(3, 3)
 	assert.Equal(t, core.FleetReady, status.Reason)
-	assert.Equal(t, core.FleetSize{Sizing: core.SizedByDemand, Demand: 5, Target: 3, Ready: 3}, status.Size)
+	assert.Equal(t, core.FleetSize{Sizing: core.SizedByDemand, Demand: 5, Target: 3, Ready: 3, Idle: 3}, status.Size)
 	assert.Contains(t, r.Expect(0, r.Try(spec.String(), "plan", "-f", "-")).Stdout, "has 5 of work, which asks for a capacity of 3")
 
 	// Each would be picked first but for being busy, and one is more than the work asks for.
@@ -32,6 +33,9 @@ func TestAFleetFollowsItsDemandAndSparesTheBusy(t *testing.T) {
 	afterMoreReads(d)
 	assert.Equal(t, busy, r.IDs(""))
 	assert.Len(t, r.Cloud.Commands(), 1)
+	r.Eventually("the busy instances to be listed", func() bool {
+		return regexp.MustCompile(`BUSY +IDLE.*\n.* 2 +0 +\d+s`).MatchString(r.Interlock(0, "status").Stdout)
+	})
 
 	d.Set(0)
 	assert.Equal(t, core.FleetReady, r.AwaitSize(0, 0).Reason)

@@ -3,7 +3,7 @@ package mutants
 // kept takes out the checks that a message stays in the queue until Temporal holds it.
 var kept = []mutant{{
 	name: "deletes a notice that Temporal refused", file: "worker/internal/intake/intake.go",
-	from: "err = errors.Join(err, in.Temporal.Order(", to: "_ = errors.Join(err, in.Temporal.Order(",
+	from: "err = errors.Join(err, in.Submit(", to: "_ = errors.Join(err, in.Submit(",
 	caughtBy: "TestAMessageIsDeletedOnlyOnceTemporalHoldsIt",
 }, {
 	name: "deletes an unreadable message that Temporal refused", file: "worker/internal/intake/intake.go",

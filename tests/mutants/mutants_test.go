@@ -34,8 +34,7 @@ type mutant struct {
 var byGuarantee = map[string][]mutant{
 	"Owned": owned, "Proven": slices.Concat(proven, keptClaims), "Ready": ready, "Once": slices.Concat(once, migrations),
 	"Alone": alone, "Bounded": bounded, "Kept": kept, "Live": live, "Worker": worker, "Deploys": deploys, "Checks": checks,
-	"Rolls":    rolls,
-	"Releases": releases,
+	"Rolls": rolls, "Releases": releases, "Pauses": pauses, "Dry runs": dryRuns,
 }
 
 func eachMutant(t *testing.T, test func(*testing.T, mutant)) {

@@ -45,7 +45,7 @@ var owned = []mutant{{
 	caughtBy: "TestRetiringNeedsAReadySuccessor",
 }, {
 	name: "terminates without asking whether it may", file: "activities/internal/drain/finish.go",
-	from: "drain.AllOf(permitted, granted, proof.empty[i])", to: "drain.AllOf([]drain.Result{permitted, granted, proof.empty[i]}[1:]...)",
+	from: "drain.AllOf(permitted, unpaused[i], granted, proof.empty[i])", to: "drain.AllOf([]drain.Result{permitted, unpaused[i], granted, proof.empty[i]}[1:]...)",
 	caughtBy: "TestTerminateNeedsEveryProof",
 }, {
 	name: "sends drain commands without asking whether it may", file: "activities/internal/drain/source.go",

@@ -15,7 +15,7 @@ var proven = []mutant{{
 	caughtBy: "TestANodeThatIsAnnotatedIsProtected",
 }, {
 	name: "terminates an instance that is not empty", file: "activities/internal/drain/finish.go",
-	from: "drain.AllOf(permitted, granted, proof.empty[i])", to: "drain.AllOf(permitted, granted)",
+	from: "granted, proof.empty[i])", to: "granted)",
 	caughtBy: "TestTerminateNeedsEveryProof",
 }, {
 	name: "takes its workflow's word that an instance is stopped", file: "activities/internal/drain/finish.go",

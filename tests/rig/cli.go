@@ -20,7 +20,7 @@ import (
 // Suggested returns the one command in a text that begins with a verb.
 func (r *Rig) Suggested(text, verb string) string {
 	r.Helper()
-	commands := Captured("`(interlock "+verb+" [^`]+)`", text)
+	commands := Captured("`(interlock "+verb+"(?: [^`]+)?)`", text)
 	require.Len(r, commands, 1, text)
 	return commands[0]
 }

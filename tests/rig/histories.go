@@ -43,13 +43,13 @@ func (r *Rig) Histories() (all []*history.History) {
 	r.Eventually("Temporal to list the runs", func() bool {
 		earlier := len(runs.GetExecutions())
 		var err error
-		runs, err = Temporal.ListWorkflow(r.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: query})
+		runs, err = r.temporal.ListWorkflow(r.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: query})
 		require.NoError(r, err)
 		return earlier > 0 && len(runs.GetExecutions()) == earlier
 	})
 	for _, run := range runs.GetExecutions() {
 		events := &history.History{}
-		for pages := Temporal.GetWorkflowHistory(r.Context(), run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); pages.HasNext(); {
+		for pages := r.temporal.GetWorkflowHistory(r.Context(), run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); pages.HasNext(); {
 			event, err := pages.Next()
 			require.NoError(r, err)
 			events.Events = append(events.Events, event)

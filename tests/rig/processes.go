@@ -57,6 +57,9 @@ func (d *Dev) Start(r *Rig) {
 	d.Process = testbed.Start(r.T, d.Env, d.uiPort, "interlock", "dev", "--data-dir", d.Dir, "--port", d.Port, "--ui-port", d.uiPort)
 }
 
+// UI is the URL of its Web UI.
+func (d *Dev) UI() string { return "http://127.0.0.1:" + d.uiPort }
+
 // WorkerProcess is an `interlock worker` on the tests' Temporal.
 type WorkerProcess struct {
 	*testbed.Process

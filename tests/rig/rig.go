@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/config"
@@ -56,6 +57,8 @@ type Rig struct {
 	Region, ID string
 	StopWorker func()
 	ownPolicy  bool
+	// temporal is the shared client, unless the rig has a namespace of its own.
+	temporal client.Client
 	// Kubernetes is nil unless a test gives the worker a cluster.
 	Kubernetes *rest.Config
 	// Command, if set, runs the command line in place of this process.
@@ -75,7 +78,7 @@ func NewIdle(t *testing.T) *Rig {
 	t.Helper()
 	t.Parallel()
 	n := rigs.Add(1)
-	r := &Rig{T: t, Terms: guarantees.Terms{Commands: true, Budget: 1}, Settings: config.DefaultSettings(), StopWorker: func() {}}
+	r := &Rig{T: t, Terms: guarantees.Terms{Commands: true, Budget: 1}, Settings: config.DefaultSettings(), StopWorker: func() {}, temporal: Temporal}
 	r.Region = fmt.Sprintf("us-test%c%c-%d", 'a'+n/100/26, 'a'+n/100%26, n%100)
 	r.ID = "fleet/" + r.Region + "/render"
 	r.Settings.Temporal = config.TemporalSettings{Address: TemporalAddress, Namespace: "default", TaskQueue: r.Region}
@@ -151,15 +154,21 @@ func (r *Rig) checkPermissions() {
 }
 
 // StartWorker starts a worker in this process, with the rig's settings as they are now.
-func (r *Rig) StartWorker() {
+func (r *Rig) StartWorker() { require.NoError(r, r.TryWorker()) }
+
+// TryWorker is StartWorker for one that may refuse to start.
+func (r *Rig) TryWorker() error {
 	account := r.Cloud.Config()
 	account.Region = r.Region
-	stop, err := worker.Start(r.Context(), Temporal, worker.Options{Settings: r.Settings, AWS: account, Kubernetes: r.Kubernetes, Logger: slog.New(slog.NewTextHandler(r.Output(), nil))})
-	require.NoError(r, err)
+	stop, err := worker.Start(r.Context(), r.temporal, worker.Options{Settings: r.Settings, AWS: account, Kubernetes: r.Kubernetes, Logger: slog.New(slog.NewTextHandler(r.Output(), nil))})
+	if err != nil {
+		return err
+	}
 	r.StopWorker = func() {
 		stop()
 		r.StopWorker = func() {}
 	}
+	return nil
 }
 
 // Result is what a command wrote.
@@ -173,7 +182,7 @@ func (r *Rig) Try(stdin string, args ...string) Result {
 	if r.Command != nil {
 		return r.Command(stdin, args...)
 	}
-	return r.Attached(starter.Local{Client: Temporal, Temporal: r.Settings.Temporal}, stdin, args...)
+	return r.Attached(starter.Local{Client: r.temporal, Temporal: r.Settings.Temporal}, stdin, args...)
 }
 
 // Attached runs a command in this process.

@@ -36,6 +36,7 @@ func TestScaleDown(t *testing.T) {
 		"a manager that reverts is named":        aManagerThatRevertsIsNamed,
 		"a scale-up wins while halted":           aScaleUpWinsWhileHalted,
 		"a Job holds back each step":             aJobHoldsBackEachStep,
+		"a pause holds back each step":           aPauseHoldsBackEachStep,
 		"snapshots":                              snapshots,
 		"time is capped":                         timeIsCapped,
 		"a pod that is stopped proves nothing":   aStoppedPodProvesNothing,

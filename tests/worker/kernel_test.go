@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/sdk/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
@@ -34,10 +33,13 @@ func TestAnotherIDForwardsToTheRightOne(t *testing.T) {
 	r := rig.New(t)
 	// It names no region, so the worker's serves.
 	input := strings.Replace(string(r.Canonical(r.Spot(rig.OldImage, 1))), fmt.Sprintf(`"region":%q,`, r.Region), "", 1)
-	first, second := r.Start("mine-"+r.Region, "Fleet", []byte(input)), r.Start("yours-"+r.Region, "Fleet", []byte(input))
-	for _, run := range []client.WorkflowRun{first, second} {
+	forward := func(id string) client.WorkflowRun {
+		run := r.Start(id+r.Region, "Fleet", []byte(input))
 		assert.Equal(t, r.ID, rig.Decode[core.Status](t, r.Interlock(0, "wait", run.GetID(), "-o", "json").Stdout).ID)
+		assert.Contains(t, currentDetails(r, run.GetID()), "This workflow only forwards to `"+r.ID+"`")
+		return run
 	}
+	first, second, third := forward("mine-"), forward("yours-"), forward("theirs-")
 	r.Only(rig.OldImage, 1)
 
 	r.Interlock(0, "scale", first.GetID(), "2", "--wait")
@@ -47,9 +49,13 @@ func TestAnotherIDForwardsToTheRightOne(t *testing.T) {
 		assert.True(t, change.By == "" || change.Caller == r.ID, "%s was made for %q", change.By, change.Caller)
 	}
 
-	require.NoError(t, rig.Temporal.CancelWorkflow(t.Context(), second.GetID(), ""))
+	require.NoError(t, rig.Temporal.CancelWorkflow(t.Context(), third.GetID(), ""))
+	require.ErrorContains(t, third.Get(t.Context(), nil), "canceled")
+	assert.Equal(t, core.Steady, r.Status().Phase, "it did not start the fleet")
+
+	require.NoError(t, rig.Temporal.CancelWorkflow(t.Context(), first.GetID(), ""))
 	assert.Contains(t, r.Await(core.Aborted, core.AbortRequested).Message, "a cancel of the workflow")
-	require.ErrorContains(t, first.Get(t.Context(), nil), "canceled")
+	require.ErrorContains(t, second.Get(t.Context(), nil), "canceled")
 	r.Only(rig.OldImage, 2)
 }
 
@@ -142,13 +148,10 @@ func TestAHaltShowsInTemporalsOwnTools(t *testing.T) {
 		require.NoError(t, err)
 		return count.GetCount() > 0
 	})
-	answer, err := rig.Temporal.QueryWorkflow(t.Context(), r.ID, "", "__temporal_workflow_metadata")
-	require.NoError(t, err)
-	var metadata sdk.WorkflowMetadata
-	require.NoError(t, answer.Get(&metadata))
-	assert.Contains(t, metadata.GetCurrentDetails(), "## Halted: CommandFailed")
-	assert.Contains(t, metadata.GetCurrentDetails(), `\!\[x\](http://example.com/x) \# \<b\>`)
-	assert.Contains(t, metadata.GetCurrentDetails(), "`interlock retry "+r.ID+"`")
+	details := currentDetails(r, r.ID)
+	assert.Contains(t, details, "## Halted: CommandFailed")
+	assert.Contains(t, details, `\!\[x\](http://example.com/x) \# \<b\>`)
+	assert.Contains(t, details, "`interlock retry "+r.ID+"`")
 
 	r.StopWorker()
 	r.Eventually("the listing, which needs no worker", func() bool {

@@ -77,7 +77,11 @@ func TestTheManualsSpecsAndSettingsAreValid(t *testing.T) {
 			var err error
 			switch key, _, _ := strings.Cut(block, ":"); key {
 			case "kind":
-				_, err = config.Parse([]byte(block), "", "us-east-1")
+				options := config.LoadOptions{Region: "us-east-1"}
+				if strings.Contains(block, "${VERSION}") {
+					options.Variables = map[string]string{"VERSION": "1.1"}
+				}
+				_, err = config.LoadWith([]string{"-"}, strings.NewReader(block), options)
 			case "owner", "limits", "interruptions":
 				file := filepath.Join(t.TempDir(), "interlock.yaml")
 				require.NoError(t, os.WriteFile(file, []byte(block), 0o600))

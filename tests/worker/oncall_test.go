@@ -61,10 +61,19 @@ func TestAHaltReachesWhoeverIsOnCall(t *testing.T) {
 	r.AwaitMetric(second, `interlock_operations_ended_total{kind="Ready",phase="Succeeded"} 1`)
 	assert.NotContains(t, first.Output()+stored(r), token)
 
+	assert.Contains(t, told[0], "From the installation default, account 111122223333")
+
+	r.Interlock(0, "pause", "--reason", "an incident")
+	r.AwaitMetric(second, `interlock_paused{by=`)
+	r.Eventually("the pause to be told", func() bool { return len(channel.Texts()) > 2 })
+	assert.Regexp(t, `^\*Paused\* .*all voluntary disruption is paused by .+: an incident`, channel.Texts()[2])
+
 	warned := r.Managed(sandbox.Instance{})
 	r.Host(warned)
 	r.Warn(rig.Timeout, warned)
 	assertMonitored(t, page+r.AwaitMetric(second, `interlock_interruption_notice_to_empty_seconds_count{cause="SpotInterruption"} 1`))
+	r.Interlock(0, "resume")
+	r.Eventually("its end to be told", func() bool { return len(rig.LinesWith(strings.Join(channel.Texts(), "\n"), "*Resumed*")) > 0 })
 	r.ReplayHistories("webhook")
 }
 

@@ -72,14 +72,21 @@ func TestApplyLocal(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	r := rig.NewIdle(t)
-	got := r.Expect(0, rig.Execute(t, testbed.Env(t), "", "interlock", "demo", "-o", "json"))
-	assert.Len(t, rig.Decode[struct{ Passed []string }](t, got.Stdout).Passed, 17)
+	got := r.Expect(0, rig.Execute(t, testbed.Env(t), "", "interlock", "demo", "--verbose", "-o", "json"))
+	assert.Len(t, rig.Decode[struct{ Passed []string }](t, got.Stdout).Passed, 19)
 	assert.Contains(t, got.Stderr, "AdoptionRequired")
 	assert.Contains(t, got.Stderr, "WorkLost")
 	assert.Contains(t, got.Stderr, "VerifyFailed")
 	assert.Contains(t, got.Stderr, "14 stuck stopping")
 	assert.Contains(t, got.Stderr, "older than its NAT gateway")
 	assert.Contains(t, got.Stderr, "rolled back: ")
+}
+
+func TestTheDemoIsShortUnlessAskedForMore(t *testing.T) {
+	r := rig.NewIdle(t)
+	got := r.Expect(0, rig.Execute(t, testbed.Env(t), "", "interlock", "demo", "roll"))
+	assert.Regexp(t, `(?s)--wait\n  ✔ Rolled: [^\n]*\n.*--wait\n  ✗ NotServing: `, got.Stderr)
+	assert.NotContains(t, got.Stderr, "draining")
 }
 
 func TestScripts(t *testing.T) {

@@ -34,6 +34,7 @@ type Scene struct {
 	BudgetError error
 	// Drains are what the shards report.
 	Drains []drain.Report
+	Paused Pauses
 	// Reset is when the workflow was last reset.
 	Reset time.Time
 	// Kubernetes holds the API server's replies, by path.

@@ -36,6 +36,14 @@ func (all Spoilers) Stale(actions ...string) Spoilers {
 	return all
 }
 
+// Paused adds a spoiler for a pause, and one for not knowing whether there is any.
+func (all Spoilers) Paused() Spoilers {
+	for name, pauses := range holding() {
+		all[name] = func(_ *testing.T, s *Scene) { s.Paused = pauses }
+	}
+	return all
+}
+
 // Check requires that act makes its call when it has every proof, and not after any spoiler.
 func (all Spoilers) Check(t *testing.T, call string, act func(context.Context, *Scene) error) {
 	t.Helper()

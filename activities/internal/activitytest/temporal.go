@@ -12,17 +12,21 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 )
 
-// sceneTemporal only answers for the budgets and the shards' reports, and says when the workflow was reset.
+// sceneTemporal only answers for the budgets, the pauses and the shards' reports, and says when the workflow was reset.
 type sceneTemporal struct {
 	client.Client
 	scene *Scene
 }
 
-func (c sceneTemporal) QueryWorkflowWithOptions(_ context.Context, query *client.QueryWorkflowWithOptionsRequest) (*client.QueryWorkflowWithOptionsResponse, error) {
+func (c sceneTemporal) QueryWorkflowWithOptions(ctx context.Context, query *client.QueryWorkflowWithOptionsRequest) (*client.QueryWorkflowWithOptionsResponse, error) {
+	if core.IsPauseID(query.WorkflowID) {
+		return c.scene.Paused.QueryWorkflowWithOptions(ctx, query)
+	}
 	if query.QueryType == drain.QueryDrains {
 		payloads, err := converter.GetDefaultDataConverter().ToPayloads(c.scene.Drains)
 		return &client.QueryWorkflowWithOptionsResponse{QueryResult: client.NewValue(payloads)}, err
@@ -35,7 +39,10 @@ func (c sceneTemporal) QueryWorkflowWithOptions(_ context.Context, query *client
 	return &client.QueryWorkflowWithOptionsResponse{QueryResult: client.NewValue(payloads)}, errors.Join(err, c.scene.BudgetError)
 }
 
-func (c sceneTemporal) DescribeWorkflowExecution(context.Context, string, string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+func (c sceneTemporal) DescribeWorkflowExecution(ctx context.Context, id, runID string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	if core.IsPauseID(id) {
+		return c.scene.Paused.DescribeWorkflowExecution(ctx, id, runID)
+	}
 	return &workflowservice.DescribeWorkflowExecutionResponse{WorkflowExtendedInfo: &workflow.WorkflowExecutionExtendedInfo{LastResetTime: timestamppb.New(c.scene.Reset)}}, nil
 }
 

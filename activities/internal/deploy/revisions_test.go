@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/interlock-ops/interlock/activities/internal/activitytest"
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/config"
@@ -21,8 +22,9 @@ import (
 // serviceScene is the service api, with one task on Fargate.
 type serviceScene struct {
 	*Activities
-	t     *testing.T
-	cloud *sandbox.Cloud
+	t      *testing.T
+	cloud  *sandbox.Cloud
+	pauses *activitytest.Pauses
 }
 
 func newServiceScene(t *testing.T) serviceScene {
@@ -34,7 +36,9 @@ func newServiceScene(t *testing.T) serviceScene {
 	simulated.AddService(sandbox.Service{Cluster: api.Cluster, Name: api.Name, TaskDefinition: revision, Desired: 1, Fargate: true})
 	reach := &clients.Set{Settings: config.DefaultSettings(), Account: cloud.NewAccount(simulated.Config(), cloud.Options{RateShare: 100})}
 	reach.Settings.Poll.Active = time.Millisecond
-	return serviceScene{&Activities{reach}, t, simulated}
+	pauses := &activitytest.Pauses{}
+	reach.Temporal = pauses.Temporal()
+	return serviceScene{&Activities{reach}, t, simulated, pauses}
 }
 
 func (s serviceScene) spec(fields string) config.Deploy {
@@ -166,4 +170,19 @@ func TestARollbackStopsOnlyADeploymentThatIsSeenToBeOpen(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, s.cloud.Record().Count("StopServiceDeployment"))
 	assert.Zero(t, s.cloud.Record().Count("UpdateService"))
+}
+
+func TestAPauseHoldsADeploymentAndNoRollback(t *testing.T) {
+	s := newServiceScene(t)
+	request := deploy.UpdateRequest{ServiceName: api, From: s.view().Primary().ID, TaskDefinition: s.register(`"container": "app", "image": "app:2"`)}
+	update := func() error {
+		_, err := s.UpdateService(t.Context(), request)
+		return err
+	}
+	s.pauses.RequireHeld(t, update)
+	assert.Zero(t, s.cloud.Record().Count("UpdateService"))
+
+	s.pauses.All, request.Restores = core.Pauses{{By: "ops"}}, true
+	require.NoError(t, update())
+	assert.Equal(t, 1, s.cloud.Record().Count("UpdateService"))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/interlock-ops/interlock/activities/internal/activitytest"
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/config"
@@ -23,7 +24,8 @@ func TestAServicesTasksAndHostsAreSparedWithoutProof(t *testing.T) {
 	require.NoError(t, err)
 	defer simulated.Close()
 	account := cloud.NewAccount(simulated.Config(), cloud.Options{RateShare: 100})
-	reach := &clients.Set{Settings: config.DefaultSettings(), Account: account, Metrics: metrics.New()}
+	pauses := &activitytest.Pauses{}
+	reach := &clients.Set{Settings: config.DefaultSettings(), Account: account, Temporal: pauses.Temporal(), Metrics: metrics.New()}
 	services, name := &Activities{reach}, observed.ServiceName{Region: sandbox.Region, Cluster: "prod", Name: "web"}
 
 	host := simulated.AddInstance(sandbox.Instance{})
@@ -55,6 +57,7 @@ func TestAServicesTasksAndHostsAreSparedWithoutProof(t *testing.T) {
 	require.Error(t, kill(), "a protected task")
 	edit(func(task *sandbox.Task) { task.Protected = false })
 	withEach(kill, "DescribeServices", "ListTasks", "DescribeTasks", "DescribeContainerInstances", "GetTaskProtection")
+	pauses.RequireHeld(t, kill)
 	assert.Empty(t, simulated.Commands())
 	require.NoError(t, kill(), "with every proof")
 

@@ -52,14 +52,18 @@ func (a *Activities) rehearse(ctx context.Context, region string, instances []dr
 
 // planDisruptionBudgets adds what a live worker would learn from its evictions.
 func (f *forecast) planDisruptionBudgets(ctx context.Context) {
-	for i, result := range each(f.batch, func(_ int, in drain.Instance) (drain.Result, error) {
-		node := f.node(in.NodeKey())
+	if f.Cluster == nil {
+		return
+	}
+	results := each(f.batch, func(_ int, in drain.Instance) (drain.Result, error) {
+		node := f.Cluster.View(in.NodeKey())
 		if node == nil || in.Causes.Due(f.now).CordonOnly() {
 			return drain.Passed(), nil
 		}
 		budgets, err := f.Cluster.SpentBudgets(ctx, *node, f.now)
 		return drain.Result{Verdict: drain.HeldByBudgets(budgets)}, err
-	}) {
+	})
+	for i, result := range results {
 		drain.PlanStop(f.plans[f.batch.Instances[i].ID], result.Verdict)
 	}
 }

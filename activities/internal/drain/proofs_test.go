@@ -38,7 +38,7 @@ func TestTerminateNeedsEveryProof(t *testing.T) {
 		},
 		"no budget":            func(_ *testing.T, s *activitytest.Scene) { s.BudgetError = serviceerror.NewNotFound("") },
 		"budget not answering": func(_ *testing.T, s *activitytest.Scene) { s.BudgetError = serviceerror.NewUnavailable("") },
-	}).Blind("DescribeSpotFleetRequests").Check(t, "TerminateInstances", terminate)
+	}).Paused().Blind("DescribeSpotFleetRequests").Check(t, "TerminateInstances", terminate)
 }
 
 func terminate(ctx context.Context, s *activitytest.Scene) error {
@@ -51,7 +51,7 @@ func replacement(s *activitytest.Scene) drain.Cause {
 }
 
 func TestEachStageThatStopsWorkAsksAgainWhetherItMay(t *testing.T) {
-	unpermitted := activitytest.Spoilers{"not ours": activitytest.Disown}.Blind("DescribeInstances")
+	unpermitted := activitytest.Spoilers{"not ours": activitytest.Disown}.Paused().Blind("DescribeInstances")
 	t.Run("commands", func(t *testing.T) {
 		unpermitted.Check(t, "SendCommand", func(ctx context.Context, s *activitytest.Scene) error {
 			s.Source, s.Instance.Command = drain.Commands, drain.Command{Marker: "second"}

@@ -68,3 +68,18 @@ func TestAnEvictionThatWasSleptThroughWaitsForAnotherLook(t *testing.T) {
 		assert.EqualValues(t, 1, requests.Load())
 	}
 }
+
+func TestADryRunSendsOnlyReads(t *testing.T) {
+	var sent []string
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { sent = append(sent, r.Method+" "+r.URL.Path) }))
+	defer server.Close()
+	cluster, err := Connect(&rest.Config{Host: server.URL}, Options{QPS: 100, RetryInterval: time.Hour, DryRun: true})
+	require.NoError(t, err)
+	api := cluster.client.CoreV1().RESTClient()
+	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		require.ErrorContains(t, api.Verb(method).Resource("nodes").Do(t.Context()).Error(), "dry run", method)
+	}
+	require.NoError(t, api.Get().Resource("nodes").Do(t.Context()).Error())
+	require.NoError(t, api.Post().AbsPath(accessReviews).Do(t.Context()).Error())
+	assert.Equal(t, []string{"GET /api/v1/nodes", "POST " + accessReviews}, sent)
+}

@@ -83,7 +83,7 @@ func TestOnlyAnInstanceThatIsHeldEmptyIsPatched(t *testing.T) {
 		"it has work again":          func(_ *testing.T, s *activitytest.Scene) { s.Drains[0].Phase = core.Waiting },
 		"it is only cordoned":        func(_ *testing.T, s *activitytest.Scene) { s.Drains[0].Verdict.Reason = core.Cordoned },
 		"the limits forbid commands": func(_ *testing.T, s *activitytest.Scene) { s.Settings.Limits.NoInlineCommands = true },
-	}.Blind("DescribeInstances").CheckIn(t, held, "SendCommand", func(ctx context.Context, s *activitytest.Scene) error {
+	}.Paused().Blind("DescribeInstances").CheckIn(t, held, "SendCommand", func(ctx context.Context, s *activitytest.Scene) error {
 		_, err := (&Activities{s.Set}).PatchInstances(ctx, roll.PatchRequest{
 			Region: sandbox.Region, Name: "general", Request: "ours", InstanceIDs: []string{s.Instance.ID}, Commands: []string{"true"}, Timeout: time.Minute, Run: "1",
 		})

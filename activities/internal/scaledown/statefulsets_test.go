@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/interlock-ops/interlock/activities/internal/activitytest"
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/kube"
 	"github.com/interlock-ops/interlock/config"
@@ -25,6 +26,7 @@ import (
 type orphan struct {
 	*Activities
 	client  *fake.Clientset
+	pauses  *activitytest.Pauses
 	request scaledown.LockRequest
 }
 
@@ -43,7 +45,9 @@ func newOrphan(t *testing.T, replicas int32) orphan {
 	})
 	cluster, err := kube.New(client, time.Second)
 	require.NoError(t, err)
-	o := orphan{&Activities{&clients.Set{Settings: config.DefaultSettings(), Cluster: cluster}}, client, scaledown.LockRequest{
+	pauses := &activitytest.Pauses{}
+	reach := &clients.Set{Settings: config.DefaultSettings(), Cluster: cluster, Temporal: pauses.Temporal()}
+	o := orphan{&Activities{reach}, client, pauses, scaledown.LockRequest{
 		Spec:    config.ScaleDown{Namespace: "mq", StatefulSet: "broker", Recipe: config.Recipe{DrainPod: pod, VerifyPod: pod, Volumes: config.VolumesDelete}},
 		Ordinal: 1, Ticket: observed.Ticket{Token: "token", Role: observed.RoleVerify}, Claims: []string{"uid-data-broker-1"},
 	}}
@@ -93,6 +97,17 @@ func TestAClaimIsDeletedAsItWasReadUnderAPinnedLock(t *testing.T) {
 	assert.Equal(t, []string{"list statefulsets", "list persistentvolumeclaims", "list pods"}, reads, "the lock is read after the claim")
 	assert.Equal(t, []string{"patch pods", "delete persistentvolumeclaims"}, writes)
 	assert.Equal(t, &metav1.Preconditions{UID: new(types.UID("uid-data-broker-1")), ResourceVersion: new("7")}, preconditions)
+}
+
+func TestAPauseKeepsAClaimThatIsProvenEmpty(t *testing.T) {
+	o := newOrphan(t, 1)
+	o.verify(t, corev1.PodSucceeded)
+	o.pauses.RequireHeld(t, func() error {
+		_, err := o.DeleteProvenClaims(t.Context(), o.request)
+		return err
+	})
+	_, writes, _ := o.calls()
+	assert.Empty(t, writes)
 }
 
 func TestAClaimWhoseCheckFailedIsKept(t *testing.T) {

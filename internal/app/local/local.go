@@ -59,7 +59,7 @@ func serveSandbox(ctx context.Context, options starter.LocalOptions) (starter.Lo
 	}
 
 	stopServing := served.Stop
-	stopTrouble, err := (&trouble{cloud: cloud}).serve(served.Client)
+	stopTrouble, err := (&trouble{cloud: cloud, dryRun: options.Settings.DryRun}).serve(served.Client)
 	served.SandboxEnv, served.SandboxQueue = cloud.Env(), cloud.QueueURL()
 	served.Stop = func() {
 		stopTrouble()

@@ -22,7 +22,8 @@ import (
 
 // trouble carries out the commands of `interlock sandbox`. They come through Temporal, which is all that a command knows the way to.
 type trouble struct {
-	cloud *sandbox.Cloud
+	cloud  *sandbox.Cloud
+	dryRun bool
 	// notified has the ids of the instances that have had a notice.
 	notified sync.Map
 }
@@ -75,6 +76,9 @@ func (t *trouble) notify(id string, send func(id string) string) (string, error)
 		return "", fmt.Errorf("the sandbox has no running instance %.40q", id)
 	}
 	t.notified.Store(id, true)
+	if t.dryRun {
+		return send(id) + " To see what Interlock would do: `interlock audit`.", nil
+	}
 	return send(id) + " To follow it: `interlock wait " + drain.OperationID(sandbox.Region, id) + "`.", nil
 }
 

@@ -35,7 +35,7 @@ func (o *Op) Relay(event core.Event) {
 // journal adds an event to the operation's history, and to the audit log too if it tells of a change or of the end.
 func (o *Op) journal(event core.Event) {
 	entry := o.log(event)
-	if event.Type == core.EventDone || event.Type == core.EventDestroyed || event.Phase.Closed() {
+	if event.Type == core.EventDone || event.Type == core.EventDestroyed || event.Phase.Closed() && !o.Follows {
 		o.audit(entry)
 	}
 }

@@ -132,6 +132,8 @@ type Halt struct {
 type Op struct {
 	// AbortDoes completes "To stop, and", for a runbook whose abort undoes something.
 	AbortDoes string
+	// Follows is set by a runbook that only shows another workflow's work, whose end that workflow puts in the audit log.
+	Follows bool
 
 	// ctx is never cancelled: a cancel is read from the inbox, as an abort.
 	ctx         workflow.Context

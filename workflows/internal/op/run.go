@@ -37,7 +37,6 @@ func (d Definition[S, R]) run(ctx workflow.Context, runtime Runtime, input json.
 		o.state, o.spec, runbook = earlier.State, input, earlier.Runbook
 	}
 	e := &engine[S]{Op: o, runbook: runbook, plan: d.Plan}
-	o.asking, _ = e.runbook.(Asking)
 	if queried, answers := e.runbook.(Queried); answers {
 		if err := queried.AnswerQueries(ctx); err != nil {
 			return core.Status{}, err
@@ -56,6 +55,7 @@ func (d Definition[S, R]) run(ctx workflow.Context, runtime Runtime, input json.
 	owns := spec.ID() == workflow.GetInfo(ctx).WorkflowExecution.ID
 	if owns {
 		runbook.Apply(o, spec, earlier == nil)
+		o.asking, _ = e.runbook.(Asking)
 	}
 	if err := o.inbox.AcceptUpdates(e.validate, core.Controls()...); err != nil {
 		return core.Status{}, err

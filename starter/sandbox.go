@@ -7,8 +7,11 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// SandboxQueue is the task queue on which `dev --sandbox` takes [SandboxEvent]s, each as a workflow of the type [SandboxWorkflow].
-const SandboxQueue, SandboxWorkflow = "interlock-sandbox", "Sandbox"
+// The task queue on which `dev --sandbox` takes [SandboxEvent]s, and the type of the workflow that each is.
+const (
+	SandboxQueue    = "interlock-sandbox"
+	SandboxWorkflow = "Sandbox"
+)
 
 // SandboxEvent is something that is to happen in the simulated cloud.
 type SandboxEvent struct {

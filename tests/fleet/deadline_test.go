@@ -109,7 +109,7 @@ func TestTheDeadlineExampleFollowsItsQueue(t *testing.T) {
 	farm.Store(quietFarm.with(deadlineJobs, `[{"Props": {"Grp": "render"}, "QueuedChunks": 3, "RenderingChunks": 0}]`))
 	specs := r.Interlock(0, "import", "deadline", "../../examples/deadline/spot.json", "--region", r.Region, "--demand-url", url).Stdout
 	table := r.Expect(0, r.Try(specs, "apply", "-f", "-", "--wait")).Stdout
-	assert.Regexp(t, `^FLEET .*\n\S+/comp +Steady +Unverified +0 +0 +0 +0 .*\n\S+/render +Steady +FleetReady +3 +3 +3 +0 +\S+\n$`, table)
+	assert.Regexp(t, `^FLEET .*\n\S+/comp +Steady +Unverified +0 +0 +0 +0 .*\n\S+/render +Steady +FleetReady +3 +3 +3 +0 +0 +3 +\S+\n$`, table)
 	assert.Len(t, r.Cloud.Instances(""), 3)
 
 	farm.Store(&webService{})

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"net/http"
-	"regexp"
 	"testing"
 	"time"
 
@@ -33,8 +32,9 @@ func TestAFleetFollowsItsDemandAndSparesTheBusy(t *testing.T) {
 	afterMoreReads(d)
 	assert.Equal(t, busy, r.IDs(""))
 	assert.Len(t, r.Cloud.Commands(), 1)
-	r.Eventually("the busy instances to be listed", func() bool {
-		return regexp.MustCompile(`BUSY +IDLE.*\n.* 2 +0 +\d+s`).MatchString(r.Interlock(0, "status").Stdout)
+	r.Eventually("the busy instances to be counted", func() bool {
+		size := r.Status().Size
+		return size.Busy == 2 && size.Idle == 0
 	})
 
 	d.Set(0)

@@ -257,6 +257,8 @@ func (f farmRig) requireSteadyWithoutLeaks() {
 		for _, row := range all {
 			assert.NotEqual(c, "Leak", row.Kind, row)
 			if strings.HasPrefix(row.ID, "fleet/"+f.Region+"/") {
+				assert.Equal(c, row.Size.Ready > 0, row.Size.Idle > 0, row)
+				row.Size.Idle = 0 // It counts instances, and the rest counts their weights.
 				got = append(got, core.Summary{ID: row.ID, Phase: row.Phase, Size: row.Size})
 			}
 		}

@@ -119,6 +119,9 @@ func lifeOfARelease(base *Rig) {
 	r := base.WithShop("web")
 	r.Cloud.Tune(func(o *sandbox.Options) { o.CommandTime = 150 * time.Millisecond })
 	r.SetAlarm("ALARM")
+	old := r.Cloud.ServiceTasks(ServiceCluster, "web")[0].ARN
+	r.Cloud.EditTask(old, func(task *sandbox.Task) { task.Protected = true })
+	go r.unprotectOnceAsked(old)
 	r.Submit(r.Whole("42", r.Bake("1h")).With("rollback", "true"))
 	assert.Equal(r, core.RolledBack, r.Outcome(ExitFailed).Reason)
 	assert.Equal(r, []string{"web:1"}, r.Running())

@@ -111,7 +111,7 @@ func TestAnIDAndASpecThatDisagreeChangeNothing(t *testing.T) {
 	staging := "fleet/" + r.Region + "/staging"
 	err := r.Start(staging, "Fleet", r.Canonical(r.Spot(rig.OldImage, 5))).Get(t.Context(), nil)
 	require.ErrorContains(t, err, "the spec is for "+r.ID+", but the workflow's id is "+staging)
-	assert.EqualValues(t, 1, r.Status().Generation)
+	assert.Equal(t, 1, r.Status().Generation)
 	r.Only(rig.OldImage, 1)
 }
 

@@ -274,7 +274,7 @@ func (k kubernetes) faults(ctx context.Context, _ string, roles observed.Roles, 
 
 func (k kubernetes) plan(ctx context.Context, batch drain.Batch, plans map[string]*core.Plan) []drain.Result {
 	return k.check(ctx, batch, k.viewer(ctx), func(check drain.NodeCheck) (drain.Result, error) {
-		check.Plan(plans[check.Instance.ID])
+		check.Plan(plans[check.ID])
 		return drain.Passed(), nil
 	})
 }

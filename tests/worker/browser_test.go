@@ -35,14 +35,14 @@ func TestAHaltIsClearedInTheBrowser(t *testing.T) {
 	b.click("Start Workflow")
 	r.AwaitDrain(id, core.Halted, core.InstanceProtected)
 
-	page := b.metadata(r.ID, "Halted: InstanceProtected")
+	page := b.metadata(r.ID, "send override with")
 	payload := rig.Captured(`send override with (\{.*\})`, page)
 	require.Len(t, payload, 1, page)
 	b.update("override", payload[0])
 	b.await("put your name in place of NAME")
 	r.RequireNoneTerminated()
 
-	b.metadata(r.ID, "Halted: InstanceProtected")
+	b.metadata(r.ID, "send override with")
 	b.update("override", fillIn.Replace(payload[0]))
 	assert.Equal(t, core.Drained, r.AwaitDrain(id, core.Succeeded, core.Drained).Reason)
 	r.AwaitEntry("terminated", "--destroyed")

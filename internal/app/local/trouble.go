@@ -47,8 +47,8 @@ func (t *trouble) cause(_ context.Context, event starter.SandboxEvent) (string, 
 	case "maintenance":
 		return t.notify(event.InstanceID, t.retire)
 	case "stuck-tasks":
-		for _, host := range t.cloud.Members(exampleGroup) {
-			t.cloud.SetECSAgent(host.ID, sandbox.AgentMissesSignals)
+		for _, task := range t.cloud.ServiceTasks(exampleCluster, exampleService) {
+			t.cloud.SetECSAgent(task.InstanceID, sandbox.AgentMissesSignals)
 		}
 		return "The hosts' agents now miss their orders to stop a task. To see a deploy clear that: `interlock apply examples/deploy.yaml --wait`.", nil
 	case "bad-image":

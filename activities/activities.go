@@ -26,6 +26,7 @@ import (
 	"github.com/interlock-ops/interlock/activities/internal/kube"
 	"github.com/interlock-ops/interlock/activities/internal/migration"
 	"github.com/interlock-ops/interlock/activities/internal/operations"
+	"github.com/interlock-ops/interlock/activities/internal/presence"
 	"github.com/interlock-ops/interlock/activities/internal/release"
 	"github.com/interlock-ops/interlock/activities/internal/roll"
 	"github.com/interlock-ops/interlock/activities/internal/scaledown"
@@ -66,15 +67,18 @@ type Options struct {
 	// KubernetesClient, if set, is used in place of a client for Kubernetes.
 	KubernetesClient kubernetes.Interface
 	Metrics          *metrics.Metrics
+	// Identity is that with which the worker polls.
+	Identity string
 	// Logger is slog's default if nil.
 	Logger *slog.Logger
 }
 
 // Outside is one worker's activities, which share their clients, rate limits and reads.
 type Outside struct {
-	set    *clients.Set
-	kinds  []clients.Kind
-	drains *drain.Activities
+	set      *clients.Set
+	kinds    []clients.Kind
+	drains   *drain.Activities
+	presence *presence.Presence
 	// facts are the account and the cluster that the worker is kept to.
 	facts []*world.Fact
 }
@@ -110,6 +114,7 @@ func New(options Options) (Outside, error) {
 		Client:    fencedClient{options.Temporal},
 		Namespace: settings.Temporal.Namespace,
 		TaskQueue: settings.Temporal.TaskQueue,
+		Answers:   &remote.Answers{},
 	}
 	set := &clients.Set{Settings: settings, Account: account, Home: home, Cluster: cluster, Temporal: temporal, Metrics: options.Metrics}
 	set.Open.Read, set.Logger = temporal.ListOpen, cmp.Or(options.Logger, slog.Default())
@@ -121,7 +126,11 @@ func New(options Options) (Outside, error) {
 		}
 		return origin
 	}
-	return Outside{set: set, kinds: newKinds(set, drains), drains: drains, facts: []*world.Fact{accountOnRecord, clusterOnRecord}}, nil
+	present := presence.New(set, options.Identity)
+	return Outside{
+		set: set, kinds: append(newKinds(set, drains), present), drains: drains, presence: present,
+		facts: []*world.Fact{accountOnRecord, clusterOnRecord},
+	}, nil
 }
 
 // homeRegion is the region of the interruption queue, or else that of the worker's AWS settings.

@@ -2,16 +2,17 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/interceptor"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/activities/internal/failure"
 	"github.com/interlock-ops/interlock/activities/internal/fence"
+	"github.com/interlock-ops/interlock/activities/internal/presence"
 	"github.com/interlock-ops/interlock/internal/core"
 )
 
@@ -21,22 +22,24 @@ import (
 // A worker of waits should set endsOnStop. Its activities then end as soon as it
 // is told to stop, and another worker takes over without a heartbeat being missed.
 func (o Outside) Interceptor(endsOnStop bool) interceptor.WorkerInterceptor {
-	return &supervisor{clock: &o.set.TemporalClock, endsOnStop: endsOnStop}
+	return &supervisor{clock: &o.set.TemporalClock, presence: o.presence, endsOnStop: endsOnStop}
 }
 
 type supervisor struct {
 	interceptor.WorkerInterceptorBase
 	clock      *clients.TemporalClock
+	presence   *presence.Presence
 	endsOnStop bool
 }
 
 func (s *supervisor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &supervised{interceptor.ActivityInboundInterceptorBase{Next: next}, s.clock, s.endsOnStop}
+	return &supervised{interceptor.ActivityInboundInterceptorBase{Next: next}, s.clock, s.presence, s.endsOnStop}
 }
 
 type supervised struct {
 	interceptor.ActivityInboundInterceptorBase
 	clock      *clients.TemporalClock
+	presence   *presence.Presence
 	endsOnStop bool
 }
 
@@ -49,26 +52,21 @@ func (s *supervised) ExecuteActivity(ctx context.Context, in *interceptor.Execut
 	s.clock.Sample(info.StartedTime)
 	ctx, end := context.WithCancel(cloud.For(ctx, info.WorkflowExecution.ID))
 	defer end()
+	defer s.presence.Hold(info, end)()
 	go s.heartbeat(ctx, end)
 
 	result, err := s.Next.ExecuteActivity(fence.With(ctx, lease(ctx)), in)
-	if err == nil {
-		return result, nil
+	if err == nil || errors.Is(err, activity.ErrResultPending) {
+		return result, err
 	}
 	verdict := failure.Judge(err)
-	options := temporal.ApplicationErrorOptions{NonRetryable: true}
 	if ctx.Err() != nil {
 		verdict = core.Pendingf(core.WorkerLost, "the worker gave up in the middle of a step")
 	}
-	if verdict.Reason != core.InternalError {
-		// The operation's status tells of it, so it need not be logged as a fault of the worker.
-		options.Category = temporal.ApplicationErrorCategoryBenign
-	}
-	options.Details = []any{verdict}
-	return nil, temporal.NewApplicationErrorWithOptions(verdict.Message, core.ProblemType, options)
+	return nil, failure.ForWorkflow(verdict)
 }
 
-// heartbeat also ends the activity's context once Temporal has given up on this attempt.
+// heartbeat also ends the activity's context once Temporal has given up on this attempt. An idle wait has no timeout, and so no beats.
 func (s *supervised) heartbeat(ctx context.Context, end func()) {
 	var stopping <-chan struct{}
 	if s.endsOnStop {

@@ -91,6 +91,7 @@ func newClient(temporal temporalclient.Client, keys encryption.Keys, options Opt
 			Namespace: cmp.Or(options.Namespace, temporalclient.DefaultNamespace),
 			TaskQueue: cmp.Or(options.TaskQueue, config.DefaultSettings().Temporal.TaskQueue),
 			Address:   options.Address,
+			Answers:   &remote.Answers{MaxAge: proofOfLife},
 		},
 		keyIDs:       keys.IDs(),
 		by:           cmp.Or(options.By, remote.User()),

@@ -17,6 +17,8 @@ const (
 	pollsPerSecond = 40
 	// outageTimeout lets a wait outlast a restart of Temporal or of the worker.
 	outageTimeout = time.Minute
+	// proofOfLife is how often an operation that has not changed is asked all the same, which needs a worker.
+	proofOfLife = 20 * time.Second
 	// stuckTimeout lets a wait outlast a workflow task that two workers in a row have died with.
 	stuckTimeout = 10 * time.Second
 )

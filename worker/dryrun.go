@@ -36,7 +36,7 @@ func (w *process) claimMode(ctx context.Context) error {
 	if err := w.temporal.MarkDryRun(ctx); err != nil {
 		return err
 	}
-	// This comes last, since the first call to AWS opens a workflow, as a live worker's does.
+	// This comes last, since the first call to AWS opens a workflow, which would look like a live worker's.
 	if err := w.outside.CheckDryRunQueue(ctx); err != nil {
 		return fault("interruptions.queue", "%v", err)
 	}

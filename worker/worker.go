@@ -68,7 +68,7 @@ func Start(ctx context.Context, temporal client.Client, options Options) (stop f
 		temporal: remote.Temporal{Client: temporal, Namespace: settings.Namespace, TaskQueue: settings.TaskQueue},
 	}
 	w.outside, err = activities.New(activities.Options{
-		Settings: options.Settings, Temporal: temporal, Metrics: w.Metrics, Logger: w.Logger,
+		Settings: options.Settings, Temporal: temporal, Metrics: w.Metrics, Logger: w.Logger, Identity: w.identity,
 		AWS: options.AWS, Kubernetes: options.Kubernetes, KubernetesClient: options.KubernetesClient,
 	})
 	if err != nil {

@@ -61,6 +61,7 @@ func Register(registry worker.WorkflowRegistry, options Options) {
 	registry.RegisterWorkflowWithOptions(keepUnreadable, op.Named(core.WorkflowUnreadable))
 	registry.RegisterWorkflowWithOptions(keepWebhook, op.Named(core.WorkflowWebhook))
 	registry.RegisterWorkflowWithOptions(keepPauses, op.Named(core.WorkflowPause))
+	registry.RegisterWorkflowWithOptions(showPresence, op.Named(core.WorkflowPresence))
 	registry.RegisterWorkflowWithOptions(keepAudit, op.Named(core.WorkflowAudit))
 	registry.RegisterWorkflowWithOptions(reports{runtime}.plan, op.Named(core.WorkflowPlan))
 	registry.RegisterWorkflowWithOptions(reports{runtime}.examine, op.Named(core.WorkflowDoctor))

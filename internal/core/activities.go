@@ -1,5 +1,7 @@
 package core
 
+import "time"
+
 // Activity is the name of an activity, with the types of its argument and its result. Workflows
 // call it and workers register it by the same constant, so the compiler checks both.
 // Running workflows have these names in their histories, so a name never changes.
@@ -19,4 +21,13 @@ const (
 	SendResume Activity[Control, struct{}] = "SendResume"
 	// CheckPause fails as Paused while a pause holds the operation with that id.
 	CheckPause Activity[string, struct{}] = "CheckPause"
+	// BePresent is the one activity of a Presence workflow.
+	BePresent Activity[struct{}, struct{}] = "BePresent"
+)
+
+const (
+	// PresenceActivityID is the id of that activity.
+	PresenceActivityID = "presence"
+	// PresenceTimeout is how long after its last heartbeat a worker counts as stopped.
+	PresenceTimeout = 35 * time.Second
 )

@@ -65,6 +65,7 @@ const (
 	WorkflowUnreadable    = "UnreadableMessages"
 	WorkflowWebhook       = "Webhook"
 	WorkflowPause         = "Pause"
+	WorkflowPresence      = "Presence"
 	WorkflowAudit         = "Audit"
 	WorkflowReleaseRecord = "ReleaseRecord"
 	WorkflowPlan          = "Plan"

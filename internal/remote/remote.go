@@ -39,6 +39,8 @@ type Temporal struct {
 	TaskQueue string
 	// Address is only for messages, and may be empty.
 	Address string
+	// Answers may be nil.
+	Answers *Answers
 }
 
 // Options are those with which every workflow of Interlock starts.
@@ -155,7 +157,8 @@ func (t Temporal) Status(ctx context.Context, run *Run) (core.Status, error) {
 	if summary := Summary(info); summary.Reason == core.WorkflowEnded {
 		return core.NewStatus(summary, "Its resources are as it left them. Apply the spec again to take them back."), nil
 	}
-	return Query[core.Status](ctx, t, *run, core.QueryStatus)
+	request := client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: run.RunID, QueryType: core.QueryStatus}
+	return queryAt[core.Status](ctx, t, revisionOf(described), request)
 }
 
 // published is the summary that a workflow last gave of itself.
@@ -207,33 +210,6 @@ func (t Temporal) Events(ctx context.Context, run Run, after int) ([]core.Event,
 		}
 		if events, runID = append(trail.Events, events...), trail.PreviousRunID; runID == "" {
 			return events, nil
-		}
-	}
-}
-
-// Query asks one run of a workflow, which may have ended.
-func Query[Answer any](ctx context.Context, t Temporal, run Run, name string) (Answer, error) {
-	return query[Answer](ctx, t, client.QueryWorkflowWithOptionsRequest{WorkflowID: run.ID, RunID: run.RunID, QueryType: name})
-}
-
-// QueryOpen asks a workflow that has to be open for its answer to mean anything.
-func QueryOpen[Answer any](ctx context.Context, t Temporal, id, name string, args ...any) (Answer, error) {
-	return query[Answer](ctx, t, client.QueryWorkflowWithOptionsRequest{
-		WorkflowID: id, QueryType: name, Args: args, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
-	})
-}
-
-func query[Answer any](ctx context.Context, t Temporal, request client.QueryWorkflowWithOptionsRequest) (answer Answer, err error) {
-	for {
-		reply, err := t.Client.QueryWorkflowWithOptions(ctx, &request)
-		switch {
-		case err != nil:
-			return answer, notFound(err)
-		case reply.QueryRejected == nil:
-			err = reply.QueryResult.Get(&answer)
-			return answer, err
-		case reply.QueryRejected.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
-			return answer, ErrNotFound
 		}
 	}
 }

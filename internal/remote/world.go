@@ -64,9 +64,9 @@ func (t Temporal) MarkedDryRun(ctx context.Context) (bool, error) {
 	return IsOpen(info), IgnoreNotFound(err)
 }
 
-// HasWorkflows reports whether Interlock has open workflows in the namespace, on any task queue. A worker's first call to AWS or Kubernetes opens one.
+// HasWorkflows reports whether Interlock has open workflows in the namespace, on any task queue. Every worker opens one.
 func (t Temporal) HasWorkflows(ctx context.Context) (bool, error) {
-	types := strings.Join(slices.Concat(config.Kinds(), helperTypes), "', '")
+	types := strings.Join(slices.Concat(config.Kinds(), helperTypes, []string{core.WorkflowPresence}), "', '")
 	query := fmt.Sprintf("WorkflowType IN ('%s') AND ExecutionStatus = 'Running'", types)
 	page, err := t.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: 1})
 	return len(page.GetExecutions()) > 0, err

@@ -33,11 +33,11 @@ func numberOf(fleet sandbox.Fleet) int {
 }
 
 // writeFarm returns a folder of specs. They come in pairs, one on each API, and those with a demand source are spread evenly among them.
-func writeFarm(b *testing.B, c cloud) (folder string) {
+func writeFarm(b *testing.B, c cloud, fleets int) (folder string) {
 	b.Helper()
 	c.AddTemplateVersion("render", sandbox.TemplateData{Image: image})
-	folder, url := b.TempDir(), serveDemand(b, c)
-	for number := range *fleetCount {
+	folder, url := b.TempDir(), serveDemand(b, c, fleets)
+	for number := range fleets {
 		size := fmt.Sprintf("capacity: %d", *fleetSize)
 		if pair := float64(number / 2); int((pair+1)**demandShare) > int(pair**demandShare) {
 			size = fmt.Sprintf("demand: {url: %q, max: %d}", url, 2**fleetSize)
@@ -50,7 +50,7 @@ func writeFarm(b *testing.B, c cloud) (folder string) {
 }
 
 // serveDemand returns the URL of an endpoint by which each group has just enough work to keep all its instances busy.
-func serveDemand(b *testing.B, c cloud) string {
+func serveDemand(b *testing.B, c cloud, fleets int) string {
 	b.Helper()
 	type demand struct {
 		Work int      `json:"work"`
@@ -58,7 +58,7 @@ func serveDemand(b *testing.B, c cloud) string {
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		groups, byFleet := map[string]*demand{}, map[string]*demand{}
-		for number := range *fleetCount {
+		for number := range fleets {
 			groups[nameOf(number)] = &demand{*fleetSize, []string{}}
 		}
 		for _, fleet := range c.LiveFleets() {

@@ -31,7 +31,7 @@ var (
 func BenchmarkFleets(b *testing.B) {
 	require.GreaterOrEqual(b, *fleetCount, 2**cancels, "each cancel needs a fleet of its own, whose relaunch has no back-off")
 	c := newCloud(b)
-	specs := writeFarm(b, c)
+	specs := writeFarm(b, c, *fleetCount)
 	p := startInterlock(b, c)
 
 	start := time.Now()
@@ -74,7 +74,7 @@ func (p process) watchIdle(b *testing.B) metrics {
 		calls[action] = math.Round(10*calls[action]/window.Minutes()) / 10
 	}
 	b.Logf("idle AWS calls a minute: %v", calls)
-	events := p.eventsOfFleets(b, start, end)
+	events := p.eventsOfFleets(b, *fleetCount, start, end)
 	return metrics{
 		"idle-calls/min": total(calls), "idle-cores": cpu.Seconds() / window.Seconds(), "idle-peak-rss-MB": memory,
 		"idle-events/fleet/h": total(events) / float64(*fleetCount) / window.Hours(),

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/stretchr/testify/require"
@@ -25,18 +23,11 @@ import (
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
-// The floor keeps to the limit on Kubernetes requests that Interlock has by default.
-const (
-	floorQPS   = 500
-	floorBurst = 1000
-)
-
-// floor makes a storm's outside calls and nothing else: it records nothing, and would not
+// floor makes a storm's calls to SQS and Kubernetes as fast as it can, and nothing else: it has no rate limit, records nothing, and would not
 // survive a crash. It knows the nodes and pods without asking, as an informer would.
 type floor struct {
 	queue string
 	sqs   *sqs.Client
-	ec2   *ec2.Client
 	core  corev1client.CoreV1Interface
 }
 
@@ -44,12 +35,12 @@ type floor struct {
 func timeFloor(b *testing.B, cluster *testbed.Cluster) (cordoned, empty time.Duration) {
 	b.Helper()
 	config := rest.CopyConfig(cluster.Admin.Config)
-	config.QPS, config.Burst, config.ContentType = floorQPS, floorBurst, runtime.ContentTypeProtobuf
+	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
 	client, err := kubernetes.NewForConfig(config)
 	require.NoError(b, err)
 
 	r := newRound(b, cluster, *stormSize)
-	f := floor{r.cloud.QueueURL(), sqs.NewFromConfig(r.cloud.Config()), ec2.NewFromConfig(r.cloud.Config()), client.CoreV1()}
+	f := floor{r.cloud.QueueURL(), sqs.NewFromConfig(r.cloud.Config()), client.CoreV1()}
 	storm := func(ids ...string) (cordoned, empty time.Duration) {
 		start := r.cloud.warn(ids...)
 		require.NoError(b, f.drain(b.Context(), len(ids)))
@@ -65,9 +56,6 @@ func timeFloor(b *testing.B, cluster *testbed.Cluster) (cordoned, empty time.Dur
 func (f floor) drain(ctx context.Context, warnings int) error {
 	ids, err := f.receiveAll(ctx, warnings)
 	if err != nil {
-		return err
-	}
-	if err := each(ctx, slices.Collect(slices.Chunk(ids, 200)), f.describe); err != nil {
 		return err
 	}
 	if err := each(ctx, ids, f.cordon); err != nil {
@@ -115,11 +103,6 @@ func (f floor) receive(ctx context.Context) (ids []string, err error) {
 	}
 	_, err = f.sqs.DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{QueueUrl: &f.queue, Entries: receipts})
 	return ids, err
-}
-
-func (f floor) describe(ctx context.Context, ids []string) error {
-	_, err := f.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: ids})
-	return err
 }
 
 func (f floor) cordon(ctx context.Context, id string) error {

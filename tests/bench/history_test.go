@@ -15,14 +15,14 @@ import (
 )
 
 // eventsOfFleets counts the history events that each fleet's workflow added between two times.
-func (p process) eventsOfFleets(b *testing.B, start, end time.Time) map[string]float64 {
+func (p process) eventsOfFleets(b *testing.B, fleets int, start, end time.Time) map[string]float64 {
 	b.Helper()
-	temporal, err := client.Dial(client.Options{HostPort: p.address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	temporal, err := client.Dial(client.Options{HostPort: p.address, Namespace: p.namespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
 	require.NoError(b, err)
 	defer temporal.Close()
 
 	counts := map[string]float64{}
-	for number := range *fleetCount {
+	for number := range fleets {
 		id := (&config.Fleet{Name: nameOf(number), Region: sandbox.Region}).ID()
 		// No run id means the latest, and each run names the one that it continues.
 		count, run := countEvents(b, temporal, id, "", start, end)

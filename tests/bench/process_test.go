@@ -29,12 +29,12 @@ var binary = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// process is an `interlock dev`, so its time and memory include Temporal's.
+// process is an `interlock worker`, or an `interlock dev`, whose time and memory include Temporal's.
 type process struct {
 	*testbed.Process
 	cloud cloud
-	// address is its Temporal's.
-	address string
+	// address and namespace are its Temporal's.
+	address, namespace string
 }
 
 func startInterlock(b *testing.B, c cloud, env ...string) process {
@@ -44,9 +44,28 @@ func startInterlock(b *testing.B, c cloud, env ...string) process {
 	env = slices.Concat(testbed.Env(b, "INTERLOCK_INTERRUPTIONS_QUEUE="+c.QueueURL()), c.Env(), env, moreEnv)
 	port, uiPort := testbed.FreePort(b), testbed.FreePort(b)
 	dev := testbed.Start(b, env, uiPort, program, "dev", "--data-dir", b.TempDir(), "--port", port, "--ui-port", uiPort)
-	p := process{dev, c, "127.0.0.1:" + port}
+	p := process{dev, c, "127.0.0.1:" + port, "default"}
 	b.Cleanup(func() { p.logWarnings(b) })
 	return p
+}
+
+// startWorker returns once the worker polls.
+func startWorker(b *testing.B, c cloud, address, namespace string, env ...string) process {
+	b.Helper()
+	program, err := binary()
+	require.NoError(b, err)
+	p := process{cloud: c, address: address, namespace: namespace}
+	env = slices.Concat(p.callerEnv(b), []string{"INTERLOCK_INTERRUPTIONS_QUEUE=" + c.QueueURL()}, c.Env(), env, moreEnv)
+	p.Process = testbed.Start(b, env, "", program, "worker")
+	b.Cleanup(func() { p.logWarnings(b) })
+	const taskQueues = 4
+	require.Eventually(b, func() bool { return strings.Count(p.Output(), "Started Worker") == taskQueues }, patience, pollEvery)
+	return p
+}
+
+func (p process) callerEnv(b *testing.B) []string {
+	b.Helper()
+	return testbed.Env(b, "INTERLOCK_TEMPORAL_ADDRESS="+p.address, "INTERLOCK_TEMPORAL_NAMESPACE="+p.namespace)
 }
 
 // logWarnings shows what may explain a slow run.
@@ -66,7 +85,7 @@ func (p process) command(b *testing.B, args ...string) []byte {
 	require.NoError(b, err)
 	var stderr strings.Builder
 	command := exec.CommandContext(b.Context(), program, args...)
-	command.Env, command.Dir, command.Stderr = testbed.Env(b, "INTERLOCK_TEMPORAL_ADDRESS="+p.address), b.TempDir(), &stderr
+	command.Env, command.Dir, command.Stderr = p.callerEnv(b), b.TempDir(), &stderr
 	output, err := command.Output()
 	require.NoError(b, err, "interlock %v wrote, in the end:\n%s", args, stderr.String()[max(stderr.Len()-2000, 0):])
 	return output

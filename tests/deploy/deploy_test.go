@@ -19,6 +19,20 @@ import (
 	"github.com/interlock-ops/interlock/tests/rig"
 )
 
+func TestAnIdleWatcherAddsNoHistory(t *testing.T) {
+	r := rig.NewIdle(t).WithService(0, sandbox.Service{Desired: 1, Fargate: true})
+	r.Apply(0, r.Deploy("", "").With("watch", "true"))
+	r.AfterWindows(1, "DescribeServices")
+	events := func() int64 {
+		described, err := rig.Temporal.DescribeWorkflowExecution(t.Context(), r.ID, "")
+		require.NoError(t, err)
+		return described.GetWorkflowExecutionInfo().GetHistoryLength()
+	}
+	before := events()
+	r.AfterMore("DescribeServices")
+	assert.Equal(t, before, events())
+}
+
 func TestADeployStartsOneDeployment(t *testing.T) {
 	r := rig.NewIdle(t).WithService(0, sandbox.Service{Desired: 3, Fargate: true})
 	assert.Equal(t, core.InvalidRevision, r.Apply(rig.ExitInvalid, r.Deploy("web:9", "")).Reason)

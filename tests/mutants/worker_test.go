@@ -2,6 +2,14 @@ package mutants
 
 // worker takes out the checks that keep a sick worker from doing harm, or from hiding it.
 var worker = []mutant{{
+	name: "takes a worker whose presence cannot be read for dead", file: "activities/internal/presence/sweep.go",
+	from: "p.Temporal.IsPresent(ctx, holder); err != nil {", to: "p.Temporal.IsPresent(ctx, holder); false {",
+	caughtBy: "TestOnlyAWaitThatNoWorkerRunsIsFailed",
+}, {
+	name: "recalls an answer while a signal is on its way", file: "internal/remote/answers.go",
+	from: "if described.GetPendingWorkflowTask() != nil {", to: "if false {",
+	caughtBy: "TestAnAnswerIsRecalledOnlyWhileNothingCanHaveChanged",
+}, {
 	name: "measures the consistency window by its own clock", file: "activities/internal/clients/clients.go",
 	from: "Now: s.TemporalClock.at(now)", to: "Now: now",
 	caughtBy: "TestTheConsistencyWindowIsMeasuredByTemporalsClock",

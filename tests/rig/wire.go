@@ -15,7 +15,7 @@ import (
 )
 
 // Wire lies between a worker and the API server. It counts the calls, such as "PUT statefulsets/scale",
-// and lets a test tamper with them. An informer's are WATCH, and CACHED for a listing that may be of any age.
+// and lets a test tamper with them. An informer's are WATCH, and CACHED for the listing that fills its cache.
 type Wire struct {
 	// laid is the cluster's resource version when the wire was.
 	laid string
@@ -47,6 +47,9 @@ func (r *Rig) WireTo(cluster *testbed.Cluster) *Wire {
 	return w
 }
 
+// informersPage is how many objects an informer lists at a time. No other listing has that limit.
+const informersPage = "500"
+
 // CallOf names a request to the API server by its verb and its resource.
 func CallOf(request *http.Request) string {
 	_, path, _ := strings.Cut(request.URL.Path, "/v1/")
@@ -57,7 +60,7 @@ func CallOf(request *http.Request) string {
 	switch resource := parts[0]; {
 	case request.URL.Query().Has("watch"):
 		return "WATCH " + resource
-	case request.URL.Query().Get("resourceVersion") == "0":
+	case request.URL.Query().Get("resourceVersion") == "0", request.URL.Query().Get("limit") == informersPage:
 		return "CACHED " + resource
 	case len(parts) > 2:
 		return request.Method + " " + resource + "/" + parts[2]

@@ -118,6 +118,11 @@ func (a *Activities) yieldToCordons(ctx context.Context, batch drain.Batch) erro
 // evacuationPace is fast, since an observation costs no call. But each change that one sees
 // has the rest of the batch sent again, so it slows down the more there is to do.
 func (k kubernetes) evacuationPace(batch drain.Batch, usual poll.Pace) poll.Pace {
+	// Each observation that asks for an eviction costs a heartbeat, and these have been blocked for minutes with no deadline.
+	isForced := func(in drain.Instance) bool { return !isVoluntary(in, time.Now()) }
+	if usual.Interval > k.Settings.Poll.Active && !slices.ContainsFunc(batch.Instances, isForced) {
+		return usual
+	}
 	load := 4 * len(batch.Instances)
 	if k.Cluster != nil {
 		load += k.Cluster.Backlog()

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	storageinformers "k8s.io/client-go/informers/storage/v1"
 	"k8s.io/client-go/kubernetes"
@@ -49,7 +50,7 @@ func indexed[T any](informer cache.SharedIndexInformer, index string, keys ...st
 
 func (v *view) init(client kubernetes.Interface, podGone func(*corev1.Pod)) error {
 	v.nodes = coreinformers.NewNodeInformer(client, 0, cache.Indexers{byHost: indexBy(aliasesOf)})
-	v.pods = coreinformers.NewPodInformer(client, metav1.NamespaceAll, 0, cache.Indexers{
+	v.pods = cache.NewSharedIndexInformer(slimPods(client), &corev1.Pod{}, 0, cache.Indexers{
 		byHost:       indexBy(func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} }),
 		byController: indexBy(controllerUIDs),
 		byRole:       indexBy(rolesOf),
@@ -69,6 +70,24 @@ func (v *view) init(client kubernetes.Interface, podGone func(*corev1.Pod)) erro
 	return errors.Join(err, v.nodes.SetTransform(slim), v.pods.SetTransform(slim), v.volumes.SetTransform(slim))
 }
 
+// slimPods lists pods in pages, and slims each page before it asks for the next. An informer's own listing
+// may be of any age, and the API server sends such a one whole, which takes several times the memory of the view.
+func slimPods(client kubernetes.Interface) cache.ListerWatcher {
+	const pageSize = 500
+	pods := client.CoreV1().Pods(metav1.NamespaceAll)
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, err := pods.List(ctx, metav1.ListOptions{Limit: pageSize, Continue: options.Continue})
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			_, _ = slim(&page.Items[i]) // It works in place, and cannot fail.
+		}
+		return page, nil
+	}
+	return cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: pods.Watch}, client)
+}
+
 func (v *view) informers() []cache.SharedIndexInformer {
 	return []cache.SharedIndexInformer{v.nodes, v.pods, v.attachments, v.volumes}
 }
@@ -84,17 +103,34 @@ func slim(object any) (any, error) {
 		if !hasWorkerLabel(o) {
 			o.Labels = nil
 		}
-		o.ManagedFields, o.Spec.Affinity = nil, nil
+		o.Annotations = only(o.Annotations, corev1.MirrorPodAnnotationKey, doNotDisrupt, safeToEvict, lockKey)
+		o.ManagedFields, o.Spec.Affinity, o.Spec.TopologySpreadConstraints = nil, nil, nil
 		o.Spec.Containers, o.Spec.InitContainers, o.Spec.EphemeralContainers = nil, nil, nil
-		o.Spec.Volumes = slices.DeleteFunc(o.Spec.Volumes, func(v corev1.Volume) bool {
+		volumes := slices.DeleteFunc(o.Spec.Volumes, func(v corev1.Volume) bool {
 			return v.PersistentVolumeClaim == nil && v.Ephemeral == nil && v.EmptyDir == nil
 		})
+		o.Spec.Volumes = append([]corev1.Volume(nil), volumes...) // A copy lets the longer array go.
 		ready := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool { return !isReadyCondition(c) })
 		o.Status = corev1.PodStatus{Phase: o.Status.Phase, StartTime: o.Status.StartTime, PodIP: o.Status.PodIP, Conditions: slices.Clone(ready)}
 	case *corev1.PersistentVolume:
 		o.ManagedFields, o.Annotations = nil, nil
 	}
 	return object, nil
+}
+
+// only returns the annotations with some keys. It is nil if there are none.
+func only(annotations map[string]string, keys ...string) (kept map[string]string) {
+	for _, key := range keys {
+		value, has := annotations[key]
+		if !has {
+			continue
+		}
+		if kept == nil {
+			kept = map[string]string{}
+		}
+		kept[key] = value
+	}
+	return kept
 }
 
 // AwaitNodes returns once the view has the nodes. Each part of the view is awaited

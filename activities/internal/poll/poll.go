@@ -4,6 +4,7 @@ package poll
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/interlock-ops/interlock/internal/core"
@@ -51,6 +52,9 @@ func ForChange[Q any, R core.Fingerprinted](ctx context.Context, pace Pace, wait
 		} else {
 			failures = 0
 			seen := result.Fingerprint()
+			if seen != wait.Last && waited < wait.PollTimeout {
+				seen = asReceived(result).Fingerprint()
+			}
 			if waited >= wait.PollTimeout || seen.Facts != wait.Last.Facts || seen != wait.Last && waited >= dwell*pace.Interval {
 				return result, nil
 			}
@@ -60,6 +64,16 @@ func ForChange[Q any, R core.Fingerprinted](ctx context.Context, pace Pace, wait
 			return result, err
 		}
 	}
+}
+
+// asReceived returns a result as its workflow would have it, which is what wait.Last is the fingerprint of.
+// JSON makes nil of an empty field, for one, and to take that for a change would have the workflow spin.
+func asReceived[R core.Fingerprinted](result R) (received R) {
+	text, err := json.Marshal(result)
+	if err != nil || json.Unmarshal(text, &received) != nil {
+		return result // Returning it will report that.
+	}
+	return received
 }
 
 // Sleep pauses, unless the context ends first.

@@ -54,6 +54,21 @@ func TestForChange(t *testing.T) {
 	}
 }
 
+type listing struct {
+	Items []string `json:"items,omitempty"`
+}
+
+func (l listing) Fingerprint() core.Fingerprint { return core.Fingerprint{Facts: core.Digest(l.Items)} }
+
+func TestWhatJSONDropsIsNoChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, wait := time.Now(), core.Wait[int]{Last: listing{}.Fingerprint(), PollTimeout: time.Minute}
+		_, err := poll.ForChange(t.Context(), poll.Pace{Interval: time.Second}, wait, func(time.Time) (listing, error) { return listing{[]string{}}, nil })
+		require.NoError(t, err)
+		assert.Equal(t, time.Minute, time.Since(began))
+	})
+}
+
 func TestSharedNeverServesAReadThatBeganTooEarly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reads := 0

@@ -130,6 +130,9 @@ func (s *shard) waitFor(b *batch, input drain.Batch, now time.Time) core.Wait[dr
 		}
 		waited := now.Sub(m.step.Since)
 		wait.Idle = wait.Idle && waited >= brisk
+		if !b.urgent && waited < brisk {
+			wait.PollTimeout = min(wait.PollTimeout, brisk)
+		}
 		wait.PollTimeout = min(wait.PollTimeout, max(b.Limit(m.drain.Policy(s.Pools))-waited, 0))
 	}
 	wait.Last = core.Combine(seen)

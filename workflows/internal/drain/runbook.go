@@ -37,7 +37,7 @@ var (
 
 // Apply implements op.Runbook.
 func (r *runbook) Apply(o *op.Op, spec *config.Drain, changed bool) {
-	o.Follows = spec.Follow
+	o.Follows, o.IdlesAfter = spec.Follow, brisk
 	if r.spec == nil {
 		r.isFirstRelease = workflow.GetVersion(o.Context(), "shard-owns-state", workflow.DefaultVersion, 1) == workflow.DefaultVersion
 	}

@@ -14,10 +14,8 @@ import (
 const (
 	// stepTimeout bounds an activity's own work, apart from any waiting.
 	stepTimeout = 5 * time.Minute
-	// A worker's death is noticed by a missed heartbeat: soon if there is work
-	// in hand, and otherwise at a rate that hundreds of idle fleets can afford.
-	urgentHeartbeat = 4 * time.Second
-	idleHeartbeat   = 30 * time.Second
+	// heartbeatTimeout is how soon a worker's death is noticed while there is work in hand.
+	heartbeatTimeout = 4 * time.Second
 	// maxSummary keeps a summary under Temporal's 400 bytes, even with every character escaped.
 	maxSummary = 160
 )
@@ -34,7 +32,8 @@ func StartWait[Q, Out any](ctx workflow.Context, summary string, activity core.A
 	opts.TaskQueue = core.WaitQueue(workflow.GetInfo(ctx).TaskQueueName)
 	opts.StartToCloseTimeout += wait.PollTimeout
 	if wait.Idle {
-		opts.HeartbeatTimeout = idleHeartbeat
+		// One heartbeat of its worker stands for all such waits.
+		opts.HeartbeatTimeout = 0
 	}
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, opts), string(activity), wait)
 }
@@ -43,7 +42,7 @@ func options(summary string) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
 		Summary:             core.Escape(core.Clip(summary, maxSummary)),
 		StartToCloseTimeout: stepTimeout,
-		HeartbeatTimeout:    urgentHeartbeat,
+		HeartbeatTimeout:    heartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
 }

@@ -134,6 +134,8 @@ type Op struct {
 	AbortDoes string
 	// Follows is set by a runbook that only shows another workflow's work, whose end that workflow puts in the audit log.
 	Follows bool
+	// IdlesAfter, if set, is how long a status may stay the same before its wait becomes an idle one.
+	IdlesAfter time.Duration
 
 	// ctx is never cancelled: a cancel is read from the inbox, as an abort.
 	ctx         workflow.Context

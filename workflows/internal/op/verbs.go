@@ -126,7 +126,8 @@ func observe[Q, R any](o *Op, step string, activity core.Activity[core.Wait[Q], 
 	if wait.PollTimeout > 0 {
 		summary = status.Headline()
 	}
-	wait.Idle = status.Phase.Settled() && wait.PollTimeout > 0 || wait.PollTimeout > waitingPollTimeout
+	stale := o.IdlesAfter > 0 && o.Now().Sub(status.Since) >= o.IdlesAfter
+	wait.Idle = (status.Phase.Settled() || stale) && wait.PollTimeout > 0 || wait.PollTimeout > waitingPollTimeout
 	future := StartWait(ctx, summary, activity, wait)
 	if !o.await(future.IsReady) {
 		return result, ErrAgain

@@ -58,7 +58,8 @@ func TestAnAnswerIsRecalledOnlyWhileNothingCanHaveChanged(t *testing.T) {
 
 		// A signal that arrives during a task is not in the history yet.
 		server.task = &workflow.PendingWorkflowTaskInfo{}
-		assert.Less(t, ask("a"), ask("a"))
+		first := ask("a")
+		assert.Greater(t, ask("a"), first)
 
 		server.task, server.info.Status = nil, enums.WORKFLOW_EXECUTION_STATUS_TERMINATED
 		_, err := QueryOpen[int](t.Context(), temporal, "id", "count", "a")

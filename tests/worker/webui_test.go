@@ -122,7 +122,11 @@ func TestEachDrainHasAPage(t *testing.T) {
 	kept := r.Managed(sandbox.Instance{})
 	r.Host(kept)
 	r.Apply(0, r.Drain(kept, "keep"))
-	r.Eventually("a way back", func() bool { return strings.Contains(currentDetails(r, r.ID), "send `abort`") })
+	input := rig.Captured("the input `([^`]+)`", currentDetails(r, r.ID))
+	require.Len(t, input, 1)
+	require.NoError(t, rig.Temporal.GetWorkflow(t.Context(), r.ID, "").Get(t.Context(), nil))
+	r.Start(r.ID, "Drain", json.RawMessage(input[0]))
+	r.Await(core.Steady, core.Drained)
 	takeWay(r, r.ID, "abort")
 	r.AwaitHost(kept, "ACTIVE")
 

@@ -12,7 +12,7 @@ import (
 // mostPages is how many drains may be listed for each to get a workflow. In a storm that would cost too much.
 const mostPages = 50
 
-// openPages gives a workflow, and so a page in the Web UI, to each drain that a notice began or a person has kept.
+// openPages gives a workflow, and so a page in the Web UI, to each drain that a notice began.
 func (a *Activities) openPages(ctx context.Context) (errs error) {
 	rows, err := a.Temporal.ListDrains(ctx)
 	if err != nil || len(rows) > mostPages {

@@ -135,12 +135,10 @@ func (r Report) Trail(earlier []core.Event) []core.Event {
 	return events
 }
 
-// NeedsPage reports whether a drain goes on that no operation shows: one that a notice began, or that a person has kept.
+// NeedsPage reports whether a drain goes on that a notice began. One that a person has
+// kept has the page of its own operation, whose history a new workflow would hide.
 func (r Report) NeedsPage() bool {
-	return r.Causes.Any(func(c Cause) bool {
-		open := c.Outcome == "" && c.Admitted && c.Kind != CauseLaunchHook
-		return open && (!c.Ordered() || r.Kept && c.operation() == "")
-	})
+	return r.Causes.Any(func(c Cause) bool { return c.Outcome == "" && c.Admitted && c.Kind != CauseLaunchHook && !c.Ordered() })
 }
 
 // BackInService judges, after an abort, whether the instance is free of its drain.

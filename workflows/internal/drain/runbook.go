@@ -1,6 +1,8 @@
 package drain
 
 import (
+	"fmt"
+
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -42,6 +44,7 @@ func (r *runbook) Apply(o *op.Op, spec *config.Drain, changed bool) {
 		r.isFirstRelease = workflow.GetVersion(o.Context(), "shard-owns-state", workflow.DefaultVersion, 1) == workflow.DefaultVersion
 	}
 	r.spec, o.AbortDoes = spec, "put the instance back in service if AWS is not taking it"
+	o.Afterwards = wayBack(spec)
 	r.Shards.Bind(spec.Region, "")
 	if !changed {
 		return
@@ -50,6 +53,16 @@ func (r *runbook) Apply(o *op.Op, spec *config.Drain, changed bool) {
 	if !spec.Follow {
 		r.Request, r.Proofs = new(drain.Request(*spec, op.Token(o.Context()), o.Now())), nil
 	}
+}
+
+// wayBack says how a kept instance is put back in service, although its operation has ended.
+func wayBack(spec *config.Drain) string {
+	if spec.Follow || spec.Then == config.ThenTerminate {
+		return ""
+	}
+	const layout = "To put the instance back in service, start a workflow of the type `Drain` with this id and the input " +
+		"`{\"instanceId\": %q, \"follow\": true}`, and send it `abort`."
+	return fmt.Sprintf(layout, spec.InstanceID)
 }
 
 // Reconcile implements op.Runbook.

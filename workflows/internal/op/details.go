@@ -36,6 +36,9 @@ func (o *Op) details() string {
 			b.WriteString("- To " + way.Purpose + ", " + way.Markdown() + "\n")
 		}
 	}
+	if o.Afterwards != "" && o.state.Status.Phase == core.Succeeded {
+		b.WriteString("\n### From the Web UI\n\n" + o.Afterwards + "\n")
+	}
 	if len(o.events) > 0 {
 		b.WriteString("\n### Recent events\n\n")
 	}

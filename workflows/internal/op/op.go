@@ -132,6 +132,8 @@ type Halt struct {
 type Op struct {
 	// AbortDoes completes "To stop, and", for a runbook whose abort undoes something.
 	AbortDoes string
+	// Afterwards is Markdown for the page of an operation that has succeeded, and has left something to do.
+	Afterwards string
 	// Follows is set by a runbook that only shows another workflow's work, whose end that workflow puts in the audit log.
 	Follows bool
 	// IdlesAfter, if set, is how long a status may stay the same before its wait becomes an idle one.

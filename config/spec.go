@@ -23,7 +23,9 @@ type Spec interface {
 }
 
 // Kinds lists the kinds of spec, in order of name.
-func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
+func Kinds() []string { return slices.Clone(kindNames) }
+
+var kindNames = slices.Sorted(maps.Keys(kinds))
 
 // kinds makes an empty spec of each kind.
 var kinds = map[string]func() Spec{

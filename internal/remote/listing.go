@@ -130,7 +130,7 @@ func (t Temporal) workflows(ctx context.Context, query string) (infos []*workflo
 	return infos, nil
 }
 
-// addShardRows adds the drains that no open operation shows.
+// addShardRows adds the drains of which no open operation says more.
 func addShardRows(infos []*workflow.WorkflowExecutionInfo, latest map[string]Listed) error {
 	for _, info := range infos {
 		if !isShard(info) {
@@ -142,7 +142,9 @@ func addShardRows(infos []*workflow.WorkflowExecutionInfo, latest map[string]Lis
 		}
 		for _, row := range rows {
 			operation, has := latest[row.ID]
-			if !has || operation.Phase.Closed() || operation.Phase == core.Running {
+			// An operation that waits for its drain repeats the shard, but without the deadline.
+			repeats := operation.Phase == core.Waiting && row.Phase == core.Waiting && operation.Reason == row.Reason
+			if !has || repeats || operation.Phase.Closed() || operation.Phase == core.Running {
 				latest[row.ID] = Listed{row, homeQueue(info)}
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/tests/rig"
 	"github.com/interlock-ops/interlock/tests/testbed"
@@ -196,7 +197,14 @@ func blockedNoticeDrainsAreListed(r rig.NodeRig) {
 			row = listedDrain(r, id)
 			return row.Reason == core.PodsProtected
 		})
-		assertNames(r, row.Message, disruptionBudgetOf(r, "db-"+id), deadline.UTC().Format("15:04"))
+		names := []string{disruptionBudgetOf(r, "db-"+id), deadline.UTC().Format("15:04")}
+		assertNames(r, row.Message, names...)
+
+		r.Eventually("a page for "+id, func() bool {
+			page, err := rig.Temporal.DescribeWorkflowExecution(r.Context(), r.ID, "")
+			return err == nil && remote.Summary(page.GetWorkflowExecutionInfo()).Reason == core.PodsProtected
+		})
+		assertNames(r, listedDrain(r, id).Message, names...)
 	}
 	r.AwaitMetric(worker, `interlock_operations{kind="Drain",phase="Waiting"} 2`)
 }

@@ -2,7 +2,6 @@ package drain
 
 import (
 	"fmt"
-
 	"time"
 
 	"go.temporal.io/sdk/workflow"

@@ -11,8 +11,8 @@ import (
 	"github.com/interlock-ops/interlock/internal/core"
 )
 
-// A run ends once it holds fullAuditRun bytes. Past mostAuditResult its entries would not fit in its result.
-const fullAuditRun, mostAuditResult = 512 << 10, 1 << 20
+// A run ends once it holds fullAuditRun bytes. Past mostAuditResult it has no result, since Temporal warns of a payload of 512 KiB.
+const fullAuditRun, mostAuditResult = 320 << 10, 480 << 10
 
 // keepAudit is the Audit workflow. The signals in its history are the log. A full run ends
 // with them all as its result, so that a reader needs one call, and the next signal starts another.

@@ -17,33 +17,21 @@ func BenchmarkOneWarning(b *testing.B) {
 		pause    = 300 * time.Millisecond
 	)
 	r := newRound(b, testbed.Kubernetes(b), warnings)
-	r.startInterlock(b)
+	r.warmUp(b, startInterlock(b, r.cloud, r.kubeconfig()))
 
 	var latencies []time.Duration
+	reads := 0
 	for _, id := range r.instances {
-		cordoned, _ := r.await(b, r.cloud.warn(id), id)
+		start := r.cloud.warn(id)
+		cordoned, _ := r.await(b, start, id)
 		latencies = append(latencies, cordoned)
+		reads += r.cloud.readsBetween(b, start, start.Add(cordoned))
 		time.Sleep(pause)
 	}
 	slices.Sort(latencies)
-	report(b, metrics{"p50-ms": percentile(latencies, 50), "p99-ms": percentile(latencies, 99), "max-ms": percentile(latencies, 100)})
-}
-
-// BenchmarkStorm warns every node at once, and compares Interlock with the floor on one control plane.
-func BenchmarkStorm(b *testing.B) {
-	cluster := testbed.Kubernetes(b)
-	// The floor goes first, so that it does not share the machine with Interlock's informers.
-	floorCordoned, floorEmpty := timeFloor(b, cluster)
-
-	r := newRound(b, cluster, *stormSize)
-	r.startInterlock(b)
-	start := r.cloud.warn(r.instances...)
-	cordoned, empty := r.await(b, start, r.instances...)
-	ec2Reads, _ := r.cloud.reads(b, start)
 	report(b, metrics{
-		"cordoned-s": cordoned.Seconds(), "floor-cordoned-s": floorCordoned.Seconds(), "cordoned/floor": cordoned.Seconds() / floorCordoned.Seconds(),
-		"empty-s": empty.Seconds(), "floor-empty-s": floorEmpty.Seconds(), "empty/floor": empty.Seconds() / floorEmpty.Seconds(),
-		"ec2-reads/instance": ec2Reads / float64(*stormSize),
+		"p50-ms": percentile(latencies, 50), "p99-ms": percentile(latencies, 99), "max-ms": percentile(latencies, 100),
+		"reads-before-cordon": float64(reads) / warnings,
 	})
 }
 

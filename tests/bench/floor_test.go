@@ -34,7 +34,8 @@ type floor struct {
 // timeFloor plays a round with the floor, and leaves the cluster as it was.
 func timeFloor(b *testing.B, cluster *testbed.Cluster) (cordoned, empty time.Duration) {
 	b.Helper()
-	config := rest.CopyConfig(cluster.Admin.Config)
+	// An administrator's calls would skip the authorization, flow control and auditing that any other client has.
+	config := rest.CopyConfig(cluster.Worker.Config)
 	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
 	client, err := kubernetes.NewForConfig(config)
 	require.NoError(b, err)

@@ -22,7 +22,7 @@ func BenchmarkMemory(b *testing.B) {
 	cluster, server := testbed.Kubernetes(b), startTemporal(b, "empty", "full")
 	peak := func(namespace string) float64 {
 		r := newRound(b, cluster, 0)
-		p := startWorker(b, r.cloud, server.address, namespace, "KUBECONFIG="+cluster.Worker.Kubeconfig)
+		p := startWorker(b, r.cloud, server.address, namespace, r.kubeconfig())
 		defer p.Kill()
 		r.await(b, r.cloud.warn(r.spare), r.spare)
 		return p.peakMB(b)

@@ -37,6 +37,18 @@ func (c cloud) reads(b *testing.B, start time.Time) (ec2Reads, ecsReads float64)
 	return ec2Reads, ecsReads
 }
 
+// readsBetween counts and logs the reads in a period, whatever they were for, but not those of the queue.
+func (c cloud) readsBetween(b *testing.B, start, end time.Time) (reads int) {
+	b.Helper()
+	for _, call := range c.Record().Calls {
+		if sandbox.IsRead(call.Action) && !mentions(call.Action, "Message") && call.At.After(start) && call.At.Before(end) {
+			b.Log(call.Action, "came", call.At.Sub(start), "after a warning")
+			reads++
+		}
+	}
+	return reads
+}
+
 func mentions(action string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(action, word) })
 }

@@ -47,10 +47,13 @@ func newRound(b *testing.B, cluster *testbed.Cluster, size int) round {
 	return round{watcher: watch(b, cluster.Client, ids), cluster: cluster, cloud: c, instances: ids[1:], spare: ids[0]}
 }
 
-func (r round) startInterlock(b *testing.B) {
+// kubeconfig is the variable that gives a worker the round's cluster.
+func (r round) kubeconfig() string { return "KUBECONFIG=" + r.cluster.Worker.Kubeconfig }
+
+func (r round) warmUp(b *testing.B, p process) {
 	b.Helper()
 	start := time.Now()
-	startInterlock(b, r.cloud, "KUBECONFIG="+r.cluster.Worker.Kubeconfig).warmUp(b, r.spare, func() { r.await(b, start, r.spare) })
+	p.warmUp(b, r.spare, func() { r.await(b, start, r.spare) })
 }
 
 // remove leaves the cluster as it was before the round, whose pods are gone already.

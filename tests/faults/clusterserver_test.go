@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"io/fs"
 	"log/slog"
 	"testing"
 	"time"
@@ -10,14 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
-	"go.temporal.io/server/common/config"
-	"go.temporal.io/server/common/log"
-	"go.temporal.io/server/common/metrics"
-	"go.temporal.io/server/common/persistence/sql"
-	"go.temporal.io/server/common/persistence/sql/sqlplugin"
-	"go.temporal.io/server/common/resolver"
-	"go.temporal.io/server/schema"
-	versions "go.temporal.io/server/schema/postgresql/v12"
 
 	"github.com/interlock-ops/interlock/tests/rig"
 	"github.com/interlock-ops/interlock/tests/testbed"
@@ -34,7 +25,7 @@ type temporalCluster struct {
 func startCluster(t *testing.T) *temporalCluster {
 	t.Helper()
 	c := &temporalCluster{database: testbed.StartPostgres(t), port: testbed.FreePort(t)}
-	installSchemas(t, rig.PostgresAt(c.database.Port))
+	rig.InstallSchemas(t, rig.PostgresAt(c.database.Port))
 	c.startServer(t)
 	options := client.Options{HostPort: c.address(), Logger: temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler))}
 	// The port opens a moment before the frontend is healthy.
@@ -52,19 +43,4 @@ func (c *temporalCluster) address() string { return "127.0.0.1:" + c.port }
 func (c *temporalCluster) startServer(t *testing.T) {
 	t.Helper()
 	c.server = testbed.Start(t, testbed.Env(t), c.port, "temporal-server", c.port, c.database.Port)
-}
-
-// installSchemas puts the workflows and their listing in one database.
-func installSchemas(t *testing.T, database *config.SQL) {
-	t.Helper()
-	admin, err := sql.NewSQLAdminDB(sqlplugin.DbKindUnknown, database, resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
-	require.NoError(t, err)
-	defer admin.Close()
-	for _, store := range []string{"temporal", "visibility"} {
-		script, err := fs.ReadFile(schema.Assets(), "postgresql/v12/"+store+"/schema.sql")
-		require.NoError(t, err)
-		require.NoError(t, admin.Exec(string(script)))
-	}
-	require.NoError(t, admin.CreateSchemaVersionTables())
-	require.NoError(t, admin.UpdateSchemaVersion(database.DatabaseName, versions.Version, versions.Version))
 }

@@ -2,12 +2,22 @@ package rig
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"strconv"
+	"testing"
 
+	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/persistence/sql"
+	"go.temporal.io/server/common/persistence/sql/sqlplugin"
 	"go.temporal.io/server/common/persistence/sql/sqlplugin/postgresql"
+	"go.temporal.io/server/common/resolver"
+	"go.temporal.io/server/schema"
+	versions "go.temporal.io/server/schema/postgresql/v12"
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/devserver"
@@ -35,4 +45,19 @@ func PostgresAt(port string) *config.SQL {
 		// Each connection is a process, so they are few and are kept.
 		MaxConns: 4, MaxIdleConns: 4,
 	}
+}
+
+// InstallSchemas puts the workflows and their listing in one database.
+func InstallSchemas(tb testing.TB, database *config.SQL) {
+	tb.Helper()
+	admin, err := sql.NewSQLAdminDB(sqlplugin.DbKindUnknown, database, resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
+	require.NoError(tb, err)
+	defer admin.Close()
+	for _, store := range []string{"temporal", "visibility"} {
+		script, err := fs.ReadFile(schema.Assets(), "postgresql/v12/"+store+"/schema.sql")
+		require.NoError(tb, err)
+		require.NoError(tb, admin.Exec(string(script)))
+	}
+	require.NoError(tb, admin.CreateSchemaVersionTables())
+	require.NoError(tb, admin.UpdateSchemaVersion(database.DatabaseName, versions.Version, versions.Version))
 }

@@ -4,6 +4,7 @@ package install
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -61,8 +62,14 @@ func applyModule(t *testing.T, env []string, variables string) {
 	root := fmt.Sprintf("module \"interlock\" {\nsource = \"./module\"\n%s\n}\n", variables)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(root), 0o600))
 
-	// conda-forge's provider is installed beside OpenTofu.
-	run(t, env, "tofu", "-chdir="+dir, "init", "-plugin-dir="+filepath.Join(filepath.Dir(tofu), "..", "plugins"))
+	// conda-forge's provider is installed beside OpenTofu, but under another address than OpenTofu's default.
+	plugins := filepath.Join(filepath.Dir(tofu), "..", "plugins")
+	addresses, err := fs.Glob(os.DirFS(plugins), "*/hashicorp/aws")
+	require.NoError(t, err)
+	require.Len(t, addresses, 1)
+	override := fmt.Sprintf("terraform {\nrequired_providers {\naws = { source = %q }\n}\n}\n", addresses[0])
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "module", "override.tf"), []byte(override), 0o600))
+	run(t, env, "tofu", "-chdir="+dir, "init", "-plugin-dir="+plugins)
 	// moto has no associations of Pod Identity.
 	run(t, env, "tofu", "-chdir="+dir, "apply", "-auto-approve", "-exclude=module.interlock.aws_eks_pod_identity_association.this")
 }

@@ -8,13 +8,17 @@ import pathlib
 import sys
 
 import boto3
+from cfnlint.decode import cfn_yaml
 
 if len(sys.argv) > 1:
+    # moto splits a list only if it is passed, so the defaults are passed too.
+    declared = cfn_yaml.load(sys.argv[1])["Parameters"]
+    parameters = {key: str(value["Default"]) for key, value in declared.items() if value.get("Default")} | json.loads(sys.argv[2])
     boto3.client("cloudformation").create_stack(
         StackName="interlock",
         TemplateBody=pathlib.Path(sys.argv[1]).read_text(),
         Capabilities=["CAPABILITY_IAM"],
-        Parameters=[{"ParameterKey": key, "ParameterValue": value} for key, value in json.loads(sys.argv[2]).items()],
+        Parameters=[{"ParameterKey": key, "ParameterValue": value} for key, value in parameters.items()],
     )
 
 iam, sqs, bus = boto3.client("iam"), boto3.client("sqs"), boto3.client("events")

@@ -117,7 +117,9 @@ func (v *inventory) refresh(instances map[string]observed.Instance) {
 	}
 }
 
-func (v *inventory) replace(listed map[string]observed.Instance) {
+func (v *inventory) replace(listing map[string]observed.Instance) {
+	// The caller goes on reading its own map, without the lock.
+	listed := maps.Clone(listing)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for id, known := range v.instances {

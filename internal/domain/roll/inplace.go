@@ -96,11 +96,17 @@ func (p *planner) awaitCommands(item *Item) *Step {
 		return step
 	}
 	p.noteRun(item, "the commands succeeded on "+item.ID, "SSM command "+invocation.CommandID+" exited 0")
-	p.enter(item, Proving)
-	if p.spec.Action == config.ActionReboot {
-		p.enter(item, Booting)
+	if p.spec.Action != config.ActionReboot {
+		return p.beginProving(item)
 	}
+	p.enter(item, Booting)
 	return nil
+}
+
+// beginProving leaves the gates to the next observation, since this one may have read the instance before its command ended.
+func (p *planner) beginProving(item *Item) *Step {
+	p.enter(item, Proving)
+	return p.await(stepReturn, core.Pendingf(core.Confirming, "%s has to show that it still works", item.ID))
 }
 
 var bootIDs = regexp.MustCompile(`rebooted from (\S+) to (\S+)`)
@@ -122,8 +128,7 @@ func (p *planner) awaitReboot(item *Item) *Step {
 		detail = fmt.Sprintf("its boot id changed from %.40s to %.40s", boots[1], boots[2])
 	}
 	p.noteRun(item, item.ID+" has rebooted", detail)
-	p.enter(item, Proving)
-	return nil
+	return p.beginProving(item)
 }
 
 func (p *planner) noteRun(item *Item, message, detail string) {

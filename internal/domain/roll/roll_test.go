@@ -166,3 +166,28 @@ func TestOnlyOtherWorkTakesAPatchedInstanceAgain(t *testing.T) {
 	record.Apply(now, patch)
 	assert.Empty(t, record.Pass.Patched)
 }
+
+// endedCommands is an Inspector for which every command has just succeeded.
+type endedCommands struct{ openGates }
+
+func (endedCommands) Invocation(_, commandID string) (observed.Invocation, error) {
+	return observed.Invocation{CommandID: commandID, Status: "Success", Stdout: "rebooted from boot-0 to boot-1"}, nil
+}
+
+func TestAReadFromBeforeACommandEndedPutsNoInstanceBack(t *testing.T) {
+	reboot, patch := spec, spec
+	reboot.Action = config.ActionReboot
+	patch.Action, patch.Commands = config.ActionCommands, []string{"dnf -y upgrade"}
+	for stage, spec := range map[Stage]config.Roll{Booting: reboot, Patching: patch} {
+		item := &Item{ID: "i-0", Zone: "a", Stage: stage, Request: "r", CommandID: "c"}
+		record := Record{Token: "t", Applied: longAgo, Pass: Pass{Began: longAgo, Newest: longAgo}}
+		record.Batch = &Batch{Purpose: ToRoll, Began: longAgo, Newest: longAgo, Items: []*Item{item}}
+
+		seen := Next(spec, record, worldOf(version2), endedCommands{})
+		require.Equal(t, Proving, item.Stage, "after %s", stage)
+
+		world := worldOf(version2)
+		world.Members[0].ChecksPassed = false
+		assert.Equal(t, core.NotServing, Next(spec, seen.Record, world, endedCommands{}).Step.Verdict.Reason)
+	}
+}

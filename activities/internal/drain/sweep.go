@@ -80,11 +80,7 @@ func (a *Activities) submitUnknown(ctx context.Context, region string, notices [
 		return err
 	}
 	unknown := slices.DeleteFunc(notices, func(notice drain.Notice) bool {
-		report := reports[notice.InstanceID]
-		if notice.Cause.Kind == drain.CauseLeftover {
-			return report.Begun || report.Recovering
-		}
-		return report.Causes.Any(notice.Cause.Same)
+		return reports[notice.InstanceID].AccountsFor(notice.Cause)
 	})
 	return a.Submit(ctx, region, unknown)
 }

@@ -20,6 +20,15 @@ func (r Report) Cause(submitted Cause) (Cause, bool) {
 	return Cause{}, false
 }
 
+// AccountsFor reports whether the shard knows of what a sweep has found.
+func (r Report) AccountsFor(found Cause) bool {
+	if found.Kind != CauseLeftover {
+		return r.Causes.Any(found.Same)
+	}
+	// The sweep may have seen the mark just before the drain removed it.
+	return r.Begun || r.Recovering || r.DrainPhase == PhaseRecover
+}
+
 // Message is how the causes ended, or else how the drain stands.
 func (r Report) Message() string {
 	if r.Ending != nil {

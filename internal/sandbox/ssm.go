@@ -53,6 +53,8 @@ type Result struct {
 	Stdout, Stderr string
 	// Hold keeps it running for now.
 	Hold bool
+	// Overruns has a hold outlast the command's timeout, as under an agent that has hung.
+	Overruns bool
 	// Step is the one that ends so, by default the document's last. The others succeed.
 	Step string
 	// EndsAs and Details replace the status and its details, which otherwise follow from the exit code.
@@ -106,7 +108,7 @@ func (c *Cloud) advanceCommands() {
 			c.execute(command, nil)
 		case !result.Hold:
 			c.finish(command, result)
-		case command.timeout == 0 || c.now.Sub(command.delivered) < command.timeout:
+		case result.Overruns || command.timeout == 0 || c.now.Sub(command.delivered) < command.timeout:
 			c.ssm.held = append(c.ssm.held, command.key())
 		default:
 			c.finish(command, result.timedOut())

@@ -149,7 +149,7 @@ func TestAnAbortHaltsWhileTheCommandsAreOverdue(t *testing.T) {
 	r := rig.New(t)
 	id := inPlace(r, in(a))[0]
 	var ended atomic.Bool
-	onPatch(r, func() sandbox.Result { return sandbox.Result{Hold: !ended.Load()} })
+	onPatch(r, func() sandbox.Result { return sandbox.Result{Hold: !ended.Load(), Overruns: true} })
 	r.Submit(r.Roll().With("commands", "[dnf -y upgrade]").With("commandTimeout", "1s").With("ready", soon))
 	r.Await(core.Waiting, core.CommandRunning)
 

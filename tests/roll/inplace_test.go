@@ -97,8 +97,6 @@ func TestTheNextWaitsUntilTheLastServesAgain(t *testing.T) {
 	r := rig.New(t)
 	ids := inPlace(r, in(a, b))
 	r.Cloud.SetImage(rig.OldImage, sandbox.Image{Impaired: true}) // From its next boot.
-	// After a stale read it would be the drain that waits, for its own and longer timeout.
-	r.Cloud.Tune(func(o *sandbox.Options) { o.ReadLag = 0 })
 	status := r.Apply(rig.ExitHalted, r.Roll().With("action", "reboot").With("ready", soon))
 	assert.Contains(t, status.Message, ids[0]+" has not passed its status checks")
 	assert.Zero(t, r.Cloud.Instance(ids[1]).Reboots)

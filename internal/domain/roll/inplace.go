@@ -97,16 +97,16 @@ func (p *planner) awaitCommands(item *Item) *Step {
 	}
 	p.noteRun(item, "the commands succeeded on "+item.ID, "SSM command "+invocation.CommandID+" exited 0")
 	if p.spec.Action != config.ActionReboot {
-		return p.beginProving(item)
+		p.beginProving(item)
+		return nil
 	}
 	p.enter(item, Booting)
 	return nil
 }
 
-// beginProving leaves the gates to the next observation, since this one may have read the instance before its command ended.
-func (p *planner) beginProving(item *Item) *Step {
+func (p *planner) beginProving(item *Item) {
 	p.enter(item, Proving)
-	return p.await(stepReturn, core.Pendingf(core.Confirming, "%s has to show that it still works", item.ID))
+	item.RanAt = p.Clock.Now
 }
 
 var bootIDs = regexp.MustCompile(`rebooted from (\S+) to (\S+)`)
@@ -128,7 +128,8 @@ func (p *planner) awaitReboot(item *Item) *Step {
 		detail = fmt.Sprintf("its boot id changed from %.40s to %.40s", boots[1], boots[2])
 	}
 	p.noteRun(item, item.ID+" has rebooted", detail)
-	return p.beginProving(item)
+	p.beginProving(item)
+	return nil
 }
 
 func (p *planner) noteRun(item *Item, message, detail string) {
@@ -222,6 +223,10 @@ func (p *planner) send() *Step {
 
 // awaitGates keeps an instance out of service until it passes the gates that do not depend on being in.
 func (p *planner) awaitGates(item *Item) *Step {
+	// Until then, a read may show the instance as it was before its command.
+	if step := p.confirm(item.RanAt, "%s has to show that it still works", item.ID); step != nil {
+		return step
+	}
 	fault := func(m Member) string {
 		switch {
 		case m.State != "running" || !m.ChecksPassed:

@@ -184,6 +184,8 @@ type Item struct {
 	Waived *core.Waiver `json:"waived,omitempty"`
 	// BootID is that of its node before a reboot.
 	BootID string `json:"bootId,omitempty"`
+	// RanAt is when its last command was seen to have ended.
+	RanAt time.Time `json:"ranAt,omitzero"`
 }
 
 // Group returns nil for a group that is not on record.

@@ -187,6 +187,11 @@ func TestAReadFromBeforeACommandEndedPutsNoInstanceBack(t *testing.T) {
 		require.Equal(t, Proving, item.Stage, "after %s", stage)
 
 		world := worldOf(version2)
+		world.Clock.Now = world.Clock.Now.Add(world.Clock.Lag / 2)
+		seen = Next(spec, seen.Record, world, endedCommands{})
+		require.Equal(t, Proving, item.Stage, "while a read may be stale")
+
+		world.Clock.Now = world.Clock.Now.Add(world.Clock.Lag)
 		world.Members[0].ChecksPassed = false
 		assert.Equal(t, core.NotServing, Next(spec, seen.Record, world, endedCommands{}).Step.Verdict.Reason)
 	}

@@ -76,10 +76,17 @@ func (d *Drain) isNews(cause Cause, now time.Time) bool {
 	case CauseStateChange:
 		return !d.Committed()
 	case CauseLeftover:
-		return len(d.Live().Due(now)) == 0 && !d.Touched() && now.Sub(d.Ended) >= sweepLag && !d.Recovery.Restored
+		return !d.mayHaveMarked(now)
 	default:
 		return true
 	}
+}
+
+// mayHaveMarked reports whether a mark that the sweeper has seen may be this drain's own, even if that has just been removed.
+func (d *Drain) mayHaveMarked(now time.Time) bool {
+	isUnderWay := len(d.Live().Due(now)) > 0 || d.Touched()
+	isWindingUp := d.Recovery.Restored || d.Phase == PhaseRecover
+	return isUnderWay || isWindingUp || now.Sub(d.Ended) < sweepLag
 }
 
 func (d *Drain) supersedes(cause, known Cause) bool {

@@ -247,3 +247,13 @@ func TestOtherCommandsRunBeforeAKeptInstanceIsTerminated(t *testing.T) {
 	require.Len(t, r.Cloud.Commands(), 2)
 	assert.Contains(t, r.Cloud.Commands()[1].Script, "back-up")
 }
+
+func TestOnlyThePageOfAKeptInstanceSaysHowToPutItBack(t *testing.T) {
+	const advice = "To put the instance back in service"
+	r := rig.New(t)
+	kept, idle := r.Cloud.AddInstance(sandbox.Instance{}), r.Cloud.AddInstance(sandbox.Instance{})
+	r.Host(kept)
+
+	assert.Contains(t, r.Page(r.Apply(0, r.Drain(kept, "keep")).ID), advice)
+	assert.NotContains(t, r.Page(r.Apply(0, r.Drain(idle, "keep")).ID), advice)
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/sdk/v1"
 	"go.temporal.io/sdk/client"
 	"k8s.io/client-go/rest"
 
@@ -243,6 +244,16 @@ func (r *Rig) Status() core.Status {
 func (r *Rig) History() string {
 	r.Helper()
 	return r.Interlock(0, "history", r.ID).Stdout
+}
+
+// Page returns the Markdown that the Web UI shows for a workflow.
+func (r *Rig) Page(id string) string {
+	r.Helper()
+	answer, err := r.temporal.QueryWorkflow(r.Context(), id, "", "__temporal_workflow_metadata")
+	require.NoError(r, err)
+	var metadata sdk.WorkflowMetadata
+	require.NoError(r, answer.Get(&metadata))
+	return metadata.GetCurrentDetails()
 }
 
 // Eventually waits, on the test's own goroutine so that the condition may require things.

@@ -9,7 +9,6 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/sdk/v1"
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/tests/rig"
@@ -22,11 +21,7 @@ func TestProgressShowsInTheWebUIAndOnATerminal(t *testing.T) {
 	r.Submit(r.Roll().With("canary", "{bake: 1s, approve: true}"))
 	r.Await(core.Waiting, core.AwaitingApproval)
 
-	answer, err := rig.Temporal.QueryWorkflow(t.Context(), r.ID, "", "__temporal_workflow_metadata")
-	require.NoError(t, err)
-	var metadata sdk.WorkflowMetadata
-	require.NoError(t, answer.Get(&metadata))
-	assert.Regexp(t, `\| us\S+1a \| 1 \| 0 \| 0 \|\n\| us\S+1b \| 0 \| 0 \| 1 \|`, metadata.GetCurrentDetails())
+	assert.Regexp(t, `\| us\S+1a \| 1 \| 0 \| 0 \|\n\| us\S+1b \| 0 \| 0 \| 1 \|`, r.Page(r.ID))
 
 	command := exec.CommandContext(t.Context(), "interlock", "approve", r.ID, "--wait")
 	command.Env = r.Env("TERM=xterm", "NO_COLOR=1")

@@ -36,7 +36,7 @@ func TestAnotherIDForwardsToTheRightOne(t *testing.T) {
 	forward := func(id string) client.WorkflowRun {
 		run := r.Start(id+r.Region, "Fleet", []byte(input))
 		assert.Equal(t, r.ID, rig.Decode[core.Status](t, r.Interlock(0, "wait", run.GetID(), "-o", "json").Stdout).ID)
-		assert.Contains(t, currentDetails(r, run.GetID()), "This workflow only forwards to `"+r.ID+"`")
+		assert.Contains(t, r.Page(run.GetID()), "This workflow only forwards to `"+r.ID+"`")
 		return run
 	}
 	first, second, third := forward("mine-"), forward("yours-"), forward("theirs-")
@@ -148,7 +148,7 @@ func TestAHaltShowsInTemporalsOwnTools(t *testing.T) {
 		require.NoError(t, err)
 		return count.GetCount() > 0
 	})
-	details := currentDetails(r, r.ID)
+	details := r.Page(r.ID)
 	assert.Contains(t, details, "## Halted: CommandFailed")
 	assert.Contains(t, details, `\!\[x\](http://example.com/x) \# \<b\>`)
 	assert.Contains(t, details, "`interlock retry "+r.ID+"`")

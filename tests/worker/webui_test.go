@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/sdk/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/interlock-ops/interlock/internal/core"
@@ -17,15 +16,6 @@ import (
 )
 
 // These make the calls that Temporal's Web UI makes.
-
-func currentDetails(r *rig.Rig, id string) string {
-	r.Helper()
-	answer, err := rig.Temporal.QueryWorkflow(r.Context(), id, "", "__temporal_workflow_metadata")
-	require.NoError(r, err)
-	var metadata sdk.WorkflowMetadata
-	require.NoError(r, answer.Get(&metadata))
-	return metadata.GetCurrentDetails()
-}
 
 func sendUpdate(r *rig.Rig, id, name, payload string) (said string, err error) {
 	update, err := rig.Temporal.UpdateWorkflow(r.Context(), client.UpdateWorkflowOptions{
@@ -41,7 +31,7 @@ func sendUpdate(r *rig.Rig, id, name, payload string) (said string, err error) {
 // offered returns the payload that a page offers for a control.
 func offered(r *rig.Rig, id, name string) string {
 	r.Helper()
-	details := currentDetails(r, id)
+	details := r.Page(id)
 	payloads := rig.Captured("send `"+name+"` with `([^`]+)`", details)
 	require.Len(r, payloads, 1, details)
 	return payloads[0]
@@ -72,8 +62,8 @@ func TestEachWayOutOfAHaltHasAPayloadToPaste(t *testing.T) {
 	require.ErrorContains(t, err, "the halt is now halt-2")
 
 	sendSignal(r, r.ID, "override", `{"proof": "Owned"}`)
-	assert.Regexp(t, `^> \*\*At .* override refused: it needs haltId`, currentDetails(r, r.ID))
-	assert.Regexp(t, `(?s)### Recent events.*\*\*InstanceProtected\*\*`, currentDetails(r, r.ID))
+	assert.Regexp(t, `^> \*\*At .* override refused: it needs haltId`, r.Page(r.ID))
+	assert.Regexp(t, `(?s)### Recent events.*\*\*InstanceProtected\*\*`, r.Page(r.ID))
 
 	takeWay(r, r.ID, "pause")
 	takeWay(r, r.ID, "override")
@@ -122,7 +112,7 @@ func TestEachDrainHasAPage(t *testing.T) {
 	kept := r.Managed(sandbox.Instance{})
 	r.Host(kept)
 	r.Apply(0, r.Drain(kept, "keep"))
-	input := rig.Captured("the input `([^`]+)`", currentDetails(r, r.ID))
+	input := rig.Captured("the input `([^`]+)`", r.Page(r.ID))
 	require.Len(t, input, 1)
 	require.NoError(t, rig.Temporal.GetWorkflow(t.Context(), r.ID, "").Get(t.Context(), nil))
 	r.Start(r.ID, "Drain", json.RawMessage(input[0]))
@@ -134,9 +124,9 @@ func TestEachDrainHasAPage(t *testing.T) {
 	r.Host(warned)
 	r.Warn(rig.Timeout, warned)
 	r.Eventually("the warning's page", r.HasRow)
-	r.Eventually("its deadline", func() bool { return strings.Contains(currentDetails(r, r.ID), "a spot interruption") })
+	r.Eventually("its deadline", func() bool { return strings.Contains(r.Page(r.ID), "a spot interruption") })
 	r.AwaitDrain(warned, core.Steady, core.Drained)
 	r.Cloud.Interrupt(warned)
 	require.NoError(t, rig.Temporal.GetWorkflow(t.Context(), r.ID, "").Get(t.Context(), nil))
-	assert.Contains(t, currentDetails(r, r.ID), "## Succeeded")
+	assert.Contains(t, r.Page(r.ID), "## Succeeded")
 }

@@ -43,7 +43,6 @@ func (r *runbook) Apply(o *op.Op, spec *config.Drain, changed bool) {
 		r.isFirstRelease = workflow.GetVersion(o.Context(), "shard-owns-state", workflow.DefaultVersion, 1) == workflow.DefaultVersion
 	}
 	r.spec, o.AbortDoes = spec, "put the instance back in service if AWS is not taking it"
-	o.Afterwards = wayBack(spec)
 	r.Shards.Bind(spec.Region, "")
 	if !changed {
 		return
@@ -55,13 +54,10 @@ func (r *runbook) Apply(o *op.Op, spec *config.Drain, changed bool) {
 }
 
 // wayBack says how a kept instance is put back in service, although its operation has ended.
-func wayBack(spec *config.Drain) string {
-	if spec.Follow || spec.Then == config.ThenTerminate {
-		return ""
-	}
+func wayBack(instanceID string) string {
 	const layout = "To put the instance back in service, start a workflow of the type `Drain` with this id and the input " +
 		"`{\"instanceId\": %q, \"follow\": true}`, and send it `abort`."
-	return fmt.Sprintf(layout, spec.InstanceID)
+	return fmt.Sprintf(layout, instanceID)
 }
 
 // Reconcile implements op.Runbook.
@@ -77,6 +73,9 @@ func (r *runbook) Reconcile(o *op.Op) error {
 	if phase == core.Waiting || phase == core.Halted {
 		// The drain's steps have their own deadlines.
 		return o.Expect(drainStep, verdict, 0)
+	}
+	if r.Request != nil && report.Phase == core.Steady {
+		o.Afterwards = wayBack(r.spec.InstanceID)
 	}
 	o.Settle(phase, verdict.Reason, verdict.Message, report.Evidence...)
 	return nil

@@ -21,6 +21,8 @@ const (
 	grace = 5 * time.Second
 	// maxWaits is high because a wait is a goroutine that mostly sleeps, and each operation has one.
 	maxWaits = 20_000
+	// maxWorkflowPollers bounds the polls of each task queue, and again those of its sticky queue.
+	maxWorkflowPollers = 4
 )
 
 // poll serves the operations' task queue, the drain's, and the queue for the waits of each.
@@ -58,6 +60,12 @@ func (w *process) poll(ctx context.Context) (stop func(), err error) {
 func (w *process) stepWorker(queue string, host workflows.Options) worker.Worker {
 	options := w.workerOptions()
 	options.Interceptors = []interceptor.WorkerInterceptor{workflows.Interceptor(), w.outside.Interceptor(false)}
+	// These keep a poll open on the task queue itself. The default pollers all turn to the sticky queue after
+	// a backlog there, and can then leave a new workflow waiting for a minute.
+	options.WorkflowTaskPollerBehavior = worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{
+		InitialNumberOfPollers: 1,
+		MaximumNumberOfPollers: maxWorkflowPollers,
+	})
 	steps := worker.New(w.temporal.Client, queue, options)
 	workflows.Register(steps, host)
 	w.outside.Register(steps)

@@ -14,7 +14,6 @@ import (
 	"github.com/interlock-ops/interlock/internal/observed"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/tests/rig"
-	"github.com/interlock-ops/interlock/tests/testbed"
 )
 
 func causesOf(status core.Status) (kinds []string) {
@@ -233,7 +232,7 @@ func TestAFleetLooksAtOnceWhenEC2SaysThatItChanged(t *testing.T) {
 func TestUnreadableMessagesAreCountedAndKept(t *testing.T) {
 	const cutShort = `{"detail-type": "EC2 Spot Inst`
 	r := rig.NewIdle(t)
-	r.Settings.Metrics.Address = "127.0.0.1:" + testbed.FreePort(t)
+	r.WithMetrics()
 	id := r.Listening().Managed(sandbox.Instance{})
 	r.Host(id)
 	r.Cloud.Enqueue(cutShort, strings.Repeat("<", 1<<20))
@@ -250,14 +249,16 @@ func TestUnreadableMessagesAreCountedAndKept(t *testing.T) {
 	assert.Equal(t, 1<<20, kept.Latest[1].Size)
 	assert.Contains(t, r.Interlock(0, "doctor").Stdout, "2 could not be read")
 
-	_, page := r.Get("http://" + r.Settings.Metrics.Address + "/metrics")
-	// On a slow machine a message may come twice.
-	for _, line := range []string{
-		`received_messages_total{message_type="malformed"} [2-9]`, `received_messages_total{message_type="spot_interruption"} [1-9]`,
-		`deleted_messages_total [3-9]`, `message_queue_duration_seconds_count [3-9]`,
-		`notice_to_cordon_seconds_count{cause="SpotInterruption"} [1-9]`, `notice_to_empty_seconds_count{cause="SpotInterruption"} [1-9]`,
+	// On a slow machine a message may come many times.
+	for sample, least := range map[string]float64{
+		`received_messages_total{message_type="malformed"}`:         2,
+		`received_messages_total{message_type="spot_interruption"}`: 1,
+		`deleted_messages_total`:                                    3,
+		`message_queue_duration_seconds_count`:                      3,
+		`notice_to_cordon_seconds_count{cause="SpotInterruption"}`:  1,
+		`notice_to_empty_seconds_count{cause="SpotInterruption"}`:   1,
 	} {
-		assert.Regexp(t, "\ninterlock_interruption_"+line, page)
+		r.AwaitAtLeast("interlock_interruption_"+sample, least)
 	}
 }
 

@@ -51,6 +51,18 @@ func (r *Rig) AwaitSample(parts ...string) {
 	})
 }
 
+// AwaitAtLeast waits until a sample of the worker's metrics has reached a value.
+func (r *Rig) AwaitAtLeast(sample string, least float64) {
+	r.Helper()
+	r.AwaitStep(fmt.Sprint(sample, " to reach ", least), func() bool {
+		_, page := r.Get("http://" + r.Settings.Metrics.Address + "/metrics")
+		_, rest, _ := strings.Cut(page, "\n"+sample+" ")
+		var value float64
+		_, err := fmt.Sscan(rest, &value)
+		return err == nil && value >= least
+	})
+}
+
 // AwaitStep waits for one step. The guards require what must stay true meanwhile.
 func (r *Rig) AwaitStep(what string, done func() bool, guards ...func()) {
 	r.Helper()

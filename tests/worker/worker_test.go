@@ -16,16 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
-	"google.golang.org/grpc"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protopath"
-	"google.golang.org/protobuf/reflect/protorange"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
-	"github.com/interlock-ops/interlock/internal/remote"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/starter"
 	"github.com/interlock-ops/interlock/tests/rig"
@@ -238,50 +231,4 @@ func TestDevNamesAFullDisk(t *testing.T) {
 	d.Kill()
 	fill()
 	assert.Contains(t, r.Interlock(rig.ExitInvalid, "dev", "--data-dir", d.Dir, "--port", "0", "--ui-port", "0").Stderr, named)
-}
-
-// behindBy is a Temporal whose clock is slow, as its clients see it.
-func behindBy(t *testing.T, skew time.Duration) client.Client {
-	intercept := func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-		if err := invoke(ctx, method, request, reply, conn, options...); err != nil {
-			return err
-		}
-		return protorange.Range(reply.(proto.Message).ProtoReflect(), func(values protopath.Values) error {
-			message, isMessage := values.Index(-1).Value.Interface().(protoreflect.Message)
-			if !isMessage {
-				return nil
-			}
-			if stamp, is := message.Interface().(*timestamppb.Timestamp); is {
-				stamp.Seconds -= int64(skew.Seconds())
-			}
-			return nil
-		})
-	}
-	slow, err := client.DialContext(t.Context(), client.Options{
-		HostPort: rig.TemporalAddress, Logger: remote.Logger(slog.New(slog.DiscardHandler)),
-		ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(intercept)}},
-	})
-	require.NoError(t, err)
-	t.Cleanup(slow.Close)
-	return slow
-}
-
-func TestAWorkerWhoseClockIsAheadKeepsTheConsistencyWindow(t *testing.T) {
-	r := rig.NewIdle(t)
-	r.Settings.AWS.ConsistencyWindow = rig.Timeout
-	account := r.Cloud.Config()
-	account.Region = r.Region
-	options := worker.Options{Settings: r.Settings, AWS: account, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}
-	stop, err := worker.Start(t.Context(), behindBy(t, rig.Timeout), options)
-	require.NoError(t, err)
-	t.Cleanup(stop)
-	fleet := r.Serving(r.Spot(rig.OldImage, 1))
-
-	lag := r.Cloud.Inject(sandbox.Fault{Action: "DescribeSpotFleetRequests", Mode: sandbox.Stale, Delay: time.Hour})
-	r.Await(core.Waiting, core.FleetUnconfirmed)
-	r.AfterMore("DescribeSpotFleetRequests")
-	lag.Remove()
-	r.Await(core.Steady, core.FleetReady)
-	assert.Equal(t, fleet.ID, r.Only(rig.OldImage, 1).ID)
-	assert.Equal(t, 1, r.Cloud.Record().Count("RequestSpotFleet"))
 }

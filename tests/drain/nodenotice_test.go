@@ -3,6 +3,7 @@ package drain
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -189,15 +190,17 @@ func blockedNoticeDrainsAreListed(r rig.NodeRig) {
 		reach(r, id, core.Waiting, core.PodsProtected)
 	}
 
+	due := deadline.UTC().Format("15:04")
 	last := countSweeps(r) + manySweeps
 	for _, id := range ids {
 		var row core.Summary
 		r.Eventually("a row for "+id, func() bool {
 			require.LessOrEqual(r, countSweeps(r), last, "its row is %+v", row)
 			row = listedDrain(r, id)
-			return row.Reason == core.PodsProtected
+			// The page may be listed ahead of the shard's row, which is the one that has the deadline.
+			return row.Reason == core.PodsProtected && strings.Contains(row.Message, due)
 		})
-		names := []string{disruptionBudgetOf(r, "db-"+id), deadline.UTC().Format("15:04")}
+		names := []string{disruptionBudgetOf(r, "db-"+id), due}
 		assertNames(r, row.Message, names...)
 
 		r.Eventually("a page for "+id, func() bool {

@@ -29,4 +29,8 @@ var checks = []mutant{{
 	name: "makes room while a check fails", file: "internal/domain/fleet/pick.go",
 	from: "if makingRoom && r.heldByChecks() {", to: "if false {",
 	caughtBy: "TestAnOldFleetMakesNoRoomWhileACheckFails",
+}, {
+	name: "drains what an older worker picked without the checks", file: "workflows/internal/fleet/checks.go",
+	from: "if !r.hasChecks() || r.state.Checks != nil ||", to: "if true || r.state.Checks != nil ||",
+	caughtBy: "TestAReplacementDrainsNothingThatWasPickedWithoutTheChecks",
 }}

@@ -69,6 +69,9 @@ func (c *chaos) play(cast func(*chaos)) {
 		deed.do()
 	}
 
+	if certain.Hits() == 0 && c.revive != nil {
+		c.revive()
+	}
 	c.Eventually("the certain fault", func() bool { return certain.Hits() > 0 })
 	for _, fault := range faults {
 		fault.Remove()

@@ -25,6 +25,8 @@ type chaos struct {
 	// deeds may be done at any moment. Goals are what an operator wants in the end.
 	deeds []deed
 	goals []func()
+	// revive, if set, gives the worker calls to make, since the deeds may have left it none.
+	revive func()
 	// workflows are those that may be signalled, terminated and reset.
 	workflows []string
 	// drained are the instances that a Drain was asked to keep.

@@ -22,6 +22,7 @@ func (c *chaos) castRelease() {
 		c.send(spec)
 	}
 	ship()
+	c.revive = ship
 
 	// Only the release itself is aborted or terminated. To do that to one of its deploys is to overrule its order.
 	c.may("ship a newer version", ship)

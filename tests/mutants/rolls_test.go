@@ -57,4 +57,8 @@ var rolls = []mutant{{
 	name: "believes in a reboot that does not show", file: "internal/domain/roll/inplace.go",
 	from: "case boots == nil || boots[1] == boots[2]:", to: "case boots == nil:",
 	caughtBy: "TestARebootThatDoesNotShowIsNoReboot",
+}, {
+	name: "makes a change that was chosen before a reset", file: "internal/domain/roll/activities.go",
+	from: "if c.Run != run {", to: "if false {",
+	caughtBy: "TestAResetRollDoesNotRepeatAChangeThatItChoseBefore",
 }}

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"strings"
 
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/interlock-ops/interlock/activities/internal/clients"
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/roll"
 )
 
@@ -24,11 +26,27 @@ func (a *Activities) Register(registry worker.ActivityRegistry) {
 	clients.Serve(registry, roll.ObserveRoll, a.ObserveRoll)
 	clients.Serve(registry, roll.PlanRoll, a.PlanRoll)
 	clients.Serve(registry, roll.MarkNodes, a.MarkNodes)
-	clients.Serve(registry, roll.PrepareGroup, a.PrepareGroup)
-	clients.Serve(registry, roll.RestoreGroup, a.RestoreGroup)
-	clients.Serve(registry, roll.LaunchReplacements, a.LaunchReplacements)
-	clients.Serve(registry, roll.CancelLaunches, a.CancelLaunches)
+	clients.Serve(registry, roll.PrepareGroup, inItsOwnRun(a.PrepareGroup))
+	clients.Serve(registry, roll.RestoreGroup, inItsOwnRun(a.RestoreGroup))
+	clients.Serve(registry, roll.LaunchReplacements, inItsOwnRun(a.LaunchReplacements))
+	clients.Serve(registry, roll.CancelLaunches, inItsOwnRun(a.CancelLaunches))
 	clients.Serve(registry, roll.PatchInstances, a.PatchInstances)
+}
+
+// groupChange is a request that has a roll.Choice.
+type groupChange interface {
+	ChosenIn(run string) core.Verdict
+}
+
+// inItsOwnRun refuses a change that was chosen before a reset. It could put an old tag over the one that accounts for the spares.
+func inItsOwnRun[In groupChange, Out any](change func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, request In) (out Out, err error) {
+		run := activity.GetInfo(ctx).WorkflowExecution.RunID
+		if err := request.ChosenIn(run).Err(); err != nil {
+			return out, err
+		}
+		return change(ctx, request)
+	}
 }
 
 // Jobs implements clients.Periodic.

@@ -33,7 +33,9 @@ func (a *Activities) ObserveRoll(ctx context.Context, wait core.Wait[roll.Reques
 		if err := s.read(ctx); err != nil {
 			return roll.Observation{}, err
 		}
-		return roll.Next(s.spec, record, s.world, inspector{a, ctx, s.spec}), ctx.Err()
+		seen := roll.Next(s.spec, record, s.world, inspector{a, ctx, s.spec})
+		seen.Step.Choose(wait.For.Run)
+		return seen, ctx.Err()
 	})
 }
 

@@ -24,8 +24,24 @@ const (
 type Request struct {
 	Spec   config.Roll `json:"spec"`
 	Record Record      `json:"record"`
-	// Rewound is the id of a run that an operator has made by a reset, and that may have done more than it remembers.
+	// Run is the id of the workflow's run.
+	Run string `json:"run"`
+	// Rewound repeats it if an operator has made that run by a reset, so that it may have done more than it remembers.
 	Rewound string `json:"rewound,omitempty"`
+}
+
+// Choice is part of every change to a group.
+type Choice struct {
+	// Run is that of the Request whose observation chose the change.
+	Run string `json:"run"`
+}
+
+// ChosenIn proves that a change is still due. A reset hands a new run an old observation, though the group has changed since.
+func (c Choice) ChosenIn(run string) core.Verdict {
+	if c.Run != run {
+		return core.Stalef("the workflow was reset after this step was chosen")
+	}
+	return core.Metf("this run chose the step")
 }
 
 // MarkRequest changes a roll's marks on nodes.
@@ -45,6 +61,7 @@ type NodeMark struct {
 
 // GroupRequest changes a group for a roll, or changes it back.
 type GroupRequest struct {
+	Choice
 	Region string `json:"region"`
 	Group  string `json:"group"`
 	Tag    Tag    `json:"tag"`
@@ -52,6 +69,7 @@ type GroupRequest struct {
 
 // Launch asks a group for more instances. It is repeated until it has an answer.
 type Launch struct {
+	Choice
 	Region string `json:"region"`
 	Group  string `json:"group"`
 	Count  int    `json:"count"`
@@ -74,6 +92,7 @@ type Launched struct {
 
 // CancelRequest takes back capacity that a group has failed to launch.
 type CancelRequest struct {
+	Choice
 	Region string `json:"region"`
 	Group  string `json:"group"`
 	From   int    `json:"from"`

@@ -61,6 +61,20 @@ type Step struct {
 	Withdraw *Withdrawal    `json:"withdraw,omitempty"`
 }
 
+// Choose notes the run for which a change to a group is meant.
+func (s *Step) Choose(run string) {
+	switch {
+	case s.Prepare != nil:
+		s.Prepare.Run = run
+	case s.Restore != nil:
+		s.Restore.Run = run
+	case s.Launch != nil:
+		s.Launch.Run = run
+	case s.Cancel != nil:
+		s.Cancel.Run = run
+	}
+}
+
 // Withdrawal takes back one request for some instances.
 type Withdrawal struct {
 	Request     string   `json:"request"`

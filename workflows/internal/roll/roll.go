@@ -54,9 +54,9 @@ func (r *runbook) takeStep(o *op.Op) (roll.Step, error) {
 	if err := r.Shards.Flush(o, roll.StepDrain); err != nil {
 		return roll.Step{}, err
 	}
-	request := roll.Request{Spec: *r.spec, Record: r.Record}
+	request := roll.Request{Spec: *r.spec, Record: r.Record, Run: workflow.GetInfo(o.Context()).WorkflowExecution.RunID}
 	if o.Rewound() {
-		request.Rewound = workflow.GetInfo(o.Context()).WorkflowExecution.RunID
+		request.Rewound = request.Run
 	}
 	seen, err := op.Watch(o, roll.StepLook, roll.ObserveRoll, request)
 	if err != nil {

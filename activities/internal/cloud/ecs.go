@@ -105,11 +105,25 @@ func (c *Cluster) Size(ctx context.Context) (int, error) {
 
 // AllHosts returns every container instance, by instance id.
 func (c *Cluster) AllHosts(ctx context.Context) (map[string]observed.ContainerHost, error) {
-	arns, err := c.listHosts(ctx, nil)
+	arns, err := c.listEveryHost(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return c.describeHosts(ctx, arns, func(host types.ContainerInstance) *string { return host.Ec2InstanceId })
+}
+
+// listEveryHost lists until no host has left since the last time, since one that leaves between two pages may hide another.
+func (c *Cluster) listEveryHost(ctx context.Context) ([]string, error) {
+	arns, err := c.listHosts(ctx, nil)
+	for err == nil {
+		earlier := arns
+		arns, err = c.listHosts(ctx, nil)
+		hasLeft := func(arn string) bool { return !slices.Contains(arns, arn) }
+		if !slices.ContainsFunc(earlier, hasLeft) {
+			break
+		}
+	}
+	return arns, err
 }
 
 func (c *Cluster) listHosts(ctx context.Context, query *string) (arns []string, err error) {

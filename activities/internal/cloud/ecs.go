@@ -32,8 +32,12 @@ type Cluster struct {
 	name string
 
 	byInstance, byARN poll.Batched[observed.ContainerHost]
-	tasks             poll.Batched[[]observed.Task]
-	allTasks          poll.Shared[map[string][]observed.Task]
+	allHosts          poll.Shared[map[string]observed.ContainerHost]
+	// lastSeenHosts belongs to allHosts.
+	lastSeenHosts map[string]observed.ContainerHost
+
+	tasks    poll.Batched[[]observed.Task]
+	allTasks poll.Shared[map[string][]observed.Task]
 	// stopped holds the listed tasks that are known to be STOPPED, which is for good. It belongs to allTasks.
 	stopped map[string]bool
 	// lastSeenTasks holds a lastSeen for each service that is watched.
@@ -49,7 +53,8 @@ func (r *Region) Cluster(name string) *Cluster {
 	if objection := r.limits.Cluster(name); objection != nil {
 		c.ecs = ecs.New(r.ecs.Options(), ecs.WithAPIOptions(refuse(objection)))
 	}
-	c.byInstance.Read, c.byARN.Read, c.tasks.Read, c.allTasks.Read = c.findHosts, c.readHosts, c.readHostsTasks, c.readAllTasks
+	c.byInstance.Read, c.byARN.Read, c.allHosts.Read = c.findHosts, c.readHosts, c.readAllHosts
+	c.tasks.Read, c.allTasks.Read = c.readHostsTasks, c.readAllTasks
 	known, _ := r.clusters.LoadOrStore(name, c)
 	return known.(*Cluster)
 }
@@ -104,26 +109,27 @@ func (c *Cluster) Size(ctx context.Context) (int, error) {
 }
 
 // AllHosts returns every container instance, by instance id.
-func (c *Cluster) AllHosts(ctx context.Context) (map[string]observed.ContainerHost, error) {
-	arns, err := c.listEveryHost(ctx)
+func (c *Cluster) AllHosts(ctx context.Context, since time.Time) (map[string]observed.ContainerHost, error) {
+	hosts, _, err := c.allHosts.Since(ctx, since)
+	return hosts, err
+}
+
+// readAllHosts also describes those that it found last time, since a host that leaves between two pages of a list may hide another.
+func (c *Cluster) readAllHosts(ctx context.Context) (map[string]observed.ContainerHost, error) {
+	arns, err := c.listHosts(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	return c.describeHosts(ctx, arns, func(host types.ContainerInstance) *string { return host.Ec2InstanceId })
-}
-
-// listEveryHost lists until no host has left since the last time, since one that leaves between two pages may hide another.
-func (c *Cluster) listEveryHost(ctx context.Context) ([]string, error) {
-	arns, err := c.listHosts(ctx, nil)
-	for err == nil {
-		earlier := arns
-		arns, err = c.listHosts(ctx, nil)
-		hasLeft := func(arn string) bool { return !slices.Contains(arns, arn) }
-		if !slices.ContainsFunc(earlier, hasLeft) {
-			break
-		}
+	for _, host := range c.lastSeenHosts {
+		arns = append(arns, host.ARN)
 	}
-	return arns, err
+	slices.Sort(arns)
+	hosts, err := c.describeHosts(ctx, slices.Compact(arns), func(host types.ContainerInstance) *string { return host.Ec2InstanceId })
+	if err != nil {
+		return nil, err
+	}
+	c.lastSeenHosts = hosts
+	return hosts, nil
 }
 
 func (c *Cluster) listHosts(ctx context.Context, query *string) (arns []string, err error) {

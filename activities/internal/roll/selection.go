@@ -63,7 +63,7 @@ func (s *survey) pickNodes(ctx context.Context) error {
 func (s *survey) pickHosts(ctx context.Context) error {
 	const remedy = "Check `ecsCluster` and `region`."
 	name := s.spec.ECSCluster
-	hosts, err := s.region.Cluster(name).AllHosts(ctx)
+	hosts, err := s.region.Cluster(name).AllHosts(ctx, s.since)
 	switch {
 	case cloud.IsClusterMissing(err):
 		s.refuse(core.NothingSelected, remedy, "there is no ECS cluster %s in %s", name, s.spec.Region)

@@ -42,6 +42,14 @@ var bounded = []mutant{{
 	from: `case fault == "", `, to: "case true, ",
 	caughtBy: "TestAPoolHasRecoveredOnceItServesAtItsDesiredSize",
 }, {
+	name: "does without a member that its group will replace", file: "internal/domain/drain/recovery.go",
+	from: "case exit.Shrink && ", to: "case ",
+	caughtBy: "TestAPoolNeedsNoSpareThatWaitsToLeave",
+}, {
+	name: "does without more members than its group has to spare", file: "internal/domain/drain/recovery.go",
+	from: "pool.Desired-spares > float64(exit.Size)", to: "true",
+	caughtBy: "TestAPoolNeedsNoSpareThatWaitsToLeave",
+}, {
 	name: "takes a workload that is short of pods for recovered", file: "internal/domain/drain/recovery.go",
 	from: "now.Ready < needed", to: "false",
 	caughtBy: "TestAWorkloadHasRecoveredWithAsManyReadyAsBeforeOrAsWanted",

@@ -241,6 +241,27 @@ func TestAnAbortInMidDrainPutsTheOldInstanceBack(t *testing.T) {
 	r.Finish()
 }
 
+// The old instance's drain holds the only slot until the group serves, and the spare that keeps it from serving needs that slot to leave.
+func TestAnAbortRemovesASpareThatNeverServed(t *testing.T) {
+	r := rig.New(t)
+	old := r.NodeGroup(in(a, a), rig.OfECS)
+	r.Cloud.AddTask(sandbox.Task{InstanceID: old[0]})
+	r.Release(rig.NewImage)
+	r.Submit(r.Roll())
+	r.Await(core.Waiting, core.TasksRemain)
+
+	r.Cloud.SetImage(rig.NewImage, sandbox.Image{NeverJoins: true})
+	r.Terms.Forced, r.Terms.MinServing = old[:1], 0
+	r.Cloud.Interrupt(old[0])
+	r.Await(core.Waiting, core.Recovering)
+	bad := newest(r).ID
+
+	assert.Equal(t, core.Aborted, r.Control(rig.ExitFailed, "abort").Phase)
+	assert.Equal(t, []string{bad}, terminated(r))
+	assert.Equal(t, 2, r.Cloud.Group(rig.Group).Desired)
+	r.Finish()
+}
+
 func TestAnInstanceWhoseSuccessorGoesIsPutBack(t *testing.T) {
 	r := rig.New(t)
 	old := r.NodeGroup(in(a), rig.OfECS)

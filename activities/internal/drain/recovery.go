@@ -107,13 +107,31 @@ func (r recovery) poolServes(ctx context.Context, in drain.Instance) (drain.Resu
 	}
 	maps.Copy(pool.Faults, offline)
 
-	var budget drain.Budget
-	if len(pool.Faults) > 0 {
-		if budget, err = r.budgetOf(pool.Pool); err != nil {
-			return drain.Result{}, err
-		}
+	if len(pool.Faults) == 0 {
+		return drain.PoolRecovered(in, pool, drain.Budget{}), nil
+	}
+	budget, err := r.budgetOf(pool.Pool)
+	if err != nil {
+		return drain.Result{}, err
+	}
+	faultyAndWaiting := slices.DeleteFunc(slices.Clone(budget.Queue), func(id string) bool { return pool.Faults[id] == "" })
+	if pool.Exits, err = r.exits(ctx, faultyAndWaiting); err != nil {
+		return drain.Result{}, err
 	}
 	return drain.PoolRecovered(in, pool, budget), nil
+}
+
+// exits returns how some instances are to leave their group, if a roll is draining them.
+func (r recovery) exits(ctx context.Context, ids []string) (map[string]drain.Exit, error) {
+	reports, err := r.sharedReports(r.region).Since(ctx, ids, r.since)
+	exits := map[string]drain.Exit{}
+	for id, report := range reports {
+		request, _ := report.Causes.Latest(drain.CauseRequest)
+		if request.Exit != nil && request.Outcome == "" {
+			exits[id] = *request.Exit
+		}
+	}
+	return exits, err
 }
 
 // faults says why instances do not serve: they fail their status checks, or some source of the table finds fault.

@@ -39,6 +39,8 @@ type Capacity struct {
 	TargetGroups []string
 	// Faults says, by instance id, why a member does not serve.
 	Faults map[string]string
+	// Exits says, by instance id, how a member that waits for a slot is to leave its group.
+	Exits map[string]Exit
 }
 
 // Expected is where a replacement has to serve, given the target groups in which its pool registers it.
@@ -63,29 +65,33 @@ func Serves(instanceID string, roles observed.Roles, fault string) core.Verdict 
 }
 
 // PoolRecovered proves that a pool serves at its present size without the instance. A member that
-// was there before and is in the budget too is counted, since its own drain answers for it.
+// was there before and is in the budget too is counted, since its own drain answers for it. So is a
+// spare that waits for a slot, since the pool will want one fewer once that has gone.
 func PoolRecovered(in Instance, pool Capacity, budget Budget) Result {
-	var serving float64
+	var serving, spares float64
 	var faults []string
 	for _, member := range pool.Members {
-		fault := pool.Faults[member.ID]
+		fault, exit := pool.Faults[member.ID], pool.Exits[member.ID]
 		switch {
 		case member.ID == in.ID:
 		case fault == "", !budget.Lacks(member.ID) && member.Launched.Before(in.Served.Since):
 			serving += member.Units
+		case exit.Shrink && pool.Desired-spares > float64(exit.Size):
+			spares++
 		default:
 			faults = append(faults, member.ID+" "+fault)
 		}
 	}
 	const slack = 1e-6 // Weights are fractions.
-	if serving+slack >= pool.Desired {
-		return proven(core.ProofRecovered, "%s serves at its desired size of %v", pool.Pool, pool.Desired)
+	needed := pool.Desired - spares
+	if serving+slack >= needed {
+		return proven(core.ProofRecovered, "%s serves at its desired size of %v", pool.Pool, needed)
 	}
 	why := "no replacement has been launched yet"
 	if len(faults) > 0 {
 		why = core.Some(faults)
 	}
-	return notRecovered(in, "%s has %v of %v in service: %s", pool.Pool, serving, pool.Desired, why)
+	return notRecovered(in, "%s has %v of %v in service: %s", pool.Pool, serving, needed, why)
 }
 
 // BackInService proves that an instance which was put back serves again. Fault says why it does not, if it does not.

@@ -91,6 +91,29 @@ func TestAPoolHasRecoveredOnceItServesAtItsDesiredSize(t *testing.T) {
 	}
 }
 
+func TestAPoolNeedsNoSpareThatWaitsToLeave(t *testing.T) {
+	spare := Exit{Shrink: true, Size: 1}
+	for name, test := range map[string]struct {
+		desired float64
+		exits   map[string]Exit
+		want    bool
+	}{
+		"both leave":                       {3, map[string]Exit{"i-3": spare, "i-4": spare}, true},
+		"one stays":                        {3, map[string]Exit{"i-3": spare}, false},
+		"the group will replace one":       {3, map[string]Exit{"i-3": spare, "i-4": {}}, false},
+		"the group has only one too many":  {3, map[string]Exit{"i-3": {Shrink: true, Size: 2}, "i-4": {Shrink: true, Size: 2}}, false},
+		"the group has been shrunk by one": {2, map[string]Exit{"i-3": spare}, true},
+	} {
+		in := running()
+		in.Served.Since = now
+		pool := Capacity{Desired: test.desired, Exits: test.exits, Faults: map[string]string{"i-3": "is not Ready", "i-4": "is not Ready"}}
+		for _, id := range []string{"i-2", "i-3", "i-4"} {
+			pool.Members = append(pool.Members, observed.Instance{ID: id, Units: 1, Launched: now.Add(time.Minute)})
+		}
+		assert.Equal(t, test.want, PoolRecovered(in, pool, Budget{Queue: []string{"i-3", "i-4"}}).Passed(), name)
+	}
+}
+
 func TestAWorkloadHasRecoveredWithAsManyReadyAsBeforeOrAsWanted(t *testing.T) {
 	before := observed.Workload{Ready: 3}
 	for workload, want := range map[observed.Workload]bool{

@@ -43,8 +43,8 @@ type Instance struct {
 	// Source is what its group launched it from, and Protected keeps that group from picking it.
 	Source    Source
 	Protected bool
-	// LetGo is set once a call has had its group terminate it.
-	LetGo bool
+	// LetGo is set once a call has had its group terminate it, and Shed if that call also made the group smaller.
+	LetGo, Shed bool
 	// Reboots counts those that commands have caused.
 	Reboots int
 	// Address is its own private address. The sandbox gives it one if it has none.

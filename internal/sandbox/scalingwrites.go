@@ -152,7 +152,7 @@ func (c *Cloud) terminateInGroup(call request) (any, error) {
 	if shrinks && group.Desired <= group.Min {
 		return nil, refuse("ValidationError", "Currently, desiredSize equals minSize (%d). Terminating instance without replacement will violate group's min size constraint.", group.Min)
 	}
-	instance.LetGo = true
+	instance.LetGo, instance.Shed = true, shrinks
 	c.terminateMember(group, instance)
 	if shrinks {
 		group.Desired--

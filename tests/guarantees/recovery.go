@@ -68,8 +68,12 @@ func (w *world) noteLoss(change sandbox.Change) {
 	}
 	instance := w.instances[id]
 	roles := w.rolesToFill(instance, !w.hostUnseen(change))
-	w.recovery.losses[id] = loss{id, poolOf(instance), w.budgetsFor(change), roles, w.recovery.evicted[id]}
 	delete(w.recovery.members[poolOf(instance)], id)
+	// If it never served, and its group now wants one fewer, there is nothing to make up for.
+	if change.Instance.Shed && !w.recovery.filled(id, roles, time.Time{}) && len(w.recovery.evicted[id]) == 0 {
+		return
+	}
+	w.recovery.losses[id] = loss{id, poolOf(instance), w.budgetsFor(change), roles, w.recovery.evicted[id]}
 }
 
 // rolesToFill are those that a replacement must have. A node's or a host's targets count only where its group registers them.

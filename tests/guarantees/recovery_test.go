@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/stretchr/testify/require"
 
@@ -124,6 +125,34 @@ func TestBoundedCountsWhatIsNotMadeUpFor(t *testing.T) {
 			s.remove(s.members(sandbox.Group{Cluster: cluster}, neverJoins)[0])
 			s.drainHosts(s.host("others", managed))
 		}},
+	})
+}
+
+func TestBoundedCountsASpareOnlyIfItEverServed(t *testing.T) {
+	// A group of three gets a fourth, and loses it again. Two of the three are unhealthy by then, and one of those goes next.
+	withSpare := func(image sandbox.Image, shrinks bool) func(script) {
+		return func(s script) {
+			s.terms.Groups = []string{group}
+			web := s.cloud.AddTargetGroup("web", 0)
+			ids := s.members(sandbox.Group{TargetGroups: []string{web}}, image)
+			s.cloud.EditGroup(group, func(g *sandbox.Group) { g.Desired, g.Max = 4, 4 })
+			s.cloud.Fleets()
+			spare := s.cloud.Members(group)[3].ID
+			s.cloud.SetTargetState(web, ids[0], "unhealthy")
+			s.cloud.SetTargetState(web, ids[1], "unhealthy")
+
+			s.deregister(web, spare)
+			input := &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &spare, ShouldDecrementDesiredCapacity: &shrinks}
+			_, err := autoscaling.NewFromConfig(s.cloud.Config()).TerminateInstanceInAutoScalingGroup(s.Context(), input)
+			require.NoError(s, err)
+			s.cloud.Fleets()
+			s.remove(ids[0])
+		}
+	}
+	check(t, "Bounded", []history{
+		{"one that never served", "", withSpare(sandbox.Image{NeverJoins: true}, true)},
+		{"the same, if the group does not shrink", "had not recovered", withSpare(sandbox.Image{NeverJoins: true}, false)},
+		{"one that served", "had not recovered", withSpare(sandbox.Image{}, true)},
 	})
 }
 

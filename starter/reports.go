@@ -119,6 +119,10 @@ func (a *app) examine(ctx context.Context, region string) (checks []core.Check, 
 	if err := a.connectQuietly(ctx); err != nil {
 		return failed("Temporal", err, "Worker", "AWS")
 	}
+	// To connect does not show that the namespace exists.
+	if err := a.temporal.Ping(ctx); err != nil {
+		return failed("Temporal", exitf(exitUnreachable, "%w", err), "Worker", "AWS")
+	}
 	checks = append(checks, core.Check{Name: "Temporal", Result: core.CheckPassed, Detail: a.settings.Temporal.Address + ", namespace " + a.settings.Temporal.Namespace})
 	if err := a.client.CheckWorker(ctx); err != nil {
 		return failed("Worker", err, "AWS")

@@ -17,6 +17,7 @@ func TestDoctor(t *testing.T) {
 	assert.Regexp(t, `fail +Worker +no worker serves`, r.Interlock(rig.ExitUnreachable, "doctor").Stdout)
 	assert.Contains(t, r.Expect(rig.ExitUnreachable, r.Try(r.Spot(rig.OldImage, 1).String(), "apply", "-f", "-")).Stderr, "no worker serves")
 	r.Interlock(rig.ExitInvalid, "status", r.ID) // It was not started.
+	assert.Regexp(t, `fail +Temporal .*nowhere`, r.Expect(rig.ExitUnreachable, r.Paste("interlock doctor --namespace nowhere")).Stdout)
 
 	r.Listening()
 	assert.Contains(t, r.Interlock(0, "doctor").Stdout, "assumed-role/sandbox")

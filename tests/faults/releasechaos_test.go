@@ -37,6 +37,10 @@ func (c *chaos) castRelease() {
 	c.may("roll back", func() { c.Try("", "rollback", id) })
 	c.may("abort", func() { _ = rig.Temporal.SignalWorkflow(c.Context(), id, "", core.SignalAbort, nil) }) // It may have ended.
 	c.may("terminate", func() { _ = rig.Temporal.TerminateWorkflow(c.Context(), id, "", "chaos") })
+	c.may("reset", func() {
+		to, err := c.Reset(id, func(decisions []int64) int64 { return pick(c, decisions...) })
+		c.Log("  to event", to, err)
+	})
 	c.may("restart the worker", func() {
 		c.StopWorker()
 		c.StartWorker()

@@ -26,19 +26,24 @@ func firstDecisionFor(r *rig.Rig, activity string) int64 {
 	return 0
 }
 
-// The first tag allows for no surge. To write it again would make the spare look like the owner's.
+// To write the first tag again would make the spare look like the owner's, and to launch again might add a spare that no tag accounts for.
 func TestAResetRollDoesNotRepeatAChangeThatItChoseBefore(t *testing.T) {
-	r := rig.New(t)
-	r.NodeGroup(in(a, b))
-	r.Release(rig.NewImage)
-	release := heldAtSurge(r, r.Roll())
+	t.Parallel()
+	for _, change := range []string{string(roll.PrepareGroup), string(roll.LaunchReplacements)} {
+		t.Run(change, func(t *testing.T) {
+			r := rig.New(t)
+			r.NodeGroup(in(a, b))
+			r.Release(rig.NewImage)
+			release := heldAtSurge(r, r.Roll())
 
-	firstTag := firstDecisionFor(r, string(roll.PrepareGroup))
-	_, err := r.Reset(r.ID, func([]int64) int64 { return firstTag })
-	require.NoError(t, err)
-	release()
+			chosen := firstDecisionFor(r, change)
+			_, err := r.Reset(r.ID, func([]int64) int64 { return chosen })
+			require.NoError(t, err)
+			release()
 
-	r.Await(core.Succeeded, roll.Rolled)
-	r.AssertRolled(rig.NewImage, a, b)
-	r.Finish()
+			r.Await(core.Succeeded, roll.Rolled)
+			r.AssertRolled(rig.NewImage, a, b)
+			r.Finish()
+		})
+	}
 }

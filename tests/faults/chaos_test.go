@@ -69,10 +69,14 @@ func (c *chaos) play(cast func(*chaos)) {
 		deed.do()
 	}
 
-	if certain.Hits() == 0 && c.revive != nil {
-		c.revive()
-	}
-	c.Eventually("the certain fault", func() bool { return certain.Hits() > 0 })
+	struck := func() bool { return certain.Hits() > 0 }
+	c.Eventually("the certain fault", func() bool {
+		// One try may not do: an operation that is being aborted refuses a spec.
+		if !struck() && c.revive != nil {
+			c.revive()
+		}
+		return c.soon(struck)
+	})
 	for _, fault := range faults {
 		fault.Remove()
 	}

@@ -3,9 +3,11 @@ package faults
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/tests/rig"
@@ -52,8 +54,13 @@ func (c *chaos) castRelease() {
 		last := shop.Whole(fmt.Sprint(versions), shop.Bake("300ms"))
 		want := []string{fmt.Sprint("api:", versions+1), fmt.Sprint("web:", versions+1)}
 		c.insist(last, func() bool { return slices.Equal(shop.Running(), want) })
-		runs := shop.Runs()
-		assert.Equal(c, slices.Compact(slices.Sorted(slices.Values(runs))), runs, "each version's migration runs at most once, in order")
-		assert.Contains(c, runs, fmt.Sprint(versions))
+		var migrated []int
+		for _, run := range shop.Runs() {
+			version, err := strconv.Atoi(run)
+			require.NoError(c, err)
+			migrated = append(migrated, version)
+		}
+		assert.IsIncreasing(c, migrated, "each version's migration runs at most once, in order")
+		assert.Contains(c, migrated, versions)
 	})
 }

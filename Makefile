@@ -22,7 +22,7 @@ OTHERS = $$(go list ./... | grep -v $(foreach suite,$(SUITES),-e '$(suite:.%=%)$
 
 # This leaves out what starts a server, and the tests of the sandbox and of the checkers.
 quick:
-	go test -vet=off -short $$(echo "$(OTHERS)" | grep -Ev '/(client|internal/sandbox|tests/(bench|guarantees|testbed))$$')
+	go test -vet=off -short $$(echo "$(OTHERS)" | grep -Ev '/(client|internal/(devserver|sandbox)|tests/(bench|guarantees|testbed))$$')
 
 test: testbed
 	@for need in "moto_server:the journeys on moto" "temporal:the temporal CLI's journey" "aws:the AWS CLI on the sandbox" "pwsh:the scripts for Windows" "kube-apiserver:the drains on Kubernetes" \

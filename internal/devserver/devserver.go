@@ -6,8 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
-	"strconv"
+	"os"
 	"time"
 
 	"go.temporal.io/server/common/authorization"
@@ -37,7 +36,7 @@ type Options struct {
 	Port       int
 	Namespace  string
 	Attributes []string
-	// LogFile takes the server's own errors, most of which are its own business.
+	// LogFile takes the server's own errors, most of which are its own business. Without one, they go to standard error.
 	LogFile string
 	// RunLength, if set, is the number of events after which a workflow is told to continue as new.
 	RunLength int
@@ -68,6 +67,10 @@ func StartOn(ctx context.Context, database *config.SQL, shards int32, options Op
 	if err != nil {
 		return nil, err
 	}
+	logger, err := openLog(options.LogFile, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
 	if err := createNamespace(database, options); err != nil {
 		return nil, fmt.Errorf("open %s: %w", cmp.Or(options.Database, "the database"), err)
 	}
@@ -82,7 +85,7 @@ func StartOn(ctx context.Context, database *config.SQL, shards int32, options Op
 		temporal.WithConfig(serverConfig(s.Address, database, shards, services)),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(hosts),
-		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: options.LogFile}))),
+		temporal.WithLogger(log.NewZapLogger(logger)),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithDynamicConfigClient(tuning(options)),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
@@ -149,19 +152,3 @@ func tuning(options Options) dynamicconfig.StaticClient {
 		dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 1000,
 	}
 }
-
-// claimPorts checks that ports are free, and picks one for each 0. The servers
-// would exit the process on one that is taken.
-func claimPorts(ctx context.Context, ports ...int) ([]int, error) {
-	for i, port := range ports {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address(port))
-		if err != nil {
-			return nil, fmt.Errorf("cannot use port %d: %w", port, err)
-		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
-}
-
-func address(port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }

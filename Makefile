@@ -37,8 +37,11 @@ test: testbed
 	go test -vet=off -count=1 ./tests/permissions -reports "$$reports"
 
 # The detector makes everything several times slower, so fewer tests run at once.
+# Temporal would not keep up with them at all, so the server that a suite shares is built without it.
+RACE ?= ./...
 race: testbed
-	go test -vet=off -race -timeout 120m -p 1 -parallel 3 ./...
+	server=$$(mktemp) && trap 'rm -f "$$server"' EXIT && go build -o "$$server" ./tests/rig/temporal && \
+	RIG_TEMPORAL="$$server" go test -vet=off -race -timeout 120m -p 1 -parallel 3 $(RACE)
 
 # Real kubelets and containers, in namespaces of their own. It needs root, and Debian's packages, which are only unpacked.
 RUNTIME := $(CURDIR)/.testbed-nodes

@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"context"
 	"flag"
 	"log"
 	"log/slog"
@@ -18,8 +17,6 @@ import (
 
 	"github.com/interlock-ops/interlock/internal/app/demo"
 	"github.com/interlock-ops/interlock/internal/app/local"
-	"github.com/interlock-ops/interlock/internal/core"
-	"github.com/interlock-ops/interlock/internal/devserver"
 	"github.com/interlock-ops/interlock/starter"
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
@@ -46,7 +43,6 @@ type withTemporal struct{ *testing.M }
 func (m withTemporal) Run() int {
 	// The tests mostly wait, so more can run at once than there are cores.
 	check(flag.Set("test.parallel", "6")) // The command line has the last word.
-	widenStacks()
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		if prefix, _, _ := strings.Cut(name, "_"); prefix == "AWS" || prefix == "TEMPORAL" || prefix == "INTERLOCK" {
@@ -63,14 +59,16 @@ func (m withTemporal) Run() int {
 		check(os.Setenv(name, value))
 	}
 
-	server, err := devserver.Start(context.Background(), devserver.Options{
-		LogFile:   filepath.Join(dir, "temporal.log"),
-		Namespace: client.DefaultNamespace, Attributes: core.Attributes(), RunLength: RunLength,
-	})
-	check(err)
-	TemporalAddress = server.Address
+	logFile := filepath.Join(dir, "temporal.log")
+	if program := os.Getenv("RIG_TEMPORAL"); program != "" {
+		var stop func()
+		TemporalAddress, stop = startTemporalProcess(program, logFile)
+		defer stop()
+	} else {
+		TemporalAddress = StartTemporal(logFile)
+	}
 	Temporal, err = client.Dial(client.Options{
-		HostPort: server.Address, Identity: "tests", Logger: temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+		HostPort: TemporalAddress, Identity: "tests", Logger: temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler)),
 		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}},
 	})
 	check(err)

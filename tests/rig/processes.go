@@ -32,6 +32,7 @@ func Execute(t *testing.T, env []string, stdin, program string, args ...string) 
 	if err := command.Run(); err != nil {
 		require.ErrorAs(t, err, new(*exec.ExitError))
 	}
+	testbed.AssertNoRace(t, stderr.String())
 	return Result{command.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
 

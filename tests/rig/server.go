@@ -2,8 +2,10 @@ package rig
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"strconv"
 	"testing"
 
@@ -23,6 +25,33 @@ import (
 	"github.com/interlock-ops/interlock/internal/devserver"
 	"github.com/interlock-ops/interlock/tests/testbed"
 )
+
+// StartTemporal starts the server that a suite shares, in this process, and returns its address.
+func StartTemporal(logFile string) string {
+	widenStacks()
+	server, err := devserver.Start(context.Background(), devserver.Options{
+		LogFile: logFile, Namespace: client.DefaultNamespace, Attributes: core.Attributes(), RunLength: RunLength,
+	})
+	check(err)
+	return server.Address
+}
+
+// startTemporalProcess has a build of tests/rig/temporal do the same.
+func startTemporalProcess(program, logFile string) (address string, stop func()) {
+	command := exec.CommandContext(context.Background(), program, logFile)
+	command.Stderr = os.Stderr
+	lifeline, err := command.StdinPipe()
+	check(err)
+	output, err := command.StdoutPipe()
+	check(err)
+	check(command.Start())
+	_, err = fmt.Fscanln(output, &address)
+	check(err)
+	return address, func() {
+		check(lifeline.Close())
+		check(command.Wait())
+	}
+}
 
 // serveTemporal is the command `temporal-server PORT DATABASE-PORT`.
 func serveTemporal() {

@@ -134,8 +134,10 @@ func start(tb testing.TB, command *exec.Cmd, port string) *Process {
 		_ = p.command.Wait() // Being killed is how it ends.
 	}()
 	tb.Cleanup(func() {
-		if p.Kill(); tb.Failed() {
-			output := p.Output()
+		p.Kill()
+		output := p.Output()
+		AssertNoRace(tb, output)
+		if tb.Failed() {
 			tb.Logf("%s wrote, in the end:\n%s", program, output[max(len(output)-2000, 0):])
 		}
 	})
@@ -147,6 +149,14 @@ func start(tb testing.TB, command *exec.Cmd, port string) *Process {
 		return err == nil && connection.Close() == nil
 	}, 2*time.Minute, 50*time.Millisecond, "%s does not listen", program)
 	return p
+}
+
+// AssertNoRace looks for the race detector's report, which the exit code of a process that failed or was killed does not show.
+func AssertNoRace(tb testing.TB, output string) {
+	tb.Helper()
+	if _, report, found := strings.Cut(output, "WARNING: DATA RACE"); found {
+		tb.Errorf("a process had a data race:%s", report[:min(len(report), 10_000)])
+	}
 }
 
 // PID is the process's id.

@@ -90,3 +90,20 @@ func InstallSchemas(tb testing.TB, database *config.SQL) {
 	require.NoError(tb, admin.CreateSchemaVersionTables())
 	require.NoError(tb, admin.UpdateSchemaVersion(database.DatabaseName, versions.Version, versions.Version))
 }
+
+// widenStacks has new goroutines start with a stack that fits a request to Temporal, which otherwise
+// spends a tenth of its time outgrowing smaller ones. The runtime has no setting for that: it takes
+// the average of the stacks that it last collected, which one very deep goroutine is enough to raise.
+func widenStacks() {
+	const frame, depth = 64 << 10, 1000
+	var descend func(int) byte
+	descend = func(left int) byte {
+		if left == 0 {
+			select {}
+		}
+		var ballast [frame]byte
+		ballast[left] = descend(left - 1)
+		return ballast[frame-left]
+	}
+	go descend(depth)
+}

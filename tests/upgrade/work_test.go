@@ -174,8 +174,14 @@ func (r *inPlaceRig) beginBudgetWait() (finish func()) {
 func (r *inPlaceRig) beginWarning() (finish func()) {
 	id, _ := r.heldNode()
 	r.Warn(20*time.Minute, id)
-	r.trackNotice(r.AwaitDrain(id, core.Waiting, core.PodsProtected))
+	blocked := r.AwaitDrain(id, core.Waiting, core.PodsProtected)
+	r.trackNotice(blocked)
 	return func() {
+		// Once it has a workflow, its history no longer comes from the shard.
+		r.ID = blocked.ID
+		r.Eventually("the drain's own workflow", func() bool { return r.Status().Seq > 0 })
+		assert.Contains(r, proofsIn(r.eventsOf(blocked.ID)), core.ProofOwned, "a proof from before the upgrade")
+
 		r.InterruptInPlainSight(id)
 		assert.Contains(r, r.AwaitDrain(id, core.Failed, core.WorkLost).Message, "db-"+id)
 	}

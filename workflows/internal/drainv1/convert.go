@@ -220,10 +220,17 @@ func phaseOf(old *Drain, now time.Time) drain.Phase {
 	return drain.PhaseHold
 }
 
-// addHistory gives a drain the events that its history showed, which were its causes.
+// addHistory gives a drain the events that its history showed, which were its causes and its proofs.
 func addHistory(d *drain.Drain) {
 	for _, c := range d.Causes {
 		d.Events = append(d.Events, core.Event{At: c.At, Type: core.EventNoticed, Message: c.String()})
 	}
 	slices.SortStableFunc(d.Events, func(a, b core.Event) int { return a.At.Compare(b.At) })
+	if len(d.Events) == 0 || len(d.Evidence) == 0 {
+		return
+	}
+	// Any later time would have an operation that has told of these proofs tell of them again.
+	at := d.Events[len(d.Events)-1].At.Add(time.Nanosecond)
+	const message = "proved before the upgrade, at times that are not on record"
+	d.Events = append(d.Events, core.Event{At: at, Type: core.EventDone, Message: message, Evidence: slices.Clone(d.Evidence)})
 }

@@ -24,8 +24,8 @@ import (
 	"github.com/interlock-ops/interlock/worker"
 )
 
-// timeLimit ends a demo that has gone wrong.
-const timeLimit = 2 * time.Minute
+// timeLimit ends an incident that has gone wrong. It leaves room for a busy machine, which is several times slower.
+const timeLimit = 5 * time.Minute
 
 type incident struct {
 	name string

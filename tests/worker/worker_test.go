@@ -221,6 +221,8 @@ func TestDevNamesAFullDisk(t *testing.T) {
 		require.NoError(t, os.Symlink(full, probe+".new"))
 		require.NoError(t, os.Rename(probe+".new", probe))
 	}
+	// Any sooner, it would refuse to start.
+	r.Eventually("dev to be ready", func() bool { return strings.Contains(d.Output(), "Ready.") })
 	fill()
 	r.Eventually("the disk to be named", func() bool { return strings.Contains(r.Try("", "status", "--leaks=false").Stderr, named) })
 	assert.Contains(t, r.Expect(rig.ExitUnreachable, r.Try(ready.String(), "apply", "-f", "-")).Stderr, named)

@@ -53,7 +53,7 @@ func (a *Activities) ClaimAndRunTask(ctx context.Context, request migration.RunR
 	if !dispatch.Claimed {
 		return dispatch, err
 	}
-	dispatch.TaskARN, dispatch.Unsent = a.runTask(ctx, func() (string, error) {
+	dispatch.TaskARN, dispatch.Unsent = a.runTask(ctx, claim.At, func() (string, error) {
 		return region.RunTask(ctx, launch, claim, task.TaskOverrides)
 	})
 	if dispatch.Unsent != nil {
@@ -63,8 +63,10 @@ func (a *Activities) ClaimAndRunTask(ctx context.Context, request migration.RunR
 }
 
 // runTask repeats a call that got no answer. With neither an ARN nor a refusal, the task may or may not exist.
-func (a *Activities) runTask(ctx context.Context, call func() (string, error)) (arn string, refusal *core.Verdict) {
+func (a *Activities) runTask(ctx context.Context, claimed time.Time, call func() (string, error)) (arn string, refusal *core.Verdict) {
 	const tries = 4
+	// ECS keeps a client token for at least an hour. A machine can sleep for longer, which only the wall clock shows.
+	const repeatWithin = 10 * time.Minute
 	for try := 1; ; try++ {
 		arn, err := call()
 		if err == nil {
@@ -75,6 +77,9 @@ func (a *Activities) runTask(ctx context.Context, call func() (string, error)) (
 			return "", &verdict
 		}
 		if try == tries || poll.Sleep(ctx, a.Settings.Poll.Active) != nil {
+			return "", nil
+		}
+		if time.Since(claimed) > repeatWithin {
 			return "", nil
 		}
 	}

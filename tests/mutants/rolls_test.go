@@ -34,6 +34,14 @@ var rolls = []mutant{{
 	from: "(terminating || !p.Clock.Shows(surge.ChangedAt))", to: "terminating",
 	caughtBy: "TestAReadThatMayBeStaleLaunchesNothing",
 }, {
+	name: "takes a group's sizes from a read that may be stale", file: "internal/domain/roll/surge.go",
+	from: `p.confirm(p.Applied, "%s will be changed`, to: `p.confirm(known.RestoredAt, "%s will be changed`,
+	caughtBy: "TestAGroupIsTaggedOnlyOnceEveryReadShowsHowItWasLeft",
+}, {
+	name: "takes over a group while the earlier roll's last call may still land", file: "internal/domain/roll/surge.go",
+	from: "landed := p.Applied.Add(p.Clock.Lag)", to: "landed := p.Applied",
+	caughtBy: "TestAnEarlierRollIsTakenOverOnlyOnceItsLastCallMustShow",
+}, {
 	name: "drains while the rest of the group is short", file: "internal/domain/roll/drains.go",
 	from: "p.awaitWindow, p.awaitOthers, ", to: "p.awaitWindow, ",
 	caughtBy: "TestAnInstanceIsDrainedOnlyWhileAllOthersServe",

@@ -67,6 +67,32 @@ func TestAReadThatMayBeStaleLaunchesNothing(t *testing.T) {
 	assert.Equal(t, 2, seen.Record.Groups[0].Surge.Desired)
 }
 
+func TestAGroupIsTaggedOnlyOnceEveryReadShowsHowItWasLeft(t *testing.T) {
+	world := worldOf(version1)
+	seen := Next(spec, Record{Applied: now}, world, openGates{})
+	assert.Nil(t, seen.Step.Prepare)
+	assert.Equal(t, now.Add(world.Clock.Lag), seen.Step.Until)
+
+	world.Clock.Now, world.Groups["workers"].Max = seen.Step.Until, 7
+	prepare := Next(spec, seen.Record, world, openGates{}).Step.Prepare
+	require.NotNil(t, prepare)
+	assert.Equal(t, 7, prepare.Tag.Max)
+}
+
+func TestAnEarlierRollIsTakenOverOnlyOnceItsLastCallMustShow(t *testing.T) {
+	left := Tag{Owner: "default", Roll: "general", Size: 1, Ceiling: 2, Max: 1}
+	world := worldOf(version1)
+	group := world.Groups["workers"]
+	group.Max, group.Tags = 1, map[string]string{observed.TagRoll: left.String()}
+	seen := Next(spec, Record{Applied: now.Add(-world.Clock.Lag)}, world, openGates{})
+	assert.Equal(t, core.Confirming, seen.Step.Verdict.Reason)
+
+	world.Clock.Now, group.Max = now.Add(world.Clock.Lag), 2
+	surge := Next(spec, seen.Record, world, openGates{}).Record.Groups[0].Surge
+	require.NotNil(t, surge)
+	assert.Equal(t, 1, surge.Max, "the raised maximum is not the owner's")
+}
+
 func TestNothingOutdatedIsBelievedOnlyAfterTheWindow(t *testing.T) {
 	assert.Equal(t, core.Confirming, Next(spec, Record{Applied: now}, worldOf(version2), openGates{}).Step.Verdict.Reason)
 	assert.Equal(t, core.Succeeded, Next(spec, Record{Applied: longAgo}, worldOf(version2), openGates{}).Step.Outcome)

@@ -1,6 +1,7 @@
 package roll
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -62,7 +63,9 @@ func (p *planner) adoptSurge(known *GroupRecord, group *Group) *Step {
 	if known.Surge != nil || !tag.IsOf(p.Owner, p.spec.Name) || !p.Clock.Shows(known.RestoredAt) {
 		return nil
 	}
-	if step := p.confirm(p.Applied, "%s has the tag of an earlier roll; looking again, since it may just have been removed", group.Name); step != nil {
+	// That workflow's last call may land one window late, and take another to show.
+	landed := p.Applied.Add(p.Clock.Lag)
+	if step := p.confirm(landed, "%s has the tag of an earlier roll; waiting until every read shows what that roll did last", group.Name); step != nil {
 		return step
 	}
 	p.note(core.EventNoticed, nil, "an earlier roll has left %s changed: %s", group.Name, tag)
@@ -226,7 +229,7 @@ func (p *planner) prepare(known *GroupRecord, group *Group) *Step {
 		return p.restore(known) // It was changed for another action.
 	}
 	if known.Surge == nil {
-		if step := p.confirm(known.RestoredAt, "%s has just been put back; waiting until every read shows that", group.Name); step != nil {
+		if step := p.confirmUntouched(known); step != nil {
 			return step
 		}
 		tag := Tag{Owner: p.Owner, Roll: p.spec.Name, Size: group.Desired, Ceiling: group.Desired, Max: group.Max}
@@ -236,6 +239,15 @@ func (p *planner) prepare(known *GroupRecord, group *Group) *Step {
 		known.Surge.Suspended = process
 	}
 	return p.writeTag(known)
+}
+
+// confirmUntouched comes before a read is taken for how the owner wants a group. A stale one
+// may hide the owner's last change, or the tag of a workflow that was reset or terminated.
+func (p *planner) confirmUntouched(known *GroupRecord) *Step {
+	return cmp.Or(
+		p.confirm(known.RestoredAt, "%s has just been put back; waiting until every read shows that", known.Name),
+		p.confirm(p.Applied, "%s will be changed once every read shows its present sizes and tags", known.Name),
+	)
 }
 
 func (p *planner) processToSuspend(group *Group) string {

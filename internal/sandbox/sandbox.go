@@ -57,6 +57,8 @@ type Options struct {
 	StopTime time.Duration
 	// Linger, if set, is how long EC2 still knows an instance that is terminated.
 	Linger time.Duration
+	// TokenTime is how long after its last use a client token of RunTask outlasts ForgetTaskRuns.
+	TokenTime time.Duration
 	// MaxVisibility, if set, is the longest that a received message stays hidden.
 	MaxVisibility time.Duration
 	// PageSize is the most items in one reply. The default is 1000.

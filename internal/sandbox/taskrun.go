@@ -64,7 +64,7 @@ func (c *Cloud) ForgetTaskRuns() {
 		c.runs.forgotten[task.ARN] = !task.alive()
 	}
 	for token, record := range c.runs.replies {
-		if c.runs.forgotten[record.arn] {
+		if c.runs.forgotten[record.arn] && c.now.Sub(record.used) >= c.options.TokenTime {
 			delete(c.runs.replies, token)
 		}
 	}

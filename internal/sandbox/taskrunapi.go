@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 type runTaskInput struct {
@@ -25,7 +26,11 @@ type overridesJSON struct {
 }
 
 // runRecord is a request, and its task or else the reason why it has none.
-type runRecord struct{ request, arn, failure string }
+type runRecord struct {
+	request, arn, failure string
+	// used is when the request last came.
+	used time.Time
+}
 
 type runTaskReply struct {
 	Tasks    []taskJSON   `json:"tasks"`
@@ -50,11 +55,12 @@ func (c *Cloud) runTask(call request, in runTaskInput) (any, error) {
 			return nil, err
 		}
 		record = c.placeRun(task, call)
-		if c.runs.replies == nil {
-			c.runs.replies = map[string]runRecord{}
-		}
-		c.runs.replies[token] = record
 	}
+	if c.runs.replies == nil {
+		c.runs.replies = map[string]runRecord{}
+	}
+	record.used = c.now
+	c.runs.replies[token] = record
 	if record.failure != "" {
 		return runTaskReply{[]taskJSON{}, []ecsFailure{{Reason: record.failure}}}, nil
 	}

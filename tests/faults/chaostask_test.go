@@ -10,6 +10,7 @@ import (
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/sandbox"
+	"github.com/interlock-ops/interlock/tests/rig"
 )
 
 // castTask has two versions contend for one ledger as ECS tasks, while ECS forgets those that have stopped.
@@ -17,7 +18,8 @@ func (c *chaos) castTask() {
 	c.StartWorker()
 	service := c.WithTasks(sandbox.Service{Fargate: true})
 	runTime := pick(c, 50*time.Millisecond, 500*time.Millisecond)
-	c.Cloud.Tune(func(o *sandbox.Options) { o.CommandTime = runTime })
+	// ECS keeps a token for an hour. Here that is a little more than lies between two calls of one attempt.
+	c.Cloud.Tune(func(o *sandbox.Options) { o.CommandTime, o.TokenTime = runTime, 2*rig.Window })
 	noCapacity := c.Cloud.Inject(sandbox.Fault{Action: "RunTask", Mode: sandbox.FailInside, Rate: 0.25})
 	c.goals = append(c.goals, noCapacity.Remove)
 

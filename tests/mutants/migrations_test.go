@@ -58,6 +58,10 @@ var migrations = []mutant{{
 	from: "try == 1 && !verdict.Unsure()", to: "!verdict.Unsure()",
 	caughtBy: "TestATaskIsUnsentOnlyIfECSRefusedTheFirstCall",
 }, {
+	name: "repeats RunTask when ECS may have forgotten its token", file: "activities/internal/migration/tasks.go",
+	from: "if time.Since(claimed) > repeatWithin {", to: "if false {",
+	caughtBy: "TestRunTaskIsRepeatedOnlyWhileECSKeepsItsToken",
+}, {
 	name: "believes the exit code of a task that was told to stop", file: "internal/domain/migration/task.go",
 	from: "case task.StopCode != stopExited:", to: "case false:",
 	caughtBy: "TestATaskSucceedsOnlyIfItsContainerExits0ByItself",

@@ -74,6 +74,33 @@ func TestAHotfixAndAnUndoSupersedeARunningDeploy(t *testing.T) {
 	r.ReplayHistories("deploy-hotfix")
 }
 
+func TestAnUpdateThatLandsLateDoesNotUndoAHotfix(t *testing.T) {
+	r := rig.NewIdle(t)
+	r.Settings.AWS.ConsistencyWindow = 3 * rig.Window
+	service := onFargate(r)
+	fix := service.Revision("app:3", time.Second)
+	late := r.Cloud.Inject(sandbox.Fault{Action: "UpdateService", Mode: sandbox.Late, Delay: 3 * rig.Lateness})
+	r.Submit(service.Deploy("web:2", ""))
+	r.Eventually("the update", func() bool { return late.Hits() > 0 })
+
+	r.Submit(service.Deploy(fix, ""))
+	late.Remove()
+	assert.Equal(t, core.Deployed, r.Control(0, "wait").Reason)
+	service.RequireOnly(fix, 2)
+	r.ReplayHistories("deploy-unanswered")
+}
+
+func TestAForcedUpdateThatLandsLateAndShowsLateIsNotRepeated(t *testing.T) {
+	r := onFargate(rig.NewIdle(t))
+	r.Cloud.Inject(sandbox.Fault{Action: "UpdateService", Mode: sandbox.Late, Times: 1, Delay: rig.Lateness})
+	for _, read := range []string{"DescribeServices", "ListTasks", "DescribeTasks"} {
+		r.Cloud.Inject(sandbox.Fault{Action: read, Mode: sandbox.Stale, Delay: rig.Lateness})
+	}
+	r.Apply(0, r.Deploy("web:1", "").With("force", "true"))
+	assert.Equal(t, 1, updates(r))
+	r.ReplayHistories("deploy-forced-late")
+}
+
 func TestAnAbortRollsBackIfTheSpecSaysSo(t *testing.T) {
 	r := onFargate(rig.NewIdle(t))
 	slow := beginSlowDeploy(r, r.Deploy("", "").With("rollback", "true"))

@@ -22,6 +22,14 @@ var deploys = []mutant{{
 	from: `rollout.Replaces != "" && `, to: "false && ",
 	caughtBy: "TestAForcedUpdateIsNotRepeatedWhileAReadMayMissIt",
 }, {
+	name: "forces a deployment again while the first may not show yet", file: "workflows/internal/deploy/rollout.go",
+	from: "rollout.SentAt = r.LandsBy", to: "",
+	caughtBy: "TestAForcedUpdateThatLandsLateAndShowsLateIsNotRepeated",
+}, {
+	name: "sends a hotfix while an earlier update may still land", file: "workflows/internal/deploy/rollout.go",
+	from: "!state.At.Before(r.LandsBy)", to: "true",
+	caughtBy: "TestAnUpdateThatLandsLateDoesNotUndoAHotfix",
+}, {
 	name: "forces a task without asking its host", file: "internal/domain/deploy/escalation.go",
 	from: " && !needsHostsWord(t, request.Step)", to: "",
 	caughtBy: "TestNoTaskIsForcedWithAProofMissing",

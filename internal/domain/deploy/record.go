@@ -17,6 +17,7 @@ type Rollout struct {
 	// Already is set if the service had finished deploying the target before the rollout began.
 	Already bool `json:"already,omitempty"`
 	// Before are the deployments as they were when the update may last have been sent, at SentAt, and Traces likewise.
+	// An update that got no answer counts as sent at the latest time at which it may take effect.
 	Before []observed.Deployment `json:"before,omitempty"`
 	Traces []string              `json:"traces,omitempty"`
 	SentAt time.Time             `json:"sentAt,omitzero"`

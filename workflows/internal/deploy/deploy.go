@@ -49,6 +49,8 @@ type runbook struct {
 	Bake          deploy.Bake `json:"bake,omitzero"`
 	// Unfinished is what the spec before this one left.
 	Unfinished deploy.Unfinished `json:"unfinished,omitzero"`
+	// LandsBy is the latest time at which an update that got no answer may take effect.
+	LandsBy time.Time `json:"landsBy,omitzero"`
 	// Aborting is set once an abort has the service rolled back.
 	Aborting bool `json:"aborting,omitempty"`
 
@@ -88,7 +90,7 @@ func (r *runbook) startOver(o *op.Op, next *config.Deploy) {
 	o.ShowRevisions(nil)
 }
 
-// MaySupersede implements op.Supersedable. ECS can replace a deployment at any point, so a hotfix never waits.
+// MaySupersede implements op.Supersedable. ECS can replace a deployment at any point, so a hotfix never waits for one.
 func (r *runbook) MaySupersede(*op.Op) bool { return true }
 
 // Reconcile implements op.Runbook.

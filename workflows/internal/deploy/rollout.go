@@ -16,6 +16,9 @@ func (r *runbook) rollOut(o *op.Op, state deploy.Observation) (followed core.Ver
 	if !r.spec.Rolls() {
 		return deploy.Unfailing(state.Service), nil
 	}
+	if err := r.awaitEarlierUpdate(o, state); err != nil {
+		return followed, err
+	}
 	if r.Rollout == nil {
 		return followed, r.prepare(o, state)
 	}
@@ -27,6 +30,15 @@ func (r *runbook) rollOut(o *op.Op, state deploy.Observation) (followed core.Ver
 		return followed, r.update(o, state)
 	}
 	return deploy.Followed(*r.Rollout, state.ServiceState), nil
+}
+
+// awaitEarlierUpdate holds a hotfix or a rollback back while the update that it replaces could still land on top of it.
+func (r *runbook) awaitEarlierUpdate(o *op.Op, state deploy.Observation) error {
+	if r.Rollout.Begun() || !state.At.Before(r.LandsBy) {
+		return nil
+	}
+	waiting := core.Pendingf(core.Confirming, "an earlier update of the service got no answer, and may still take effect")
+	return op.WakeBy(o.Expect("wait for the earlier update", waiting, 0), r.LandsBy)
 }
 
 func (r *runbook) update(o *op.Op, state deploy.Observation) (err error) {
@@ -47,6 +59,10 @@ func (r *runbook) update(o *op.Op, state deploy.Observation) (err error) {
 		rollout.Before = state.Deployments
 		rollout.Traces = state.Traces
 		rollout.SentAt = o.Now()
+	}
+	if err != nil && op.MayHaveActed(err) && has(o.Context(), expectsLateUpdates) {
+		r.LandsBy = o.Now().Add(state.Lag)
+		rollout.SentAt = r.LandsBy
 	}
 	if err != nil {
 		return err

@@ -12,15 +12,16 @@ import (
 // The changes since the first release. Each is asked about only where it first makes a
 // difference, so that a watcher which was open during the upgrade gets it too.
 const (
-	followsStages   = "deploy-follows-stages"
-	retriesFailed   = "deploy-retries-failed"
-	knowsHosts      = "deploy-knows-hosts"
-	sparesLostHosts = "deploy-spares-lost-hosts"
-	readsScripts    = "deploy-reads-scripts"
-	previewsPlans   = "deploy-previews-plans"
-	knowsRevisions  = "deploy-knows-revisions"
-	abortsRollBack  = "deploy-aborts-roll-back"
-	failsFast       = "deploy-fails-fast"
+	followsStages      = "deploy-follows-stages"
+	retriesFailed      = "deploy-retries-failed"
+	knowsHosts         = "deploy-knows-hosts"
+	sparesLostHosts    = "deploy-spares-lost-hosts"
+	readsScripts       = "deploy-reads-scripts"
+	previewsPlans      = "deploy-previews-plans"
+	knowsRevisions     = "deploy-knows-revisions"
+	abortsRollBack     = "deploy-aborts-roll-back"
+	failsFast          = "deploy-fails-fast"
+	expectsLateUpdates = "deploy-expects-late-updates"
 )
 
 // has reports whether a run has a change. It has not if a worker without the change got this far.

@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +54,49 @@ var emptyWhenDone = []string{
 	"CreateOrUpdateTags", "DeleteTags", "SuspendProcesses", "ResumeProcesses", "UpdateAutoScalingGroup", "SetDesiredCapacity",
 }
 
+// repeatable are the writes that are made until a read shows their effect. A stale read has
+// one made again in one run and not in the next, so only those that changed something count.
+var repeatable = []string{"DeregisterTargets", "UpdateContainerInstancesState", "SuspendProcesses", "ResumeProcesses", "UpdateAutoScalingGroup"}
+
+// effectsOf counts what each action changed. The record also has the calls that left a group as it was.
+func effectsOf(record sandbox.Record) map[string]int {
+	effects := map[string]int{}
+	groups := map[string]*sandbox.Group{}
+	for _, change := range record.Changes {
+		if group := change.Group; group != nil {
+			if reflect.DeepEqual(groups[group.Name], group) {
+				continue
+			}
+			groups[group.Name] = group
+		}
+		effects[change.By]++
+	}
+	return effects
+}
+
+func TestTheSweepAimsNoFaultAtARepeatedWrite(t *testing.T) {
+	t.Parallel()
+	var record sandbox.Record
+	write := func(action string, after sandbox.Group) {
+		record.Calls = append(record.Calls, sandbox.Call{Action: action})
+		record.Changes = append(record.Changes, sandbox.Change{By: action, Group: &after})
+	}
+	suspended := []string{"AZRebalance"}
+	write("SuspendProcesses", sandbox.Group{Max: 1, Suspended: suspended})
+	write("SuspendProcesses", sandbox.Group{Max: 1, Suspended: suspended})
+	write("UpdateAutoScalingGroup", sandbox.Group{Max: 2, Suspended: suspended})
+	write("UpdateAutoScalingGroup", sandbox.Group{Max: 2, Suspended: suspended})
+	write("UpdateAutoScalingGroup", sandbox.Group{Max: 1, Suspended: suspended})
+
+	aimedAt := map[string][]int{}
+	for _, fault := range faultsFor(record) {
+		if fault.Mode == sandbox.Late {
+			aimedAt[fault.Action] = append(aimedAt[fault.Action], fault.Skip)
+		}
+	}
+	assert.Equal(t, map[string][]int{"SuspendProcesses": {0}, "UpdateAutoScalingGroup": {0, 1}}, aimedAt)
+}
+
 // faultsFor fails each write by itself. How often a read is made varies, so one
 // run fails the first of them after every write.
 func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
@@ -62,10 +106,9 @@ func faultsFor(record sandbox.Record) (faults []sandbox.Fault) {
 			done[call.Action]++
 		}
 	}
-	// A stale read can have a drain cordon again what it has cordoned, in one run and not in the next.
-	for _, action := range []string{"DeregisterTargets", "UpdateContainerInstancesState"} {
-		changes := slices.DeleteFunc(slices.Clone(record.Changes), func(change sandbox.Change) bool { return change.By != action })
-		done[action] = min(done[action], len(changes))
+	effects := effectsOf(record)
+	for _, action := range repeatable {
+		done[action] = min(done[action], effects[action])
 	}
 	// These only forecast a denial, and a drain that cannot make them in time goes on without.
 	delete(done, "GetRole")

@@ -1,9 +1,7 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -41,17 +39,3 @@ func Clip(text string, most int) string {
 	}
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
-
-// Redact hides secrets in text from outside. One that is very short is left, since it would match by chance.
-func Redact(text string, secrets []string) string {
-	const shortest = 6
-	// One secret may hold another.
-	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		if len(secret) >= shortest {
-			text = strings.ReplaceAll(strings.ReplaceAll(text, secret, redacted), cmp.Or(OneLine(secret), secret), redacted)
-		}
-	}
-	return text
-}
-
-const redacted = "[hidden]"

@@ -3,6 +3,7 @@ package observed
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +32,18 @@ func Output(invocation Invocation) string {
 
 // Abridged keeps only as much of an invocation's output as a message would show.
 func Abridged(invocation Invocation, secrets []string) Invocation {
-	invocation.Stdout, invocation.Stderr = Tail(core.Redact(invocation.Stdout, secrets)), Tail(core.Redact(invocation.Stderr, secrets))
+	invocation.Stdout = abridge(invocation.Stdout, secrets)
+	invocation.Stderr = abridge(invocation.Stderr, secrets)
 	return invocation
+}
+
+// cutMark is what may follow where SSM cut output short: the remains of a character, and a note from the agent.
+var cutMark = regexp.MustCompile(`\x{FFFD}*(\n---Output truncated---|\n---Error truncated----|--output truncated--)?$`)
+
+func abridge(output string, secrets []string) string {
+	mark := cutMark.FindString(output)
+	written := strings.TrimSuffix(output, mark)
+	return Tail(core.RedactTruncated(written, secrets) + mark)
 }
 
 // Tail returns the end of a command's output, where the cause usually is.

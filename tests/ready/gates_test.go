@@ -112,7 +112,7 @@ func TestAFleetSharesTheGates(t *testing.T) {
 	probesExit := func(code int) {
 		r.Cloud.OnCommand(func(command sandbox.Command) (result sandbox.Result) {
 			if strings.HasPrefix(command.Comment, "interlock probe ") {
-				result.ExitCode = code
+				result = sandbox.Result{ExitCode: code, Stdout: "status: error", Stderr: "no datasource"}
 			}
 			return result
 		})
@@ -124,6 +124,6 @@ func TestAFleetSharesTheGates(t *testing.T) {
 	r.Control(0, "wait")
 
 	probesExit(ready.ExitCloudInitFailed)
-	assert.Contains(t, r.Apply(rig.ExitHalted, gated(rig.NewImage)).Message, "cloud-init failed")
+	assert.Regexp(t, `cloud-init failed on \S+: status: error no datasource`, r.Apply(rig.ExitHalted, gated(rig.NewImage)).Message)
 	r.Only(rig.OldImage, 2)
 }

@@ -31,6 +31,9 @@ func (r *Region) getInvocation(ctx context.Context, input *ssm.GetCommandInvocat
 	}, nil
 }
 
+// stderrHeading divides a step's two streams in a listing, which has one field for both.
+const stderrHeading = "\n----------ERROR-------\n"
+
 // Invocations returns a command's runs by instance, whatever its document. The exit code and the
 // start of the output are those of the first step to fail, or else of the last.
 func (r *Region) Invocations(ctx context.Context, commandID string) (map[string]observed.Invocation, error) {
@@ -50,12 +53,14 @@ func (r *Region) Invocations(ctx context.Context, commandID string) (map[string]
 		}
 		if telling >= 0 && invocation.Ended() {
 			step := run.CommandPlugins[telling]
-			invocation.Step, invocation.Steps, invocation.Stdout = aws.ToString(step.Name), len(run.CommandPlugins), aws.ToString(step.Output)
+			output := aws.ToString(step.Output)
+			invocation.Step, invocation.Steps = aws.ToString(step.Name), len(run.CommandPlugins)
+			invocation.Stdout, invocation.Stderr, _ = strings.Cut(output, stderrHeading)
 			// The agent tells of both only in words, and gives the first as a success.
 			invocation.Idle = !slices.ContainsFunc(run.CommandPlugins, func(step types.CommandPlugin) bool {
 				return !strings.HasPrefix(aws.ToString(step.Output), "Step execution skipped")
 			})
-			invocation.Crashed = strings.Contains(invocation.Stdout, "document process failed unexpectedly")
+			invocation.Crashed = strings.Contains(output, "document process failed unexpectedly")
 			// A step that was skipped has no exit code, and one that ends the document early has 168.
 			if invocation.StepFailed || run.Status != types.CommandInvocationStatusSuccess {
 				invocation.ExitCode = int(step.ResponseCode)

@@ -150,7 +150,8 @@ func Probed(instance observed.Instance, gates InsideGates, probe *observed.Invoc
 		return core.Pendingf(reason, "%s has yet to answer about %s", id, what).WithRemedy("Look at its commands in SSM.", proofs...)
 	}
 	const readTheLog = "Read /var/log/cloud-init-output.log on the instance."
-	said := core.Clip(core.OneLine(probe.Stdout), 400)
+	output := probe.Stdout + "\n" + probe.Stderr
+	said := core.Clip(core.OneLine(output), 400)
 	switch code := probe.ExitCode; {
 	case probe.Succeeded():
 		return core.Metf("%s passed on %s (SSM command %s)", what, id, probe.CommandID)
@@ -164,7 +165,7 @@ func Probed(instance observed.Instance, gates InsideGates, probe *observed.Invoc
 	case code == ExitCloudInitAbsent:
 		return core.Blockedf(core.CloudInitAbsent, "cloud-init is missing or disabled on %s", id).WithRemedy("Leave `ready.cloudInit` out.", core.ProofCloudInit)
 	case code == ExitProbeFailed:
-		return core.Pendingf(core.ProbePending, "a probe fails on %s: %s", id, observed.Tail(probe.Stdout)).WithRemedy("Run the probes on the instance yourself.", core.ProofProbes)
+		return core.Pendingf(core.ProbePending, "a probe fails on %s: %s", id, observed.Tail(output)).WithRemedy("Run the probes on the instance yourself.", core.ProofProbes)
 	default:
 		return core.Pendingf(reason, "the check of %s on %s %s: %s", what, id, observed.HowItEnded(*probe), said).WithRemedy("Look at its commands in SSM.", proofs...)
 	}

@@ -20,16 +20,28 @@ func Redact(text string, secrets []string) string {
 	return text
 }
 
-// RedactTruncated is Redact for text that may have been cut short in the middle of a secret.
-func RedactTruncated(text string, secrets []string) string {
-	longest := 0
+// RedactHead is Redact for the first part of some output, which may end inside a secret. It returns one line.
+func RedactHead(head string, secrets []string) string {
+	line, cut := OneLine(head), 0
 	for _, secret := range spellings(secrets) {
-		longest = max(longest, overlap(text, secret))
+		cut = max(cut, overlap(line, secret))
 	}
-	if longest < shortestSecret {
-		return Redact(text, secrets)
+	if cut < shortestSecret {
+		return Redact(line, secrets)
 	}
-	return Redact(text[:len(text)-longest], secrets) + redacted
+	return Redact(line[:len(line)-cut], secrets) + redacted
+}
+
+// RedactTail is Redact for the last part of some output, which may start inside a secret. It returns one line.
+func RedactTail(tail string, secrets []string) string {
+	line, cut := OneLine(tail), 0
+	for _, secret := range spellings(secrets) {
+		cut = max(cut, overlap(secret, line))
+	}
+	if cut < shortestSecret {
+		return Redact(line, secrets)
+	}
+	return redacted + Redact(line[cut:], secrets)
 }
 
 // spellings returns each secret as it is and on one line. The longest come first, since one may hold another.
@@ -43,10 +55,10 @@ func spellings(secrets []string) (all []string) {
 	return slices.Compact(all)
 }
 
-// overlap is the length of the longest start of a secret with which the text ends.
-func overlap(text, secret string) int {
-	length := len(secret)
-	for !strings.HasSuffix(text, secret[:length]) {
+// overlap is the length of the longest text that both ends left and starts right.
+func overlap(left, right string) int {
+	length := min(len(left), len(right))
+	for !strings.HasSuffix(left, right[:length]) {
 		length--
 	}
 	return length

@@ -43,7 +43,7 @@ var cutMark = regexp.MustCompile(`\x{FFFD}*(\n---Output truncated---|\n---Error 
 func abridge(output string, secrets []string) string {
 	mark := cutMark.FindString(output)
 	written := strings.TrimSuffix(output, mark)
-	return Tail(core.RedactTruncated(written, secrets) + mark)
+	return Tail(core.RedactHead(written, secrets) + mark)
 }
 
 // Tail returns the end of a command's output, where the cause usually is.

@@ -30,9 +30,13 @@ var (
 		`(?:=|['"]\s*:\s*))(?:"[^"]*"|'[^']*'|\S+)`)
 )
 
+// colourCode may stand between a setting's name and its value.
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
 // LogTail keeps as much of a container's lines as a message would show, without what may be a secret.
 func LogTail(lines, secrets []string) string {
-	text := core.Redact(strings.Join(lines, "\n"), secrets)
+	text := colourCode.ReplaceAllString(strings.Join(lines, "\n"), "")
+	text = core.RedactTail(text, secrets)
 	text = passwordInURL.ReplaceAllString(text, "${1}[hidden]@")
 	text = secretSetting.ReplaceAllString(text, "${1}[hidden]")
 	return observed.Tail(text)

@@ -81,8 +81,21 @@ func TestALogsTailHidesWhatLooksLikeASecret(t *testing.T) {
 		"host=db password='a b' PGPASSWORD=c d":   "host=db password=[hidden] PGPASSWORD=[hidden] d",
 		`{"api_key": "abc", "n": 1}`:              `{"api_key": [hidden], "n": 1}`,
 		"the value from-the-spec":                 "the value [hidden]",
-		"\x1b[31munexpected token: FROM, at db:1": "[31munexpected token: FROM, at db:1",
+		"\x1b[31munexpected token: FROM, at db:1": "unexpected token: FROM, at db:1",
+		"\x1b[36mtoken=\x1b[0mabc n=1":            "token=[hidden] n=1",
+		"\x1b[36mtoken\x1b[0m=abc n=1":            "token=[hidden] n=1",
+		"a bell\a and an \x1b[2Jerasure":          "a bell and an [2Jerasure",
 	} {
 		assert.Equal(t, want, LogTail([]string{line}, []string{"from-the-spec"}))
+	}
+}
+
+func TestALogHidesAValueOfSeveralLines(t *testing.T) {
+	values := []string{"first line\n\nsecond line\nthird line\n"}
+	for name, lines := range map[string][]string{
+		"without its empty lines": {"first line", "second line", "third line", "failed"},
+		"without its start":       {"second line", "third line", "failed"},
+	} {
+		assert.Equal(t, "[hidden] failed", LogTail(lines, values), name)
 	}
 }

@@ -81,15 +81,16 @@ soak:
 week:
 	go test -vet=off -timeout 30m ./tests/fleet -run 'TestFarm$$' -week -v
 
-FUZZTIME ?= 20s
-
 mutants:
 	go test -vet=off -count=1 -timeout 60m ./tests/mutants -v -run TestEachMutantIsCaught -mutate
 
+# By default Go spends up to a minute on shrinking each new input, which leaves a short run no time to fuzz.
+FUZZTIME ?= 50000x
+FUZZ := go test -vet=off -run '^$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 fuzz:
-	go test -vet=off ./config -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME)
-	go test -vet=off ./config -run '^$$' -fuzz FuzzImportDeadline -fuzztime $(FUZZTIME)
-	go test -vet=off ./worker/internal/intake -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+	$(FUZZ) -fuzz FuzzLoad ./config
+	$(FUZZ) -fuzz FuzzImportDeadline ./config
+	$(FUZZ) -fuzz FuzzParse ./worker/internal/intake
 
 bench: testbed
 	go test ./tests/bench -run '^$$' -bench . -benchtime 1x -timeout 60m

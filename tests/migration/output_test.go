@@ -29,4 +29,5 @@ func TestAValueThatSSMCutsShortIsHidden(t *testing.T) {
 
 	status := r.Apply(rig.ExitHalted, r.Version("42", rig.Logged).With("parameters", "{TENANT: "+value+"}"))
 	assert.NotContains(t, status.Message, "tenant-")
+	assert.Regexp(t, `exited 1: …\.+(\[hidden\])?$`, status.Message, "a read that lags shows only the padding")
 }

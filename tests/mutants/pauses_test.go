@@ -18,6 +18,10 @@ var pauses = []mutant{{
 	from: "permitted.Passed() && !unpaused[i].Passed()", to: "false",
 	caughtBy: "TestEachStageThatStopsWorkAsksAgainWhetherItMay",
 }, {
+	name: "sends a queued eviction during a pause", file: "activities/internal/drain/pause.go",
+	from: "return a.unpaused(ctx, batch, time.Now())[0].Verdict.Err()", to: "_ = batch; return nil",
+	caughtBy: "TestAPauseHoldsAQueuedEvictionUnlessItIsForced",
+}, {
 	name: "deploys during a pause", file: "activities/internal/deploy/services.go",
 	from: "if !request.Restores {", to: "if false {",
 	caughtBy: "TestAPauseHoldsADeploymentAndNoRollback",

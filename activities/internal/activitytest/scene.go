@@ -5,6 +5,7 @@ package activitytest
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,7 +39,9 @@ type Scene struct {
 	// Reset is when the workflow was last reset.
 	Reset time.Time
 	// Kubernetes holds the API server's replies, by path.
-	Kubernetes        map[string]string
+	Kubernetes map[string]string
+	// Evictions counts those that reach the API server.
+	Evictions         atomic.Int32
 	Task, TargetGroup string
 	// Demand, if set, answers for the fleet's demand source.
 	Demand http.Handler

@@ -47,6 +47,9 @@ func (s *Scene) addWorkloads(t *testing.T) {
 "spec": {"providerID": "aws:///z/%s", "unschedulable": true, "taints": [{"key": "interlock/draining"}]}}`, id))}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
+		if strings.HasSuffix(r.URL.Path, "/eviction") {
+			s.Evictions.Add(1)
+		}
 		body := s.Kubernetes[r.URL.Path]
 		if r.URL.Path == NodesPath+"/n" {
 			_, items, _ := strings.Cut(s.Kubernetes[NodesPath], `"items": [`)

@@ -156,7 +156,7 @@ func holdBack(ctx context.Context, interval time.Duration, inStorm func() bool, 
 func (k kubernetes) movePods(ctx context.Context, batch drain.Batch) []drain.Result {
 	return k.check(ctx, batch, k.viewer(ctx), func(check drain.NodeCheck) (drain.Result, error) {
 		evacuation := check.Evacuate()
-		if err := k.evict(ctx, check.NodeKey(), evacuation); err != nil {
+		if err := k.evict(ctx, batch.Region, check.Instance, evacuation); err != nil {
 			return drain.Result{}, err
 		}
 		if !check.NeedsVolumes() {
@@ -169,7 +169,7 @@ func (k kubernetes) movePods(ctx context.Context, batch drain.Batch) []drain.Res
 	})
 }
 
-func (k kubernetes) evict(ctx context.Context, key observed.NodeKey, evacuation drain.Evacuation) error {
+func (k kubernetes) evict(ctx context.Context, region string, in drain.Instance, evacuation drain.Evacuation) error {
 	if len(evacuation.Evict)+len(evacuation.Delete) == 0 {
 		return nil
 	}
@@ -177,11 +177,12 @@ func (k kubernetes) evict(ctx context.Context, key observed.NodeKey, evacuation 
 	if err := fence.Check(ctx); err != nil {
 		return err
 	}
+	key, allowed := in.NodeKey(), k.whileUnpaused(region, in)
 	for _, pod := range evacuation.Evict {
-		k.Cluster.Evict(key, pod, false)
+		k.Cluster.Evict(key, pod, false, allowed)
 	}
 	for _, pod := range evacuation.Delete {
-		k.Cluster.Evict(key, pod, true)
+		k.Cluster.Evict(key, pod, true, allowed)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/interlock-ops/interlock/activities/internal/fence"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
 )
@@ -26,6 +27,14 @@ func (a *Activities) unpaused(ctx context.Context, batch drain.Batch, since time
 		results[places[n]] = result
 	}
 	return results
+}
+
+// whileUnpaused guards a write that waits in a queue, where a pause can overtake it.
+func (a *Activities) whileUnpaused(region string, in drain.Instance) fence.Guard {
+	batch := drain.Batch{Region: region, Instances: []drain.Instance{in}}
+	return func(ctx context.Context) error {
+		return a.unpaused(ctx, batch, time.Now())[0].Verdict.Err()
+	}
 }
 
 // unlessPaused takes a step for those drains.

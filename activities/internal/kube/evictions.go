@@ -26,7 +26,7 @@ const (
 	wantedFor = 4 * time.Second
 )
 
-var errUnwanted = errors.New("no recent observation has asked for it")
+var errUnwanted = errors.New("it is no longer wanted")
 
 // evictions run in the background, so that a pod whose eviction hangs holds up no read of another node.
 type evictions struct {
@@ -44,7 +44,9 @@ type eviction struct {
 	// asked is zero unless it is queued or under way.
 	asked, tried time.Time
 	// wanted is when Evict was last called for it.
-	wanted  time.Time
+	wanted time.Time
+	// allowed is the guard of that call.
+	allowed fence.Guard
 	refusal string
 }
 
@@ -54,7 +56,8 @@ func newEvictions(retryInterval time.Duration) *evictions {
 
 // Evict asks for a pod to be evicted from an instance's node, or with force
 // deleted. It returns at once, and is to be called at every observation. A refusal shows in the pod.
-func (c *Cluster) Evict(node observed.NodeKey, pod observed.Pod, force bool) {
+// The guard is asked as the request leaves, which may be after the caller has returned.
+func (c *Cluster) Evict(node observed.NodeKey, pod observed.Pod, force bool, allowed fence.Guard) {
 	e, uid := c.evictions, types.UID(pod.UID)
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -63,7 +66,7 @@ func (c *Cluster) Evict(node observed.NodeKey, pod observed.Pod, force bool) {
 		job = &eviction{pod: pod, node: node}
 		e.pods[uid] = job
 	}
-	job.wanted = time.Now()
+	job.wanted, job.allowed = time.Now(), allowed
 	if job.asked.IsZero() && (force && !job.force || time.Since(job.tried) >= e.retryInterval) {
 		job.force, job.asked = force, time.Now()
 		e.queue.Add(uid)
@@ -106,8 +109,19 @@ func (e *evictions) forget(uid types.UID) {
 
 // whileWanted guards an eviction. After a freeze, the view may not show yet that its drain was taken back.
 func (e *evictions) whileWanted(uid types.UID) fence.Guard {
-	return func(context.Context) error {
-		if job, _ := e.get(uid); !fence.Within(wantedFor, job.wanted) {
+	return func(ctx context.Context) error {
+		job, known := e.get(uid)
+		if !known {
+			return errUnwanted
+		}
+		// Evictions that cannot wait may be queued behind this one.
+		ctx, cancel := context.WithDeadline(ctx, job.wanted.Add(wantedFor))
+		defer cancel()
+		if job.allowed(ctx) != nil {
+			return errUnwanted // The next observation says why.
+		}
+		// This comes last, because a worker can freeze while it waits for that answer.
+		if !fence.Within(wantedFor, job.wanted) {
 			return errUnwanted
 		}
 		return nil

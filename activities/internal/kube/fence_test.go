@@ -6,12 +6,14 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/interlock-ops/interlock/activities/internal/fence"
@@ -56,7 +58,7 @@ func TestAnEvictionThatWasSleptThroughWaitsForAnotherLook(t *testing.T) {
 		cluster, requests := counted(t)
 		pod := observed.Pod{Namespace: "default", Name: "web", UID: "1"}
 		evictAfter := func(freeze time.Duration) {
-			cluster.Evict(observed.NodeKey{InstanceID: drained}, pod, force)
+			cluster.Evict(observed.NodeKey{InstanceID: drained}, pod, force, allow)
 			job := cluster.evictions.pods["1"]
 			require.NotZero(t, job.asked)
 			job.wanted = job.wanted.Add(-freeze)
@@ -67,6 +69,44 @@ func TestAnEvictionThatWasSleptThroughWaitsForAnotherLook(t *testing.T) {
 		evictAfter(0)
 		assert.EqualValues(t, 1, requests.Load())
 	}
+}
+
+func allow(context.Context) error { return nil }
+
+func TestTheLatestGuardDecidesOnAQueuedEviction(t *testing.T) {
+	refuse := func(context.Context) error { return core.Pendingf(core.Paused, "an incident").Err() }
+	for name, test := range map[string]struct {
+		first, latest fence.Guard
+		sent          int32
+	}{
+		"held since it was queued":    {allow, refuse, 0},
+		"allowed since it was queued": {refuse, allow, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster, requests := counted(t)
+			node, pod := observed.NodeKey{InstanceID: drained}, observed.Pod{Namespace: "default", Name: "web", UID: "1"}
+			cluster.Evict(node, pod, false, test.first)
+			queued := *cluster.evictions.pods["1"]
+			cluster.Evict(node, pod, false, test.latest)
+			cluster.evict(t.Context(), queued)
+			assert.Equal(t, test.sent, requests.Load())
+			assert.NotContains(t, cluster.evictions.refusal("1"), errUnwanted.Error())
+		})
+	}
+}
+
+// This runs on synctest's clock, so its times are exact.
+func TestAGuardThatHangsHoldsUpNoEvictionForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hang := func(ctx context.Context) error {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		began := time.Now()
+		e := &evictions{pods: map[types.UID]*eviction{"1": {wanted: began, allowed: hang}}}
+		require.ErrorIs(t, e.whileWanted("1")(t.Context()), errUnwanted)
+		assert.Equal(t, wantedFor, time.Since(began))
+	})
 }
 
 func TestADryRunSendsOnlyReads(t *testing.T) {

@@ -21,13 +21,18 @@ type Pauses struct {
 	client.Client
 	All core.Pauses
 	Err error
+	// Late has the first read come before All and Err, and find no pause.
+	Late bool
 }
 
 // holding has each state of the pauses in which nothing may be disrupted.
 func holding() map[string]Pauses {
+	all, unavailable := core.Pauses{{By: "ops", Reason: "an incident"}}, serviceerror.NewUnavailable("")
 	return map[string]Pauses{
-		"paused":         {All: core.Pauses{{By: "ops", Reason: "an incident"}}},
-		"pauses unknown": {Err: serviceerror.NewUnavailable("")},
+		"paused":                             {All: all},
+		"pauses unknown":                     {Err: unavailable},
+		"paused as the write leaves":         {All: all, Late: true},
+		"pauses unknown as the write leaves": {Err: unavailable, Late: true},
 	}
 }
 
@@ -46,6 +51,10 @@ func (p *Pauses) RequireHeld(t *testing.T, act func() error) {
 
 // DescribeWorkflowExecution implements client.Client.
 func (p *Pauses) DescribeWorkflowExecution(context.Context, string, string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	if p.Late {
+		p.Late = false
+		return nil, serviceerror.NewNotFound("")
+	}
 	if p.Err == nil && len(p.All) == 0 {
 		return nil, serviceerror.NewNotFound("")
 	}

@@ -2,9 +2,12 @@ package clients
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
+	"github.com/interlock-ops/interlock/activities/internal/failure"
+	"github.com/interlock-ops/interlock/activities/internal/fence"
 	"github.com/interlock-ops/interlock/internal/core"
 )
 
@@ -24,8 +27,25 @@ func (s *Set) Hold(ctx context.Context, since time.Time) (*core.Verdict, error) 
 	return nil, err
 }
 
-// Unpaused is what an activity asks before it disrupts something by choice. A pause that cannot be read holds it too.
-func (s *Set) Unpaused(ctx context.Context) error {
+// BeginDisruption is what an activity calls before it disrupts something by choice. The context that it returns
+// looks for a pause again as the first write leaves, which may be long after. The rest follow, since half a step is no safe point.
+func (s *Set) BeginDisruption(ctx context.Context) (context.Context, error) {
+	var begun atomic.Bool
+	return fence.Also(ctx, func(ctx context.Context) error {
+		if begun.Load() {
+			return nil
+		}
+		if err := s.unpaused(ctx); err != nil {
+			// Unjudged, a failure of Temporal would be put down to the call that it holds back.
+			return failure.Judge(err).Err()
+		}
+		begun.Store(true)
+		return nil
+	}), s.unpaused(ctx)
+}
+
+// unpaused returns an error if a pause holds the activity's operation, or if the pauses cannot be read.
+func (s *Set) unpaused(ctx context.Context) error {
 	hold, err := s.Hold(ctx, time.Now())
 	if hold != nil {
 		return hold.Err()

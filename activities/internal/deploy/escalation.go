@@ -37,7 +37,8 @@ func (a *Activities) ClearStuckTasks(ctx context.Context, request deploy.Escalat
 	if err != nil {
 		return used, err
 	}
-	if err := a.Unpaused(ctx); err != nil {
+	ctx, err = a.BeginDisruption(ctx)
+	if err != nil {
 		return used, err
 	}
 	used.Evidence = evidence

@@ -133,7 +133,9 @@ func (a *Activities) draft(ctx context.Context, spec config.Deploy, current stri
 // UpdateService starts a deployment, and returns its id. It returns no id if it has ECS roll an open deployment back.
 func (a *Activities) UpdateService(ctx context.Context, request deploy.UpdateRequest) (string, error) {
 	if !request.Restores {
-		if err := a.Unpaused(ctx); err != nil {
+		var err error
+		ctx, err = a.BeginDisruption(ctx)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/interlock-ops/interlock/activities/internal/fence"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/observed"
@@ -88,7 +89,8 @@ func (a *Activities) terminateInGroups(ctx context.Context, batch drain.Batch, r
 		case exit.Shrink && group.Desired-shrunk[exit.Group] <= exit.Size:
 			result.Verdict = core.Pendingf(core.Changing, "%s has no more instances to spare, so %s waits for its roll to look again", exit.Group, in.ID)
 		default:
-			noteCall(result, a.Account.Region(batch.Region).TerminateInGroup(ctx, in.ID, exit.Shrink))
+			alone := drain.Batch{Region: batch.Region, Instances: []drain.Instance{in}}
+			noteCall(result, a.Account.Region(batch.Region).TerminateInGroup(fence.Also(ctx, a.whileUnpaused(alone)), in.ID, exit.Shrink))
 		}
 		if result.Acted && exit.Shrink {
 			shrunk[exit.Group]++

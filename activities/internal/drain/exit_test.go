@@ -57,7 +57,7 @@ func TestAGroupTerminatesOnlyAnInstanceThatItCanDoWithout(t *testing.T) {
 			s.Cloud.EditInstance(s.Instance.ID, func(i *sandbox.Instance) { i.Group = "" })
 		},
 		"it has a task again": func(_ *testing.T, s *activitytest.Scene) { s.Cloud.AddTask(sandbox.Task{InstanceID: s.Instance.ID}) },
-	}.Blind("DescribeAutoScalingGroups", "DescribeInstanceStatus").CheckIn(t, surged, terminateCall, exit)
+	}.Paused().Blind("DescribeAutoScalingGroups", "DescribeInstanceStatus").CheckIn(t, surged, terminateCall, exit)
 }
 
 func TestATerminationThatGotNoAnswerIsNotRepeated(t *testing.T) {

@@ -131,10 +131,12 @@ func (a *Activities) TerminateEmptyInstances(ctx context.Context, wait Wait) (dr
 	})
 
 	proven, places := where(wait.For, func(i int, in drain.Instance) bool { return results[i].Passed() && in.Exit() == nil })
-	errs := a.Account.Region(wait.For.Region).Terminate(ctx, proven.IDs())
-	for n, in := range proven.Instances {
-		noteCall(&results[places[n]], errs[in.ID])
-	}
+	a.disrupt(ctx, proven, func(ctx context.Context, part drain.Batch, amongProven []int) {
+		errs := a.Account.Region(part.Region).Terminate(ctx, part.IDs())
+		for n, in := range part.Instances {
+			noteCall(&results[places[amongProven[n]]], errs[in.ID])
+		}
+	})
 	a.terminateInGroups(ctx, wait.For, results)
 
 	for i, in := range wait.For.Instances {

@@ -177,7 +177,7 @@ func (k kubernetes) evict(ctx context.Context, region string, in drain.Instance,
 	if err := fence.Check(ctx); err != nil {
 		return err
 	}
-	key, allowed := in.NodeKey(), k.whileUnpaused(region, in)
+	key, allowed := in.NodeKey(), k.whileUnpaused(drain.Batch{Region: region, Instances: []drain.Instance{in}})
 	for _, pod := range evacuation.Evict {
 		k.Cluster.Evict(key, pod, false, allowed)
 	}

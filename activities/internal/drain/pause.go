@@ -29,11 +29,30 @@ func (a *Activities) unpaused(ctx context.Context, batch drain.Batch, since time
 	return results
 }
 
-// whileUnpaused guards a write that waits in a queue, where a pause can overtake it.
-func (a *Activities) whileUnpaused(region string, in drain.Instance) fence.Guard {
-	batch := drain.Batch{Region: region, Instances: []drain.Instance{in}}
+// whileUnpaused guards writes that wait in a queue or for a rate limit, where a pause can overtake them.
+// One write may be for many drains, so it names no pause: each finds out on its next attempt whether it is held.
+func (a *Activities) whileUnpaused(batch drain.Batch) fence.Guard {
 	return func(ctx context.Context) error {
-		return a.unpaused(ctx, batch, time.Now())[0].Verdict.Err()
+		for _, result := range a.unpaused(ctx, batch, time.Now()) {
+			if !result.Passed() {
+				return core.Pendingf(core.Draining, "the worker held back a change, since a pause may have begun").Err()
+			}
+		}
+		return nil
+	}
+}
+
+// disrupt has send make its writes for the forced drains of a batch, and then under that guard for
+// the voluntary ones. They share no call, so that a pause never holds a forced drain.
+func (a *Activities) disrupt(ctx context.Context, batch drain.Batch, send func(ctx context.Context, part drain.Batch, places []int)) {
+	now := time.Now()
+	forced, places := where(batch, func(_ int, in drain.Instance) bool { return !isVoluntary(in, now) })
+	if len(places) > 0 {
+		send(ctx, forced, places)
+	}
+	voluntary, places := where(batch, func(_ int, in drain.Instance) bool { return isVoluntary(in, now) })
+	if len(places) > 0 {
+		send(fence.Also(ctx, a.whileUnpaused(voluntary)), voluntary, places)
 	}
 }
 

@@ -88,11 +88,13 @@ func (a *Activities) FindInSource(ctx context.Context, wait Wait) (drain.Results
 func (a *Activities) CordonSource(ctx context.Context, wait Wait) (drain.Results, error) {
 	results := a.permit(ctx, wait.For, time.Now())
 	permitted, places := where(wait.For, func(i int, _ drain.Instance) bool { return results[i].Passed() })
-	for n, cordoned := range a.source(wait.For.Source).cordon(ctx, permitted) {
-		permit := results[places[n]]
-		cordoned.State, cordoned.Listed = permit.State, permit.Listed
-		results[places[n]] = cordoned
-	}
+	a.disrupt(ctx, permitted, func(ctx context.Context, part drain.Batch, amongPermitted []int) {
+		for n, cordoned := range a.source(wait.For.Source).cordon(ctx, part) {
+			result := &results[places[amongPermitted[n]]]
+			cordoned.State, cordoned.Listed = result.State, result.Listed
+			*result = cordoned
+		}
+	})
 	return drain.Results{Results: results}, nil
 }
 

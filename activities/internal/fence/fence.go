@@ -22,6 +22,19 @@ func With(ctx context.Context, guard Guard) context.Context {
 	return context.WithValue(ctx, guardKey{}, guard)
 }
 
+// Also adds a guard to the context's own. That one is still asked last, since the new one may be slow.
+func Also(ctx context.Context, guard Guard) context.Context {
+	return With(ctx, func(write context.Context) error {
+		if err := guard(write); err != nil {
+			return err
+		}
+		if own, guarded := ctx.Value(guardKey{}).(Guard); guarded {
+			return own(write)
+		}
+		return nil
+	})
+}
+
 // Check asks the context's guard, if it has one.
 func Check(ctx context.Context) error {
 	if guard, guarded := ctx.Value(guardKey{}).(Guard); guarded {

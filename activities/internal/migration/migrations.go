@@ -158,7 +158,8 @@ func resolveDocument(ctx context.Context, region *cloud.Region, document config.
 
 // claimEntry returns a dispatch that is Claimed only if this attempt has the right to send.
 func (a *Activities) claimEntry(ctx context.Context, region *cloud.Region, request migration.RunRequest, claim migration.LedgerClaim) (migration.Dispatch, error) {
-	if err := a.Unpaused(ctx); err != nil {
+	ctx, err := a.BeginDisruption(ctx)
+	if err != nil {
 		return migration.Dispatch{}, err
 	}
 	dispatch := migration.Dispatch{Marker: claim.Marker}

@@ -67,6 +67,22 @@ func TestAMigrationIsSentOnlyByTheAttemptThatMadeItsClaim(t *testing.T) {
 	}
 }
 
+func TestAPauseHoldsAMigrationBeforeItsClaim(t *testing.T) {
+	m, pauses := newMigrating(t), &activitytest.Pauses{}
+	m.Temporal = pauses.Temporal()
+	before := len(m.cloud.Commands())
+	pauses.RequireHeld(t, func() error {
+		dispatch, err := m.ClaimAndSendRun(t.Context(), m.request)
+		if dispatch.Unsent != nil {
+			return dispatch.Unsent.Err()
+		}
+		return err
+	})
+	assert.Zero(t, m.cloud.Record().Count("PutParameter"))
+	assert.Len(t, m.cloud.Commands(), before)
+	assert.True(t, m.run(t).Claimed)
+}
+
 // A run that is unsent may be sent again.
 func TestAMigrationIsUnsentOnlyIfSSMSaidNo(t *testing.T) {
 	for mode, unsent := range map[sandbox.Mode]bool{sandbox.FailAfter: false, sandbox.FailBefore: false, sandbox.Empty: false, sandbox.Denied: true} {

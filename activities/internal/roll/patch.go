@@ -34,7 +34,8 @@ func (a *Activities) PatchInstances(ctx context.Context, request roll.PatchReque
 			return roll.Sent{}, core.Stalef("%s", held.Message).Err()
 		}
 	}
-	if err := a.Unpaused(ctx); err != nil {
+	ctx, err = a.BeginDisruption(ctx)
+	if err != nil {
 		return roll.Sent{}, err
 	}
 

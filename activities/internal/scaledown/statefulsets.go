@@ -49,7 +49,9 @@ func (a *Activities) LowerReplicas(ctx context.Context, request scaledown.ScaleR
 	if err := scaledown.Still(scaledown.Workable(set.StatefulSet), stoppable); err != nil {
 		return core.Evidence{}, err
 	}
-	if err := a.Unpaused(ctx); err != nil {
+	// The rehearsal stops nothing, so it is not the write that begins the step.
+	disrupting, err := a.BeginDisruption(ctx)
+	if err != nil {
 		return core.Evidence{}, err
 	}
 	if set.Replicas > 1 && set.Templates > 0 {
@@ -57,7 +59,7 @@ func (a *Activities) LowerReplicas(ctx context.Context, request scaledown.ScaleR
 			return core.Evidence{}, err
 		}
 	}
-	return core.Evidence{Proof: core.ProofReceiver, Detail: stoppable.Message}, set.Scale(ctx, set.Replicas-1)
+	return core.Evidence{Proof: core.ProofReceiver, Detail: stoppable.Message}, set.Scale(disrupting, set.Replicas-1)
 }
 
 // RestoreReplica undoes one LowerReplicas.
@@ -122,7 +124,7 @@ func (a *Activities) DeleteProvenClaims(ctx context.Context, request scaledown.L
 	}
 	evidence, err := scaledown.Deletable(set.StatefulSet, request)
 	if err == nil {
-		err = a.Unpaused(ctx)
+		ctx, err = a.BeginDisruption(ctx)
 	}
 	if err != nil {
 		return core.Act{}, err

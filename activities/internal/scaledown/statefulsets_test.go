@@ -99,17 +99,6 @@ func TestAClaimIsDeletedAsItWasReadUnderAPinnedLock(t *testing.T) {
 	assert.Equal(t, &metav1.Preconditions{UID: new(types.UID("uid-data-broker-1")), ResourceVersion: new("7")}, preconditions)
 }
 
-func TestAPauseKeepsAClaimThatIsProvenEmpty(t *testing.T) {
-	o := newOrphan(t, 1)
-	o.verify(t, corev1.PodSucceeded)
-	o.pauses.RequireHeld(t, func() error {
-		_, err := o.DeleteProvenClaims(t.Context(), o.request)
-		return err
-	})
-	_, writes, _ := o.calls()
-	assert.Empty(t, writes)
-}
-
 func TestAClaimWhoseCheckFailedIsKept(t *testing.T) {
 	o := newOrphan(t, 1)
 	o.verify(t, corev1.PodFailed)

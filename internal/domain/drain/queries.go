@@ -13,10 +13,30 @@ import (
 func (s *Shard) Reports(instanceIDs []string) (reports []Report) {
 	for _, id := range instanceIDs {
 		if d := s.Drain(id); d != nil {
-			reports = append(reports, d.Report(s.Clock))
+			reports = append(reports, d.asOrdered().Report(s.Clock))
 		}
 	}
 	return reports
+}
+
+// asOrdered returns the drain as the operations that follow it should see it. One that is putting its instance
+// back stops doing so once it has admitted a new order, so trouble with that must not halt them meanwhile.
+func (d *Drain) asOrdered() *Drain {
+	refused := slices.ContainsFunc(d.Steps, func(step *Step) bool { return step.Action == Admit && step.Verdict.State == core.Blocked })
+	undoing := d.Phase == PhaseRestore || d.Phase == PhaseRecover
+	if !undoing || refused || !d.Asking().Any(Cause.Ordered) {
+		return d
+	}
+	seen := *d
+	seen.Steps = nil
+	for _, step := range d.Steps {
+		shown := *step
+		if shown.Verdict.State == core.Blocked {
+			shown.Verdict.State = core.Pending
+		}
+		seen.Steps = append(seen.Steps, &shown)
+	}
+	return &seen
 }
 
 // RequestsQuery asks about the drains of one operation.
@@ -43,7 +63,7 @@ func (s *Shard) Requests(query RequestsQuery) (answer Requests) {
 	for _, d := range s.Drains {
 		live := d.Live()
 		if live.Any(own) || slices.Contains(query.InstanceIDs, d.ID) {
-			report := d.Report(s.Clock)
+			report := d.asOrdered().Report(s.Clock)
 			report.Events, report.Resources = nil, nil
 			answer.Reports = append(answer.Reports, report)
 		}
@@ -98,7 +118,7 @@ func forFleet(drains []*Drain, request FleetDrainsRequest) []FleetDrain {
 		cause, _ := d.Causes.Latest(CauseFleet)
 		seen := FleetDrain{InstanceID: d.ID, FleetID: cause.Fleet.ID, Revision: cause.Revision, Since: d.Since}
 		if d.isLive(cause) {
-			_, seen.Verdict = d.blockingStep()
+			_, seen.Verdict = d.asOrdered().blockingStep()
 			seen.Asked, seen.Begun = len(d.Slots) > 0, d.Touched()
 			seen.Granted = seen.Asked && d.NextBudget() == ""
 			if d.Termination == TerminationAccepted {

@@ -71,11 +71,7 @@ func (r *Region) Invocations(ctx context.Context, commandID string) (map[string]
 	return found, nil
 }
 
-// WithOutput fetches more of an invocation's output than a listing has. It only explains, so a failure changes nothing.
-func (r *Region) WithOutput(ctx context.Context, invocation observed.Invocation, instanceID string) observed.Invocation {
-	input := &ssm.GetCommandInvocationInput{CommandId: &invocation.CommandID, InstanceId: &instanceID, PluginName: &invocation.Step}
-	if whole, err := r.getInvocation(ctx, input); err == nil && whole != nil && whole.Stdout+whole.Stderr != "" {
-		invocation.Stdout, invocation.Stderr = whole.Stdout, whole.Stderr
-	}
-	return invocation
+// StepInvocation is Invocation for one step of any document. It has more of the output than a listing has.
+func (r *Region) StepInvocation(ctx context.Context, commandID, instanceID, step string) (*observed.Invocation, error) {
+	return r.getInvocation(ctx, &ssm.GetCommandInvocationInput{CommandId: &commandID, InstanceId: &instanceID, PluginName: &step})
 }

@@ -46,24 +46,23 @@ func (a *Activities) readRun(ctx context.Context, request *migration.ObserveRequ
 	switch entry := cmp.Or(state.Open, state.Failed); {
 	case state.Applied != nil, entry == nil:
 		return migration.Run{}, nil
-	case entry.Claim.Task == nil:
-		return a.readCommand(ctx, request, *entry)
+	case entry.Outcome == nil && entry.Claim.Task == nil:
+		return a.readOpenCommand(ctx, request, *entry)
 	case entry.Outcome == nil:
 		return a.readOpenTask(ctx, request, *entry)
+	case entry.Claim.Task == nil:
+		return a.readFailedCommand(ctx, *request, *entry)
 	default:
 		return a.readFailedTask(ctx, *request, *entry), nil
 	}
 }
 
-// readCommand keeps in the request a command that it had to search for.
-func (a *Activities) readCommand(ctx context.Context, request *migration.ObserveRequest, entry migration.LedgerEntry) (run migration.Run, err error) {
+// readOpenCommand keeps in the request a command that it had to search for.
+func (a *Activities) readOpenCommand(ctx context.Context, request *migration.ObserveRequest, entry migration.LedgerEntry) (run migration.Run, err error) {
 	region := a.Account.Region(request.Ledger.Region)
-	switch {
-	case entry.Outcome != nil:
-		run.CommandID = entry.Outcome.CommandID
-	case request.Sent.Marker == entry.Claim.Marker && request.Sent.CommandID != "":
+	if request.Sent.Marker == entry.Claim.Marker && request.Sent.CommandID != "" {
 		run.CommandID = request.Sent.CommandID
-	default:
+	} else {
 		if run.CommandID, err = region.Sent(ctx, entry.Claim.InstanceID, entry.Claim.Marker); err != nil && !cloud.IsUnreachable(err) {
 			return run, err
 		}
@@ -78,8 +77,8 @@ func (a *Activities) readCommand(ctx context.Context, request *migration.Observe
 	switch {
 	case !found:
 		return run, err
-	case entry.Outcome != nil, invocation.Succeeded() && request.Covers(entry.Claim):
-		invocation = region.WithOutput(ctx, invocation, id)
+	case invocation.Succeeded() && request.Covers(entry.Claim):
+		invocation = a.withOutput(ctx, region, invocation, id, time.Now())
 	// SSM would go on showing it in progress for as long as its timeout.
 	case !invocation.Ended():
 		instances, _ := region.WatchedSince(ctx, []string{id}, a.Recently()) // Without this read, the wait just goes on.

@@ -110,14 +110,6 @@ func (a *Activities) readOpenTask(ctx context.Context, request *migration.Observ
 	return run, nil
 }
 
-// readFailedTask only explains a failure that the ledger has, so it goes without whatever it cannot read.
-func (a *Activities) readFailedTask(ctx context.Context, request migration.ObserveRequest, failed migration.LedgerEntry) migration.Run {
-	run := migration.Run{TaskARN: failed.Outcome.TaskARN}
-	run.Task, _ = a.readTask(ctx, request, failed.Claim, run.TaskARN)
-	run.Log = a.readLog(ctx, request, failed.Claim, run)
-	return run
-}
-
 func (a *Activities) readTask(ctx context.Context, request migration.ObserveRequest, claim migration.LedgerClaim, arn string) (*migration.Task, error) {
 	task, err := a.Account.Region(request.Ledger.Region).MigrationTask(ctx, *claim.Task, arn)
 	if task != nil {

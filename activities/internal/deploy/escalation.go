@@ -41,29 +41,51 @@ func (a *Activities) ClearStuckTasks(ctx context.Context, request deploy.Escalat
 	if err != nil {
 		return used, err
 	}
-	used.Evidence = evidence
-	used.Message = fmt.Sprintf("%s for %s: %s", request.Step, core.Count(len(tasks), "stuck task"), deploy.TaskNames(tasks))
-	if request.Step != config.StepStopTask {
+	var stopped map[string]bool
+	if request.Step == config.StepStopTask {
+		stopped, err = stopTasks(ctx, cluster, tasks)
+	} else {
 		used.Commands, err = sendScripts(ctx, region, request.Step, tasks)
-		used.Message += describeSent(used.Commands)
-		return used, err
 	}
+	var done []deploy.StuckTask
 	for _, task := range tasks {
-		err = cluster.StopTask(ctx, task.ARN)
-		if err != nil {
-			return used, err
+		if _, scripted := used.Commands[task.InstanceID]; scripted || stopped[task.ARN] {
+			done = append(done, task)
+		} else {
+			used.Left = append(used.Left, task.ARN)
 		}
 	}
+	// An error would keep what was done out of the audit log. If it lasts, the step meets it again with the tasks that are left.
+	if len(done) == 0 {
+		return used, err
+	}
+	used.Evidence = evidence
+	used.Message = fmt.Sprintf("%s for %s: %s", request.Step, core.Count(len(done), "stuck task"), deploy.TaskNames(done))
+	used.Message += describeSent(used.Commands)
 	return used, nil
 }
 
-// EscalateV1 is the name that ClearStuckTasks has in the runs that the first release began.
-func (a *Activities) EscalateV1(ctx context.Context, request deploy.EscalationRequest) (core.Act, error) {
+// stopTasks returns the ARNs of the tasks that it stopped before any error.
+func stopTasks(ctx context.Context, cluster *cloud.Cluster, tasks []deploy.StuckTask) (map[string]bool, error) {
+	stopped := map[string]bool{}
+	for _, task := range tasks {
+		if err := cluster.StopTask(ctx, task.ARN); err != nil {
+			return stopped, err
+		}
+		stopped[task.ARN] = true
+	}
+	return stopped, nil
+}
+
+// EscalateV1 is the name that ClearStuckTasks has in the runs that the first release began. Those follow no script.
+func (a *Activities) EscalateV1(ctx context.Context, request deploy.EscalationRequest) (deploy.EscalationResult, error) {
 	used, err := a.ClearStuckTasks(ctx, request)
-	return used.Act, err
+	used.Commands = nil
+	return used, err
 }
 
 // sendScripts sends a step's script to each host. It returns the commands' ids by instance, with "" for one that SSM cannot reach.
+// With an error, it returns those that it had sent by then.
 func sendScripts(ctx context.Context, region *cloud.Region, step config.EscalationStep, tasks []deploy.StuckTask) (map[string]string, error) {
 	kills := map[string]script.Kill{}
 	for _, task := range tasks {
@@ -87,10 +109,11 @@ func sendToHosts(ctx context.Context, region *cloud.Region, ids []string, script
 	for _, id := range ids {
 		command := scriptFor(id, instances[id].Windows)
 		command.Windows = instances[id].Windows
-		commands[id], err = region.SendDocument(ctx, []string{id}, command.Document(), command.Marker)
+		commandID, err := region.SendDocument(ctx, []string{id}, command.Document(), command.Marker)
 		if err != nil && !cloud.IsUnreachable(err) {
-			return nil, err
+			return commands, err
 		}
+		commands[id] = commandID
 	}
 	return commands, nil
 }

@@ -11,7 +11,7 @@ import (
 // The activities of a Deploy.
 const (
 	ClearStuckTasks  core.Activity[EscalationRequest, EscalationResult]    = "ClearStuckTasks"
-	EscalateV1       core.Activity[EscalationRequest, core.Act]            = "UseRung"
+	EscalateV1       core.Activity[EscalationRequest, EscalationResult]    = "UseRung"
 	ReadStopTimeouts core.Activity[HostsRequest, map[string]time.Duration] = "ReadStopTimeouts"
 	ObserveService   core.Activity[core.Wait[ObserveRequest], Observation] = "SurveyService"
 	PrepareRevision  core.Activity[config.Deploy, string]                  = "PrepareRevision"

@@ -140,6 +140,8 @@ type EscalationResult struct {
 	core.Act
 	// Commands are the ids of its scripts by instance id. A host that SSM cannot reach has an empty one.
 	Commands map[string]string `json:"commands,omitempty"`
+	// Left are the ARNs of the tasks that an error kept it from, after it had dealt with others.
+	Left []string `json:"left,omitempty"`
 }
 
 // SentScript is a step's SSM command to one host.

@@ -79,6 +79,9 @@ func (r *runbook) escalate(o *op.Op, next deploy.Escalation) error {
 	}
 	o.Note(core.EventDestroyed, used.Message, used.Evidence...)
 	for _, task := range next.Tasks {
+		if slices.Contains(used.Left, task.ARN) {
+			continue
+		}
 		escalation := deploy.EscalationOf(r.Escalations, task.ARN)
 		escalation.Tried = append(escalation.Tried, next.Step)
 		escalation.Until = o.Now().Add(time.Duration(r.spec.Stuck.Margin))
@@ -96,13 +99,12 @@ func (r *runbook) escalate(o *op.Op, next deploy.Escalation) error {
 	return op.ErrAgain
 }
 
-func clearTasks(o *op.Op, request deploy.EscalationRequest) (used deploy.EscalationResult, err error) {
+func clearTasks(o *op.Op, request deploy.EscalationRequest) (deploy.EscalationResult, error) {
 	step := "escalate to " + string(request.Step)
 	if has(o.Context(), readsScripts) {
 		return op.Do(o, step, deploy.ClearStuckTasks, request)
 	}
-	used.Act, err = op.Do(o, step, deploy.EscalateV1, request)
-	return used, err
+	return op.Do(o, step, deploy.EscalateV1, request)
 }
 
 // settleScripts stops following the scripts that have ended, since a later read may be out of date.

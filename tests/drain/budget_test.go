@@ -11,6 +11,7 @@ import (
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/tests/rig"
 )
@@ -263,4 +264,25 @@ func TestDrainsBehindAKeptInstanceSayWhatTheyWaitFor(t *testing.T) {
 		assert.NotContains(t, status.Next, "Goes on by itself")
 		assert.Contains(t, status.Next, "interlock abort "+r.DrainIDOf(holder))
 	}
+}
+
+// A budget that is terminated just as it grants a slot forgets that grant.
+func TestADrainThatHasLostItsSlotIsNotLockedOutByTheNext(t *testing.T) {
+	r := rig.NewWithDefaults(t)
+	ids := r.AddMembers(sandbox.Group{Name: rig.Group, Desired: 2, Cluster: rig.ECSCluster})
+	first, next := ids[0], ids[1]
+	r.Cloud.AddTask(sandbox.Task{InstanceID: first, Service: "web", Hold: true})
+	r.StartWorker()
+	r.Submit(r.Drain(first, "terminate"))
+	r.AwaitHost(first, "DRAINING")
+	r.Submit(r.Drain(next, "terminate"))
+	awaitDrainStep(r, next, core.Waiting, core.BudgetFull, untouched(r, next))
+
+	group, loss := drain.BudgetID(r.Region, drain.PoolOfGroup+rig.Group), drain.BudgetChange{Release: []string{first}}
+	require.NoError(t, rig.Temporal.SignalWorkflow(t.Context(), group, "", drain.SignalBudgetChange, loss))
+	r.AwaitMessage("waits its turn in " + drain.PoolOfECS + rig.ECSCluster)
+
+	releaseTasksOf(r, first)
+	awaitTerminated(r, first, untouched(r, next))
+	awaitTerminated(r, next)
 }

@@ -30,6 +30,10 @@ var bounded = []mutant{{
 	from: "range in.Budgets()", to: "range in.Budgets()[:1]",
 	caughtBy: "TestTerminateNeedsEveryProof",
 }, {
+	name: "gives up the slot of a drain that has begun", file: "internal/domain/drain/deadlock.go",
+	from: "if in.Touched() {", to: "if false {",
+	caughtBy: "TestOnlyADrainThatHasNotBegunGivesWay",
+}, {
 	name: "begins a voluntary drain without waiting for a slot", file: "internal/domain/drain/reconcile.go",
 	from: "if d.needsSlot(due) {", to: "if false {",
 	caughtBy: "TestOnlyAForcedDrainBeginsWithoutItsSlots",

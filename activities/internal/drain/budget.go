@@ -19,7 +19,7 @@ func (a *Activities) budget(ctx context.Context, region, pool string) (drain.Bud
 	return budget, remote.IgnoreNotFound(err)
 }
 
-// holders returns the reports of a budget's first holders. They only explain a wait, so a failure returns none.
+// holders returns the reports of a budget's first holders. No slot is granted on their word, so a failure returns none.
 func (a *Activities) holders(ctx context.Context, budget drain.Budget, since time.Time) (holders []drain.Report) {
 	const most = 20
 	ids := budget.Holders[:min(len(budget.Holders), most)]
@@ -67,12 +67,42 @@ func (a *Activities) ReserveBudgetSlots(ctx context.Context, wait Wait) (drain.R
 			if err != nil {
 				return drain.Result{}, err
 			}
-			if result := drain.WithinBudget(in, budget, nil); result.Passed() {
-				return result, nil
+			if drain.WithinBudget(in, budget, nil).Passed() {
+				return a.acceptSlot(ctx, in, budget)
 			}
-			return drain.WithinBudget(in, budget, a.holders(ctx, budget, since)), nil
+			return a.awaitSlot(ctx, in, budget, since)
 		}), nil
 	})
+}
+
+// acceptSlot passes a drain that has been granted a slot, unless it has come back to give that up.
+func (a *Activities) acceptSlot(ctx context.Context, in drain.Instance, budget drain.Budget) (drain.Result, error) {
+	for _, pool := range in.LaterBudgets() {
+		later, err := a.budget(ctx, budget.Region, pool)
+		if err != nil {
+			return drain.Result{}, err
+		}
+		if drain.LocksOut(in.ID, budget, later) {
+			requeue := drain.BudgetChange{Release: []string{in.ID}, Request: []string{in.ID}}
+			return drain.GivesWay(in, budget), a.Temporal.Signal(ctx, drain.BudgetID(budget.Region, budget.Pool), drain.SignalBudgetChange, requeue)
+		}
+	}
+	return drain.WithinBudget(in, budget, nil), nil
+}
+
+// awaitSlot explains a drain's wait. It sends the drain back if a holder that it waits for also waits for it.
+func (a *Activities) awaitSlot(ctx context.Context, in drain.Instance, budget drain.Budget, since time.Time) (drain.Result, error) {
+	holders := a.holders(ctx, budget, since)
+	for _, pool := range in.EarlierBudgets(holders) {
+		earlier, err := a.budget(ctx, budget.Region, pool)
+		if err != nil {
+			return drain.Result{}, err
+		}
+		if drain.LocksOut(in.ID, earlier, budget) {
+			return drain.GoBack(in, earlier), nil
+		}
+	}
+	return drain.WithinBudget(in, budget, holders), nil
 }
 
 func (a *Activities) request(ctx context.Context, batch drain.Batch, pool string, ids []string) error {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
-	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/domain/migration"
 	"github.com/interlock-ops/interlock/internal/observed"
 )
@@ -56,17 +55,4 @@ func (a *Activities) readFailedTask(ctx context.Context, request migration.Obser
 	})
 	run.Log = a.readLog(ctx, request, failed.Claim, run)
 	return run
-}
-
-// outwaitLag repeats a read while it lags behind a run's end, which AWS had shown by the time given.
-// Such a read lacks the cause of a failure. Once reads can lag no more, the last one stands.
-func (a *Activities) outwaitLag(ctx context.Context, ended time.Time, read func() (lags bool)) {
-	// The time may be by another worker's clock.
-	ago := max(time.Since(ended), 0)
-	deadline := time.Now().Add(a.Settings.AWS.ConsistencyWindow - ago)
-	for read() && time.Now().Before(deadline) {
-		if poll.Sleep(ctx, a.Settings.Poll.Active/4) != nil {
-			return
-		}
-	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/interlock-ops/interlock/activities/internal/cloud"
 	"github.com/interlock-ops/interlock/activities/internal/failure"
-	"github.com/interlock-ops/interlock/activities/internal/poll"
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/migration"
 )
@@ -18,22 +17,18 @@ const maxUnindexed = 10
 
 // readLedger returns, in order, the entries that bear on a request. It outwaits a read that lags behind
 // what is known to have been written.
-func (a *Activities) readLedger(ctx context.Context, request migration.ObserveRequest) ([]migration.LedgerEntry, error) {
+func (a *Activities) readLedger(ctx context.Context, request migration.ObserveRequest) (entries []migration.LedgerEntry, err error) {
 	region := a.Account.Region(request.Ledger.Region)
-	for began := time.Now(); ; {
-		entries, err := readEntries(ctx, region, request)
+	a.outwaitLag(ctx, time.Now(), func() bool {
+		entries, err = readEntries(ctx, region, request)
 		written := migration.SummarizeLedger(request, entries).Written()
 		if err == nil && written < request.Written {
 			err = core.Pendingf(core.LedgerDamaged, "the ledger %s has lost entries", request.Ledger.Path()).
 				WithRemedy("Put the ledger back as it was.").Err()
 		}
-		if !mayLag(err) || time.Since(began) > a.Settings.AWS.ConsistencyWindow {
-			return entries, err
-		}
-		if poll.Sleep(ctx, a.Settings.Poll.Active/4) != nil {
-			return entries, err
-		}
-	}
+		return mayLag(err)
+	})
+	return entries, err
 }
 
 func mayLag(err error) bool {

@@ -19,6 +19,14 @@ func (a *Activities) budget(ctx context.Context, region, pool string) (drain.Bud
 	return budget, remote.IgnoreNotFound(err)
 }
 
+// budgetReader returns a pool's budget.
+type budgetReader func(pool string) (drain.Budget, error)
+
+// budgetReader reads each budget once, however many drains count against it.
+func (a *Activities) budgetReader(ctx context.Context, region string) budgetReader {
+	return onceEach(func(pool string) (drain.Budget, error) { return a.budget(ctx, region, pool) })
+}
+
 // holders returns the reports of a budget's first holders. No slot is granted on their word, so a failure returns none.
 func (a *Activities) holders(ctx context.Context, budget drain.Budget, since time.Time) (holders []drain.Report) {
 	const most = 20
@@ -59,6 +67,7 @@ func (a *Activities) ReserveBudgetSlots(ctx context.Context, wait Wait) (drain.R
 	}
 	return await(ctx, a.Pace(wait.Idle), wait, func(since time.Time) ([]drain.Result, error) {
 		budgetOf, unpaused := onceEach(enqueue), a.unpaused(ctx, batch, since)
+		otherBudget := a.budgetReader(ctx, batch.Region)
 		return each(batch, func(i int, in drain.Instance) (drain.Result, error) {
 			if !unpaused[i].Passed() {
 				return unpaused[i], nil
@@ -67,42 +76,54 @@ func (a *Activities) ReserveBudgetSlots(ctx context.Context, wait Wait) (drain.R
 			if err != nil {
 				return drain.Result{}, err
 			}
-			if drain.WithinBudget(in, budget, nil).Passed() {
-				return a.acceptSlot(ctx, in, budget)
+			granted := drain.WithinBudget(in, budget, nil)
+			if !granted.Passed() {
+				return awaitSlot(in, budget, a.holders(ctx, budget, since), otherBudget)
 			}
-			return a.awaitSlot(ctx, in, budget, since)
+			lockedOut, err := lockedOutBy(in, budget, otherBudget)
+			if err != nil {
+				return drain.Result{}, err
+			}
+			if lockedOut != "" {
+				return drain.GivesWay(in, budget, lockedOut), a.requeue(ctx, budget, in.ID)
+			}
+			return granted, nil
 		}), nil
 	})
 }
 
-// acceptSlot passes a drain that has been granted a slot, unless it has come back to give that up.
-func (a *Activities) acceptSlot(ctx context.Context, in drain.Instance, budget drain.Budget) (drain.Result, error) {
+// lockedOutBy returns the instance, if any, to which a drain has come back to give its slot.
+func lockedOutBy(in drain.Instance, budget drain.Budget, budgetOf budgetReader) (string, error) {
 	for _, pool := range in.LaterBudgets() {
-		later, err := a.budget(ctx, budget.Region, pool)
+		later, err := budgetOf(pool)
 		if err != nil {
-			return drain.Result{}, err
+			return "", err
 		}
-		if drain.LocksOut(in.ID, budget, later) {
-			requeue := drain.BudgetChange{Release: []string{in.ID}, Request: []string{in.ID}}
-			return drain.GivesWay(in, budget), a.Temporal.Signal(ctx, drain.BudgetID(budget.Region, budget.Pool), drain.SignalBudgetChange, requeue)
+		if other := drain.LockedOut(in.ID, budget, later); other != "" {
+			return other, nil
 		}
 	}
-	return drain.WithinBudget(in, budget, nil), nil
+	return "", nil
 }
 
 // awaitSlot explains a drain's wait. It sends the drain back if a holder that it waits for also waits for it.
-func (a *Activities) awaitSlot(ctx context.Context, in drain.Instance, budget drain.Budget, since time.Time) (drain.Result, error) {
-	holders := a.holders(ctx, budget, since)
+func awaitSlot(in drain.Instance, budget drain.Budget, holders []drain.Report, budgetOf budgetReader) (drain.Result, error) {
 	for _, pool := range in.EarlierBudgets(holders) {
-		earlier, err := a.budget(ctx, budget.Region, pool)
+		earlier, err := budgetOf(pool)
 		if err != nil {
 			return drain.Result{}, err
 		}
-		if drain.LocksOut(in.ID, earlier, budget) {
-			return drain.GoBack(in, earlier), nil
+		if other := drain.LockedOut(in.ID, earlier, budget); other != "" {
+			return drain.GoBack(in, earlier, other), nil
 		}
 	}
 	return drain.WithinBudget(in, budget, holders), nil
+}
+
+// requeue gives up an instance's slot for the last turn in the queue.
+func (a *Activities) requeue(ctx context.Context, budget drain.Budget, instanceID string) error {
+	change := drain.BudgetChange{Release: []string{instanceID}, Request: []string{instanceID}}
+	return a.Temporal.Signal(ctx, drain.BudgetID(budget.Region, budget.Pool), drain.SignalBudgetChange, change)
 }
 
 func (a *Activities) request(ctx context.Context, batch drain.Batch, pool string, ids []string) error {

@@ -122,7 +122,7 @@ func (a *Activities) TerminateEmptyInstances(ctx context.Context, wait Wait) (dr
 	if err != nil {
 		return drain.Results{}, err
 	}
-	budgetOf := onceEach(func(pool string) (drain.Budget, error) { return a.budget(ctx, wait.For.Region, pool) })
+	budgetOf := a.budgetReader(ctx, wait.For.Region)
 	unpaused := a.unpaused(ctx, wait.For, time.Now())
 	results := proof.results(wait.For, func(i int, in drain.Instance) (drain.Result, error) {
 		permitted := drain.Permitted(in, proof.seen[i], a.node(in.NodeKey()), a.Settings.Owner)
@@ -148,7 +148,7 @@ func (a *Activities) TerminateEmptyInstances(ctx context.Context, wait Wait) (dr
 	return drain.Results{Results: results}, nil
 }
 
-func stillGranted(in drain.Instance, budgetOf func(pool string) (drain.Budget, error)) (drain.Result, error) {
+func stillGranted(in drain.Instance, budgetOf budgetReader) (drain.Result, error) {
 	granted := drain.Passed()
 	if in.Causes.Forced(time.Now()) {
 		return granted, nil

@@ -29,18 +29,25 @@ func (in Instance) LaterBudgets() []string {
 	return slices.DeleteFunc(later, func(budget string) bool { return in.slotState(budget) == "" })
 }
 
-// LocksOut reports whether an instance holds a slot for which another waits that holds one in a later budget.
-func LocksOut(instanceID string, earlier, later Budget) bool {
-	waits := func(holder string) bool { return slices.Contains(earlier.Queue, holder) }
-	return slices.Contains(earlier.Holders, instanceID) && slices.ContainsFunc(later.Holders, waits)
+// LockedOut returns an instance that holds a slot in a later budget, and waits for the given one's in an earlier budget, or "".
+func LockedOut(instanceID string, earlier, later Budget) string {
+	if !slices.Contains(earlier.Holders, instanceID) {
+		return ""
+	}
+	for _, holder := range later.Holders {
+		if slices.Contains(earlier.Queue, holder) {
+			return holder
+		}
+	}
+	return ""
 }
 
 // GoBack has a drain ask an earlier budget again. It may give up its slot there only once its shard no longer counts on it.
-func GoBack(in Instance, earlier Budget) Result {
-	return restart(GivesWay(in, earlier).Verdict, Restart{Budget: earlier.Pool})
+func GoBack(in Instance, earlier Budget, lockedOut string) Result {
+	return restart(GivesWay(in, earlier, lockedOut).Verdict, Restart{Budget: earlier.Pool})
 }
 
 // GivesWay is the result for a drain that goes to the end of a budget's queue.
-func GivesWay(in Instance, budget Budget) Result {
-	return Result{Verdict: core.Pendingf(core.BudgetFull, "%s gives its slot in %s to a drain that was ahead of it", in.ID, budget.Pool)}
+func GivesWay(in Instance, budget Budget, lockedOut string) Result {
+	return Result{Verdict: core.Pendingf(core.BudgetFull, "%s gives up its slot in %s, since %s went first and needs one", in.ID, budget.Pool, lockedOut)}
 }

@@ -28,7 +28,7 @@ func TestOnlyADrainThatHasNotBegunGivesWay(t *testing.T) {
 
 func TestASlotLocksOutOnlyAHolderOfALaterOne(t *testing.T) {
 	earlier := Budget{Holders: []string{"i-1"}, Queue: []string{"i-2", "i-3"}}
-	assert.True(t, LocksOut("i-1", earlier, Budget{Holders: []string{"i-3"}, Queue: []string{"i-1"}}))
-	assert.False(t, LocksOut("i-1", earlier, Budget{Holders: []string{"i-4"}, Queue: []string{"i-1", "i-3"}}))
-	assert.False(t, LocksOut("i-2", earlier, Budget{Holders: []string{"i-3"}}), "it has no slot to give")
+	assert.Equal(t, "i-3", LockedOut("i-1", earlier, Budget{Holders: []string{"i-3"}, Queue: []string{"i-1"}}))
+	assert.Empty(t, LockedOut("i-1", earlier, Budget{Holders: []string{"i-4"}, Queue: []string{"i-1", "i-3"}}))
+	assert.Empty(t, LockedOut("i-2", earlier, Budget{Holders: []string{"i-3"}}), "it has no slot to give")
 }

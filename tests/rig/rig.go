@@ -131,6 +131,8 @@ func (r *Rig) explain() {
 	for _, id := range operations {
 		r.Log(r.Try("", "status", id).Stdout, r.Try("", "history", id).Stdout)
 	}
+	// That shows the operations which changed nothing, and which the others may be waiting for.
+	r.Log(r.Try("", "status").Stdout)
 }
 
 // WithPolicy is for a test whose calls are not those of a worker with the shipped policy. Nil allows all.

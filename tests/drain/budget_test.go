@@ -286,3 +286,27 @@ func TestADrainThatHasLostItsSlotIsNotLockedOutByTheNext(t *testing.T) {
 	awaitTerminated(r, first, untouched(r, next))
 	awaitTerminated(r, next)
 }
+
+func TestAnInstanceThatJoinsAClusterWhileItWaitsNeedsASlotThere(t *testing.T) {
+	r := rig.NewWithDefaults(t)
+	ids := r.TargetsInOneGroup(2)
+	first, joiner := ids[0], ids[1]
+	host := r.Managed(sandbox.Instance{})
+	r.Host(host, sandbox.Task{Service: "web", Hold: true})
+	r.StartWorker()
+	submitDrains(r, "keep", host, first)
+	r.AwaitHost(host, "DRAINING")
+	awaitDrainStep(r, first, core.Steady, core.Drained)
+	r.Submit(r.Drain(joiner, "keep"))
+	awaitDrainStep(r, joiner, core.Waiting, core.BudgetFull)
+
+	r.Host(joiner)
+	r.Interlock(0, "abort", r.DrainIDOf(first))
+	r.AwaitStep("it to wait for the cluster's slot", func() bool {
+		return strings.Contains(drainStatusOf(r, joiner).Message, "waits its turn in "+drain.PoolOfECS+rig.ECSCluster)
+	}, untouched(r, joiner))
+
+	r.Interlock(0, "abort", r.DrainIDOf(host))
+	r.AwaitHost(joiner, "DRAINING")
+	awaitDrainStep(r, joiner, core.Steady, core.Drained)
+}

@@ -23,6 +23,7 @@ var nodeBudgetTests = map[string]func(rig.NodeRig){
 	"an image that never joins stops at one": aBadImageStopsAtOneNode,
 	"a good image replaces all ten":          aGoodImageReplacesAllNodes,
 	"three groups share the cluster's":       threeGroupsShareABudget,
+	"a node that joins while it waits":       aNodeThatJoinsWhileItWaitsNeedsASlot,
 	"an aborted node that is not Ready":      anAbortedNodeHoldsItsPlace,
 	"a ReplicaSet has to recover":            func(r rig.NodeRig) { aWorkloadHoldsThePlace(r, "ReplicaSet") },
 	"a StatefulSet has to recover":           func(r rig.NodeRig) { aWorkloadHoldsThePlace(r, "StatefulSet") },
@@ -129,6 +130,25 @@ func threeGroupsShareABudget(r rig.NodeRig) {
 	}
 	release()
 	awaitReplaced(r, ids)
+}
+
+func aNodeThatJoinsWhileItWaitsNeedsASlot(r rig.NodeRig) {
+	node, members := r.NewNode(nil), r.TargetsInOneGroup(2)
+	first, joiner := members[0], members[1]
+	r.StartWorker()
+	r.Apply(0, r.Drain(node, "keep"))
+	r.Apply(0, r.Drain(first, "keep"))
+	r.Submit(r.Drain(joiner, "keep"))
+	reach(r, joiner, core.Waiting, core.BudgetFull)
+
+	r.AddNode(r, joiner)
+	r.Interlock(0, "abort", r.DrainIDOf(first))
+	awaitQueuedBehind(r, node, joiner)
+	untouched(r.Rig, joiner)()
+
+	r.Interlock(0, "abort", r.DrainIDOf(node))
+	reach(r, joiner, core.Steady, core.Drained)
+	assert.True(r, r.Cordoned(joiner))
 }
 
 func anAbortedNodeHoldsItsPlace(r rig.NodeRig) {

@@ -30,6 +30,14 @@ var bounded = []mutant{{
 	from: "range in.Budgets()", to: "range in.Budgets()[:1]",
 	caughtBy: "TestTerminateNeedsEveryProof",
 }, {
+	name: "stops work without looking whether the instance has joined a cluster", file: "activities/internal/drain/permit.go",
+	from: "results[i].Passed() && !found.Passed()", to: "false",
+	caughtBy: "TestNoWorkIsStoppedInAClusterThatTheDrainDoesNotKnowOf",
+}, {
+	name: "takes a failed search to show that an instance is in no cluster", file: "internal/domain/drain/permit.go",
+	from: "if !located.Passed() {", to: "if false {",
+	caughtBy: "TestNoWorkIsStoppedInAClusterThatTheDrainDoesNotKnowOf",
+}, {
 	name: "gives up the slot of a drain that has begun", file: "internal/domain/drain/deadlock.go",
 	from: "if in.Touched() {", to: "if false {",
 	caughtBy: "TestOnlyADrainThatHasNotBegunGivesWay",

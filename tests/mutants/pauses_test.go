@@ -14,7 +14,7 @@ var pauses = []mutant{{
 	from: "return nil, err", to: "_ = err; return nil, nil",
 	caughtBy: "TestAPauseHoldsADeploymentAndNoRollback",
 }, {
-	name: "goes to cordon during a pause", file: "activities/internal/drain/admission.go",
+	name: "goes to cordon during a pause", file: "activities/internal/drain/permit.go",
 	from: "permitted.Passed() && !unpaused[i].Passed()", to: "false",
 	caughtBy: "TestADrainThatAPauseHoldsSaysSo",
 }, {

@@ -74,6 +74,21 @@ func TestEachStageThatStopsWorkAsksAgainWhetherItMay(t *testing.T) {
 	})
 }
 
+func TestNoWorkIsStoppedInAClusterThatTheDrainDoesNotKnowOf(t *testing.T) {
+	outsider := func(t *testing.T) *activitytest.Scene {
+		s := activitytest.NewScene(t)
+		s.Instance = drain.Instance{ID: s.Cloud.Instances(s.Next.ID)[0].ID, Command: drain.Command{Marker: "second"}}
+		s.Old, s.Source, s.Cluster = s.Next, drain.Commands, nil
+		return s
+	}
+	joined := activitytest.Spoilers{
+		"an ECS host": func(_ *testing.T, s *activitytest.Scene) { s.Cloud.AddHost("prod", s.Instance.ID) },
+	}
+	joined.Blind("ListClusters", "ListContainerInstances").CheckIn(t, outsider, "SendCommand", func(ctx context.Context, s *activitytest.Scene) error {
+		return s.RunStep(ctx, New(s.Set).CordonSource, replacement(s))
+	})
+}
+
 func TestAnAttemptThatIsOverWritesNothingToAWS(t *testing.T) {
 	errOver := errors.New("the attempt is over")
 	over := fence.With(t.Context(), func(context.Context) error { return errOver })

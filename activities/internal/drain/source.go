@@ -15,7 +15,7 @@ import (
 // source makes the calls for one row of [drain.Sources]. Each method returns
 // a result for every instance of its batch, from reads that began at since or later.
 type source interface {
-	// locate says, before a voluntary drain waits for its budgets, whether the instance is in one of the source's clusters.
+	// locate says whether the instance is in one of the source's clusters, whose budget a voluntary drain needs a slot in.
 	locate(ctx context.Context, batch drain.Batch, since time.Time) []drain.Result
 	// find returns what cordon will change, so that it is on record first.
 	find(ctx context.Context, batch drain.Batch, since time.Time) []drain.Result
@@ -86,7 +86,7 @@ func (a *Activities) FindInSource(ctx context.Context, wait Wait) (drain.Results
 
 // CordonSource has one source give the instances no new work. It asks again whether it may.
 func (a *Activities) CordonSource(ctx context.Context, wait Wait) (drain.Results, error) {
-	results := a.permit(ctx, wait.For, time.Now())
+	results := a.permitAgain(ctx, wait.For)
 	permitted, places := where(wait.For, func(i int, _ drain.Instance) bool { return results[i].Passed() })
 	a.disrupt(ctx, permitted, func(ctx context.Context, part drain.Batch, amongPermitted []int) {
 		for n, cordoned := range a.source(wait.For.Source).cordon(ctx, part) {

@@ -61,3 +61,23 @@ func protected(in Instance, how, remedy string) Result {
 	verdict := core.Blockedf(core.InstanceProtected, "%s has to go for %s, but %s", in.ID, in.Causes, how)
 	return Result{Verdict: verdict.WithRemedy(remedy, core.ProofUnprotected)}
 }
+
+// MayJoin reports whether the instance could be in one of a source's clusters without its drain's knowing.
+func (in Instance) MayJoin(source Source) bool {
+	_, waived := in.Waiver(source.Proof)
+	return source.Member != nil && !source.Member(in.Served.Roles) && !waived
+}
+
+// StillOutside judges a new search for such an instance. If it has joined a cluster,
+// its drain goes back for a slot in that cluster's budget, and empties it there.
+func StillOutside(in Instance, source Source, located Result) Result {
+	if !located.Passed() {
+		return Result{Verdict: located.Verdict}
+	}
+	if !source.Member(located.Served.Roles) {
+		return Passed()
+	}
+	result := restart(core.Stalef("%s has joined a cluster since its drain began", in.ID), Restart{Source: source.Name})
+	result.Served.Roles = located.Served.Roles
+	return result
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/interlock-ops/interlock/config"
 	"github.com/interlock-ops/interlock/internal/core"
+	"github.com/interlock-ops/interlock/internal/observed"
 )
 
 // SourceName is the stable key of a workload source.
@@ -35,6 +36,8 @@ type Source struct {
 	Applies func(due Causes, policy config.DrainPolicy, now time.Time) bool
 	// Guarded says whether it is watched for new work once it is empty. It may be nil.
 	Guarded func(in Instance, forced bool) bool
+	// Member says whether some roles include a place in one of its clusters. It is nil for a source that has none.
+	Member func(roles observed.Roles) bool
 }
 
 // Sources is the table from which the order of steps, the final proof and the plan all come.
@@ -42,8 +45,8 @@ func Sources() []Source {
 	return []Source{
 		// With no commands, nothing lets a busy instance finish, so it is not touched until it has.
 		{Name: Demand, Proof: core.ProofIdle, Turn: 0, First: Evacuate, Applies: demandComesFirst},
-		{Name: Kubernetes, Proof: core.ProofNodeEmpty, Turn: 1, First: Cordon, Guarded: workerHasCluster},
-		{Name: ECS, Proof: core.ProofTasksStopped, Turn: 1, First: Find, Guarded: mayJoinUnseen},
+		{Name: Kubernetes, Proof: core.ProofNodeEmpty, Turn: 1, First: Cordon, Guarded: workerHasCluster, Member: isNode},
+		{Name: ECS, Proof: core.ProofTasksStopped, Turn: 1, First: Find, Guarded: mayJoinUnseen, Member: isHost},
 		// Traffic stays until the pods and tasks have their replacements.
 		{Name: LoadBalancers, Proof: core.ProofDeregistered, Turn: 2, First: Find, Guarded: mayJoinUnseen},
 		{Name: Commands, Proof: core.ProofDrained, Turn: 3, First: Cordon, Applies: hasCommands},
@@ -67,6 +70,10 @@ func workerHasCluster(in Instance, _ bool) bool { return in.Placement.WorkerHasC
 
 // mayJoinUnseen is for a new instance that AWS will take with no final proof of ours.
 func mayJoinUnseen(in Instance, forced bool) bool { return forced && in.Placement.Joining }
+
+func isNode(roles observed.Roles) bool { return roles.Node }
+
+func isHost(roles observed.Roles) bool { return roles.ECSCluster != "" }
 
 // SourcesInUse returns the rows of the table that apply to an instance now.
 func SourcesInUse(due Causes, policy config.DrainPolicy, now time.Time) []Source {

@@ -58,6 +58,10 @@ var rolls = []mutant{{
 	from: "p.awaitOthers, p.awaitChecks)", to: "p.awaitOthers)",
 	caughtBy: "TestNoInstanceIsDrainedWhileACheckFailsWithItsReplacement",
 }, {
+	name: "ends a rollback while a check fails", file: "internal/domain/roll/batch.go",
+	from: " && (!p.Batch.Rolled || p.suspectsRemain())", to: "",
+	caughtBy: "TestARollbackIsExemptFromChecksOnlyWhileASuspectRemains",
+}, {
 	name: "lets zone rebalancing pick an instance", file: "internal/domain/roll/surge.go",
 	from: "case len(group.Zones) > 1:", to: "case false:",
 	caughtBy: "TestASurgeOfSeveralUnbalancesNoZone",

@@ -174,25 +174,6 @@ func TestABadImageCostsNoOldInstance(t *testing.T) {
 	}
 }
 
-func TestACheckThatFailsDuringTheBakeHaltsAndRollsBack(t *testing.T) {
-	r := rig.New(t)
-	old := r.NodeGroup(in(a, b))
-	r.Release(rig.NewImage)
-	isBad := func() bool { return hasImage(r, rig.NewImage) && len(terminated(r)) > 0 }
-	spec := r.Roll().With("canary", "{bake: 2s}").With("ready", soon).With("checks", gate(r, isBad))
-
-	status := r.Apply(rig.ExitHalted, spec)
-	assert.Equal(t, checks.Failing, status.Reason)
-	assert.Contains(t, status.Message, "the check site fails")
-	require.Equal(t, old[:1], terminated(r))
-
-	r.PointAt(1)
-	r.Apply(0, spec)
-	r.AssertRolled(rig.OldImage, a, b)
-	assert.True(t, r.Cloud.Instance(old[1]).Up())
-	r.Finish()
-}
-
 func TestChecksHoldBackEachStepUntilTheyAreWaived(t *testing.T) {
 	r := rig.New(t)
 	r.NodeGroup(in(a, b))

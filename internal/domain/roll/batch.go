@@ -143,7 +143,7 @@ func (p *planner) roundName() string { return fmt.Sprintf("%s-%d", p.Token, p.Ro
 // awaitChecks lets a rollback go on while a check fails, until it has removed what may be the cause.
 func (p *planner) awaitChecks() *Step {
 	verdict := p.checks()
-	if verdict.Reason == checks.Failing && p.Batch.Purpose == ToRollBack && !p.Batch.Rolled {
+	if verdict.Reason == checks.Failing && p.Batch.Purpose == ToRollBack && (!p.Batch.Rolled || p.suspectsRemain()) {
 		return nil
 	}
 	return p.await(stepChecks, verdict)
@@ -179,7 +179,10 @@ func (p *planner) awaitHealth() *Step {
 
 func (p *planner) endBatch() {
 	p.note(core.EventDone, p.checksEvidence(), "batch %d has ended, with %d of %d done", p.Pass.Batches, p.rolled(), p.rolled()+len(p.candidates()))
-	p.Batch, p.Pass.Unproven, p.Pass.Setbacks, p.advanced = nil, nil, 0, true
+	if p.Batch.Purpose != ToRollBack || !p.suspectsRemain() {
+		p.Pass.Unproven = nil
+	}
+	p.Batch, p.Pass.Setbacks, p.advanced = nil, 0, true
 }
 
 // finishItem counts an instance that has been replaced or patched.
@@ -192,6 +195,8 @@ func (p *planner) finishItem(item *Item) {
 		p.Pass.Done = map[string]int{}
 	}
 	p.Pass.Done[item.Zone]++
+	// A stale read may still show it, which must not prolong a rollback.
+	p.Pass.Unproven = slices.DeleteFunc(p.Pass.Unproven, func(id string) bool { return id == item.ID })
 
 	stand := item.Successor
 	if p.spec.InPlace() {

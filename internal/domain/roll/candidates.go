@@ -22,7 +22,7 @@ const (
 type candidate struct {
 	Member
 	why string
-	// sick is set if it does not serve, and suspect if it is one of the roll's own unproven replacements.
+	// sick is set if it does not serve, and suspect if a rollback has to take it.
 	sick, suspect bool
 }
 
@@ -65,9 +65,10 @@ func (p *planner) candidates() (found []candidate) {
 	for _, m := range p.Members {
 		if why := p.why(m); why != "" && !patched[m.ID] {
 			sick := p.fault(m) != "" && !slices.Contains(p.OthersDrain, m.ID)
-			found = append(found, candidate{m, why, sick, slices.Contains(p.Pass.Unproven, m.ID)})
+			found = append(found, candidate{Member: m, why: why, sick: sick})
 		}
 	}
+	p.markSuspects(found)
 	slices.SortFunc(found, func(a, b candidate) int {
 		byPlace := 0
 		if p.spec.Order == config.OrderZone {
@@ -81,6 +82,26 @@ func (p *planner) candidates() (found []candidate) {
 		)
 	})
 	return found
+}
+
+// markSuspects marks the roll's own unproven replacements. It also marks the sick
+// candidates of their groups, since no instance that serves is drained before those.
+func (p *planner) markSuspects(candidates []candidate) {
+	rollsBack := map[string]bool{}
+	for _, c := range candidates {
+		if slices.Contains(p.Pass.Unproven, c.ID) {
+			rollsBack[p.groupOf(c)] = true
+		}
+	}
+	for i, c := range candidates {
+		isInTheWay := rollsBack[p.groupOf(c)] && c.sick && !c.protected()
+		candidates[i].suspect = isInTheWay || slices.Contains(p.Pass.Unproven, c.ID)
+	}
+}
+
+// suspectsRemain reports whether a rollback needs another batch.
+func (p *planner) suspectsRemain() bool {
+	return slices.ContainsFunc(p.candidates(), func(c candidate) bool { return c.suspect })
 }
 
 // groupOf is the group that all the instances of a candidate's batch have to be in. In place, there is none.

@@ -126,7 +126,7 @@ type Purpose string
 const (
 	// ToRoll replaces or patches instances.
 	ToRoll Purpose = "Roll"
-	// ToRollBack replaces the roll's own latest replacements, which may be why a check fails.
+	// ToRollBack replaces the roll's own latest replacements, which may be why a check fails, or sick instances in their way.
 	ToRollBack Purpose = "RollBack"
 	// ToTrim removes spares.
 	ToTrim Purpose = "Trim"

@@ -60,6 +60,16 @@ func TestScaleInCountsWeightsAndMarkets(t *testing.T) {
 	}
 }
 
+func TestAScaleInWaitsForInstancesThatAreTooNewToBeListed(t *testing.T) {
+	r := rig.NewIdle(t)
+	r.Settings.AWS.ConsistencyWindow = 4 * rig.Window
+	r.StartWorker()
+	r.Serving(r.Spot(rig.OldImage, 2))
+	r.Cloud.Inject(sandbox.Fault{Action: "DescribeInstances", Mode: sandbox.Stale, Delay: 3 * rig.Window})
+	r.Control(0, "scale", "1")
+	r.Only(rig.OldImage, 1)
+}
+
 func TestScaleInSparesProtectedInstances(t *testing.T) {
 	r := rig.New(t)
 	r.Serving(r.Spot(rig.OldImage, 3))

@@ -313,6 +313,7 @@ func (o *observation) readMember(ctx context.Context, member fleet.Member, liste
 	}
 	view.Fleet = *described
 	view.Whole = fleet.Fulfilled(*described, described.Target).State == core.Met
+	view.JustResized = member.Resize != nil && !o.clock.Shows(member.Resize.At)
 	view.Seen.Excluded = member.Excluded
 	if member.Excluded != nil && len(member.Excluded.Weights) > 0 {
 		view.Fleet.Weights = member.Excluded.Weights

@@ -30,7 +30,7 @@ type Member struct {
 	Verified observed.Target `json:"verified,omitzero"`
 	// Excluded are the capacity pools that EC2 has been told to leave out.
 	Excluded *ExcludedPools `json:"detour,omitempty"`
-	// Resize is a modification that EC2 accepted and does not show yet.
+	// Resize is the last modification that EC2 may have accepted.
 	Resize *Resize `json:"resize,omitempty"`
 	// TargetSeen is set while EC2 has shown the target that is asked for, so that any other is somebody else's doing.
 	TargetSeen bool `json:"holds,omitempty"`

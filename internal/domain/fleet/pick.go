@@ -168,6 +168,10 @@ func (r *remover) pickSurplus(member *MemberView, makingRoom bool) (surplus []ob
 	if !member.HasExcess() {
 		return nil
 	}
+	// The surplus may be the very instances that are not listed yet. Later on, it is the count that lags.
+	if member.JustResized && !AllListed(member.Fleet, member.Instances) {
+		r.stall(core.Pendingf(core.FleetUnconfirmed, "EC2 counts %v in %s, but does not list that many instances", member.Fleet.Fulfilled, member.Seen.ID))
+	}
 	staying := slices.DeleteFunc(r.ranked(member.Instances), func(i observed.Instance) bool { return !i.Up() || i.Risk != "" })
 	if i := slices.IndexFunc(staying, func(i observed.Instance) bool { return i.Units == 0 }); i >= 0 {
 		r.stall(core.Blockedf(core.WeightUnknown, "%s is a %s, which no weight of %s fits, so no instance can be picked to go",

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/interlock-ops/interlock/config"
+	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/drain"
 	"github.com/interlock-ops/interlock/internal/observed"
 )
@@ -59,4 +60,18 @@ func TestAFleetThatRebalancesKeepsItsNewestInstance(t *testing.T) {
 	pool := launchedInTurn(spotPool(1, 2), "i-old", "i-new")
 	pool.Seen.Desired, pool.Seen.Target, pool.Verified, pool.Fleet.Rebalances = &pool.Desired, pool.Fleet.Target, pool.Fleet.Target, true
 	assert.Equal(t, []string{"i-old"}, PlanRemoval(View{Capacity: 1, Members: []*MemberView{pool}, Wanted: pool}, nil).Submit[0].InstanceIDs)
+}
+
+func TestAScaleInWaitsUntilItsSurplusIsListed(t *testing.T) {
+	pool := launchedInTurn(spotPool(1, 2), "i-listed")
+	pool.Seen.Desired, pool.Seen.Target, pool.Verified = &pool.Desired, pool.Fleet.Target, pool.Fleet.Target
+	view := View{Capacity: 1, Members: []*MemberView{pool}, Wanted: pool}
+
+	pool.JustResized = true
+	waiting := PlanRemoval(view, nil)
+	assert.Equal(t, core.FleetUnconfirmed, waiting.Verdict.Reason)
+	assert.Empty(t, waiting.Submit, "the one that is listed may be the only one")
+
+	pool.JustResized = false
+	assert.Equal(t, core.Met, PlanRemoval(view, nil).Verdict.State, "a count that lags behind a termination holds nothing up")
 }

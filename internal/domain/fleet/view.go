@@ -19,6 +19,8 @@ type MemberView struct {
 	Listed, Checked bool
 	// Whole is set if the fleet has, at present, the capacity that is needed of it.
 	Whole bool
+	// JustResized is set until reads must show every instance that the fleet had when its target was last set.
+	JustResized bool
 }
 
 // Grown reports whether a pool with a desired capacity needs capacity that has yet to pass the gates.

@@ -42,6 +42,10 @@ var rolls = []mutant{{
 	from: "landed := p.Applied.Add(p.Clock.Lag)", to: "landed := p.Applied",
 	caughtBy: "TestAnEarlierRollIsTakenOverOnlyOnceItsLastCallMustShow",
 }, {
+	name: "takes an earlier roll's unfinished raise for the owner's maximum", file: "internal/domain/roll/surge.go",
+	from: "if tag.Explains(group.Max) {", to: "if false {",
+	caughtBy: "TestAMaximumThatAnEarlierRollCanHaveSetIsNotTheOwners",
+}, {
 	name: "drains while the rest of the group is short", file: "internal/domain/roll/drains.go",
 	from: "p.awaitWindow, p.awaitOthers, ", to: "p.awaitWindow, ",
 	caughtBy: "TestAnInstanceIsDrainedOnlyWhileAllOthersServe",

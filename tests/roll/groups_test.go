@@ -9,6 +9,7 @@ import (
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/domain/roll"
+	"github.com/interlock-ops/interlock/internal/observed"
 	"github.com/interlock-ops/interlock/internal/sandbox"
 	"github.com/interlock-ops/interlock/tests/rig"
 	"github.com/interlock-ops/interlock/tests/testbed"
@@ -213,6 +214,22 @@ func TestATerminatedRollIsCleanedUp(t *testing.T) {
 	r.TerminateWorkflow(r.ID)
 	r.Await(core.Succeeded, roll.CleanedUp)
 	r.AssertRolled(rig.OldImage, a, b)
+	r.Finish()
+}
+
+func TestARollThatEndedBetweenItsTagAndASecondRaiseIsCleanedUp(t *testing.T) {
+	r := rig.New(t)
+	r.NodeGroup(in(a, b))
+	r.Release(rig.NewImage)
+	heldAtSurge(r, r.Roll())
+	r.TerminateWorkflow(r.ID)
+	announced := roll.Tag{Owner: r.Settings.Owner, Roll: "general", Size: 2, Ceiling: 4, Max: 2, Suspended: observed.ProcessAZRebalance}
+	r.Cloud.EditGroup(rig.Group, func(group *sandbox.Group) { group.Tags[observed.TagRoll] = announced.String() })
+	require.Equal(t, 3, r.Cloud.Group(rig.Group).Max)
+
+	restartSweeping(r)
+	r.Await(core.Succeeded, roll.CleanedUp)
+	assert.Equal(t, 2, r.Cloud.Group(rig.Group).Max)
 	r.Finish()
 }
 

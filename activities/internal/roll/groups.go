@@ -71,7 +71,7 @@ func (a *Activities) RestoreGroup(ctx context.Context, request roll.GroupRequest
 	}
 
 	var did []string
-	if group.Max > tag.Max && group.Max <= tag.RaisedMax() {
+	if tag.Explains(group.Max) {
 		if err := roll.MayLowerMax(group, tag).Err(); err != nil {
 			return core.Act{}, err
 		}

@@ -93,6 +93,18 @@ func TestAnEarlierRollIsTakenOverOnlyOnceItsLastCallMustShow(t *testing.T) {
 	assert.Equal(t, 1, surge.Max, "the raised maximum is not the owner's")
 }
 
+func TestAMaximumThatAnEarlierRollCanHaveSetIsNotTheOwners(t *testing.T) {
+	left := Tag{Owner: "default", Roll: "general", Size: 1, Ceiling: 4, Max: 2}
+	for found, owners := range map[int]int{1: 1, 2: 2, 3: 2, 4: 2, 5: 5} {
+		world := worldOf(version1)
+		group := world.Groups["workers"]
+		group.Max, group.Tags = found, map[string]string{observed.TagRoll: left.String()}
+		surge := Next(spec, Record{Applied: longAgo}, world, openGates{}).Record.Groups[0].Surge
+		assert.Equal(t, owners, surge.Max, "the tag says from 2 to 4, and the maximum is %d", found)
+		assert.LessOrEqual(t, surge.Ceiling, found, "a launch beyond the maximum has to raise it first")
+	}
+}
+
 func TestNothingOutdatedIsBelievedOnlyAfterTheWindow(t *testing.T) {
 	assert.Equal(t, core.Confirming, Next(spec, Record{Applied: now}, worldOf(version2), openGates{}).Step.Verdict.Reason)
 	assert.Equal(t, core.Succeeded, Next(spec, Record{Applied: longAgo}, worldOf(version2), openGates{}).Step.Outcome)

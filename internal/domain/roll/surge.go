@@ -69,6 +69,10 @@ func (p *planner) adoptSurge(known *GroupRecord, group *Group) *Step {
 		return step
 	}
 	p.note(core.EventNoticed, nil, "an earlier roll has left %s changed: %s", group.Name, tag)
+	// The tag is written before the maximum is raised, and that workflow may have ended in between.
+	if tag.Explains(group.Max) {
+		tag.Ceiling = group.Max
+	}
 	known.Surge = &Surge{Tag: tag, Written: tag.String(), Desired: min(max(group.Desired, tag.Size), tag.Ceiling)}
 	return nil
 }

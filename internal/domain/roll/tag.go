@@ -36,6 +36,9 @@ func (t Tag) String() string {
 // RaisedMax is the maximum size that the roll needs.
 func (t Tag) RaisedMax() int { return max(t.Max, t.Ceiling) }
 
+// Explains reports whether a group's maximum size is one that the roll may have set, on its way to the ceiling.
+func (t Tag) Explains(maxSize int) bool { return maxSize > t.Max && maxSize <= t.Ceiling }
+
 // TagOf reads a group's tag. One that it cannot read is of no roll.
 func TagOf(group observed.Group) (tag Tag, tagged bool) {
 	text, tagged := group.Tags[observed.TagRoll]

@@ -18,9 +18,17 @@ var rolls = []mutant{{
 	from: "if group.Desired > tag.Max {", to: "if false {",
 	caughtBy: "TestTheMaximumIsLoweredOnlyIfNothingWouldBeTerminated",
 }, {
-	name: "lowers the capacity of a group that has filled it", file: "internal/domain/roll/surge.go",
+	name: "lowers the capacity of a group that has filled it", file: "internal/domain/roll/cancel.go",
 	from: "case group.Launched() > request.To, ", to: "case ",
 	caughtBy: "TestTheCapacityIsLoweredOnlyIfNothingWouldBeTerminated",
+}, {
+	name: "lowers the capacity of a group that may fill it at any moment", file: "internal/domain/roll/cancel.go",
+	from: ", !launchesNothing(group):", to: ":",
+	caughtBy: "TestTheCapacityIsLoweredOnlyIfNothingWouldBeTerminated",
+}, {
+	name: "lowers the capacity before the last launch must show", file: "internal/domain/roll/cancel.go",
+	from: `p.confirm(surge.WrittenAt, "%s has stopped`, to: `p.confirm(known.RestoredAt, "%s has stopped`,
+	caughtBy: "TestALaunchIsCancelledOnlyOnceAnyThatSucceededMustShow",
 }, {
 	name: "writes over an autoscaler's capacity", file: "activities/internal/roll/groups.go",
 	from: `case group.Name == "" || group.Desired != request.From:`, to: "case false:",

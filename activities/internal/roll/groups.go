@@ -35,16 +35,23 @@ func (a *Activities) PrepareGroup(ctx context.Context, request roll.GroupRequest
 	if err != nil {
 		return core.Act{}, err
 	}
+
+	var did []string
+	// The present tag is all that would tell a later workflow of that suspension.
+	if request.ResumeLaunches {
+		if err := region.Resume(ctx, group.Name, observed.ProcessLaunch); err != nil {
+			return core.Act{}, err
+		}
+		did = append(did, "resumed "+observed.ProcessLaunch)
+	}
 	if err := region.TagGroup(ctx, group.Name, observed.TagRoll, tag.String()); err != nil {
 		return core.Act{}, err
 	}
-
-	var did []string
-	if tag.Suspended != "" && !slices.Contains(group.Suspended, tag.Suspended) {
-		if err := region.Suspend(ctx, group.Name, tag.Suspended); err != nil {
+	for _, process := range tag.Running(group) {
+		if err := region.Suspend(ctx, group.Name, process); err != nil {
 			return core.Act{}, err
 		}
-		did = append(did, "suspended "+tag.Suspended)
+		did = append(did, "suspended "+process)
 	}
 	if group.Max < tag.Ceiling {
 		if err := region.SetMax(ctx, group.Name, tag.Ceiling); err != nil {
@@ -134,15 +141,11 @@ func (a *Activities) raiseDesired(ctx context.Context, request roll.Launch) (rol
 // CancelLaunches lowers a desired capacity that a group cannot fill.
 func (a *Activities) CancelLaunches(ctx context.Context, request roll.CancelRequest) (core.Act, error) {
 	region := a.Account.Region(request.Region)
-	launchFailure, err := region.LaunchFailure(ctx, request.Group)
-	if err != nil {
-		return core.Act{}, err
-	}
 	group, err := region.Group(ctx, request.Group, time.Now())
 	if err != nil {
 		return core.Act{}, err
 	}
-	verdict := roll.MayCancel(request, group, launchFailure)
+	verdict := roll.MayCancel(request, group)
 	if err := verdict.Err(); err != nil {
 		return core.Act{}, err
 	}

@@ -48,11 +48,16 @@ func TestTheMaximumIsLoweredOnlyIfNothingWouldBeTerminated(t *testing.T) {
 }
 
 func TestTheCapacityIsLoweredOnlyIfNothingWouldBeTerminated(t *testing.T) {
+	stopped := func(t *testing.T) *activitytest.Scene {
+		s := groupOfOne(2)(t)
+		s.Cloud.EditGroup(group, func(g *sandbox.Group) { g.Suspended = []string{observed.ProcessLaunch} })
+		return s
+	}
 	activitytest.Spoilers{
-		"the launch has succeeded": func(_ *testing.T, s *activitytest.Scene) { s.Cloud.SetImage("ami-broken", sandbox.Image{}) },
+		"it still tries to launch": editGroup(func(g *sandbox.Group) { g.Suspended = nil }),
 		"an instance was attached": func(_ *testing.T, s *activitytest.Scene) { s.Cloud.AddInstance(sandbox.Instance{Group: group}) },
 		"somebody has resized it":  editGroup(func(g *sandbox.Group) { g.Desired, g.Max = 5, 5 }),
-	}.Blind("DescribeAutoScalingGroups", "DescribeScalingActivities").CheckIn(t, groupOfOne(2), "SetDesiredCapacity", func(ctx context.Context, s *activitytest.Scene) error {
+	}.Blind("DescribeAutoScalingGroups").CheckIn(t, stopped, "SetDesiredCapacity", func(ctx context.Context, s *activitytest.Scene) error {
 		_, err := (&Activities{s.Set}).CancelLaunches(ctx, roll.CancelRequest{Region: sandbox.Region, Group: group, From: 2, To: 1})
 		return err
 	})

@@ -65,6 +65,8 @@ type GroupRequest struct {
 	Region string `json:"region"`
 	Group  string `json:"group"`
 	Tag    Tag    `json:"tag"`
+	// ResumeLaunches ends a suspension of Launch that the group's present tag records, and Tag does not.
+	ResumeLaunches bool `json:"resumeLaunches,omitempty"`
 }
 
 // Launch asks a group for more instances. It is repeated until it has an answer.

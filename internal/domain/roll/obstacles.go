@@ -57,9 +57,10 @@ func (p *planner) replaceable(group *Group) core.Verdict {
 	case group.Refresh != "":
 		return unsupported("has the instance refresh "+group.Refresh+" under way", "Wait for the refresh, or cancel it.")
 	}
+	tag, _ := TagOf(group.Group)
 	for _, process := range []string{observed.ProcessLaunch, observed.ProcessTerminate, observed.ProcessAddToLoadBalancer} {
 		matters := process != observed.ProcessAddToLoadBalancer || len(group.TargetGroups) > 0
-		if matters && slices.Contains(group.Suspended, process) {
+		if matters && slices.Contains(group.Suspended, process) && !slices.Contains(tag.processes(), process) {
 			return unsupported("has its process "+process+" suspended", "Resume the process.")
 		}
 	}

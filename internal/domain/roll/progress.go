@@ -94,8 +94,8 @@ func (s *Surge) describe() string {
 	if s.RaisedMax() > s.Max {
 		words += fmt.Sprintf("; its maximum is raised from %d to %d", s.Max, s.RaisedMax())
 	}
-	if s.Suspended != "" {
-		words += "; " + s.Suspended + " is suspended"
+	for _, process := range s.processes() {
+		words += "; " + process + " is suspended"
 	}
 	return words
 }

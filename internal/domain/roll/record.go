@@ -107,6 +107,8 @@ type Surge struct {
 	// Written is the tag's value as it was last set, and WrittenAt the time of the last attempt.
 	Written   string    `json:"written,omitempty"`
 	WrittenAt time.Time `json:"writtenAt,omitzero"`
+	// ResumesLaunches follows the tag's StopsLaunches, until every read shows that the group may launch again.
+	ResumesLaunches bool `json:"resumesLaunches,omitempty"`
 
 	// Desired is the capacity that the roll's own calls explain, and ChangedAt when that last changed.
 	Desired   int       `json:"desired"`

@@ -21,6 +21,7 @@ func Next(spec config.Roll, record Record, world World, inspector Inspector) Obs
 		// First what is already under way, or was left by an earlier workflow.
 		p.repeatLaunch,
 		p.followGroups,
+		p.followCancels,
 		p.adoptDrains,
 		p.markNodes,
 		p.takeBatchBack,

@@ -158,7 +158,10 @@ func TestARollGivesUpOnAGroupThatKeepsBeingReset(t *testing.T) {
 }
 
 func TestATagIsReadAsItWasWritten(t *testing.T) {
-	for _, tag := range []Tag{{Owner: "default", Roll: "a.b-c", Size: 3, Ceiling: 5, Max: 4, Suspended: "AZRebalance"}, {Owner: "o", Roll: "r"}} {
+	for _, tag := range []Tag{
+		{Owner: "default", Roll: "a.b-c", Size: 3, Ceiling: 5, Max: 4, Suspended: "AZRebalance"}, {Owner: "o", Roll: "r"},
+		{Owner: "o", Roll: "r", StopsLaunches: true}, {Owner: "o", Roll: "r", Suspended: "AZRebalance", StopsLaunches: true},
+	} {
 		read, tagged := TagOf(observed.Group{Tags: map[string]string{observed.TagRoll: tag.String()}})
 		assert.True(t, tagged)
 		assert.Equal(t, tag, read)

@@ -86,7 +86,7 @@ func (p *planner) followOwner(surge *Surge, group *Group) {
 		surge.Max, surge.Ceiling = group.Max, min(surge.Ceiling, group.Max)
 	}
 	_, tagged := TagOf(group.Group)
-	if !tagged || surge.Suspended != "" && !slices.Contains(group.Suspended, surge.Suspended) {
+	if !tagged || len(surge.Running(group.Group)) > 0 {
 		surge.Written = ""
 	}
 }
@@ -302,19 +302,4 @@ func MayLowerMax(group observed.Group, tag Tag) core.Verdict {
 		return core.Stalef("%s now wants %d instances, which is more than its maximum of %d", group.Name, group.Desired, tag.Max)
 	}
 	return core.Metf("%s wants %d instances", group.Name, group.Desired)
-}
-
-// MayCancel proves that a group would terminate nothing if its desired capacity were lowered.
-func MayCancel(request CancelRequest, group observed.Group, launchFailure string) core.Verdict {
-	switch {
-	case group.Name == "" || group.Desired != request.From:
-		return core.Stalef("the desired capacity of %s has changed", request.Group)
-	case group.Launched() > request.To, !cannotLaunch(group, launchFailure):
-		return core.Stalef("%s is launching instances again", request.Group)
-	}
-	return core.Metf("%s has only %s, and launches no more", group.Name, core.Count(group.Launched(), "instance"))
-}
-
-func cannotLaunch(group observed.Group, launchFailure string) bool {
-	return launchFailure != "" || slices.Contains(group.Suspended, observed.ProcessLaunch)
 }

@@ -1,7 +1,10 @@
 package roll
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/interlock-ops/interlock/internal/core"
 	"github.com/interlock-ops/interlock/internal/observed"
@@ -19,6 +22,8 @@ type Tag struct {
 	Max int `json:"max"`
 	// Suspended is the process that the roll has suspended, if any.
 	Suspended string `json:"suspended,omitempty"`
+	// StopsLaunches is set while it has suspended Launch as well.
+	StopsLaunches bool `json:"stopsLaunches,omitempty"`
 }
 
 const (
@@ -27,10 +32,24 @@ const (
 )
 
 func (t Tag) String() string {
-	if t.Suspended == "" {
-		t.Suspended = noProcess
+	suspended := cmp.Or(strings.Join(t.processes(), ","), noProcess)
+	return fmt.Sprintf(tagFormat, t.Owner, t.Roll, t.Size, t.Ceiling, t.Max, suspended)
+}
+
+// processes are all that the roll has suspended.
+func (t Tag) processes() (processes []string) {
+	if t.Suspended != "" {
+		processes = append(processes, t.Suspended)
 	}
-	return fmt.Sprintf(tagFormat, t.Owner, t.Roll, t.Size, t.Ceiling, t.Max, t.Suspended)
+	if t.StopsLaunches {
+		processes = append(processes, observed.ProcessLaunch)
+	}
+	return processes
+}
+
+// Running returns those of them that a group still runs.
+func (t Tag) Running(group observed.Group) []string {
+	return slices.DeleteFunc(t.processes(), func(process string) bool { return slices.Contains(group.Suspended, process) })
 }
 
 // RaisedMax is the maximum size that the roll needs.
@@ -42,11 +61,18 @@ func (t Tag) Explains(maxSize int) bool { return maxSize > t.Max && maxSize <= t
 // TagOf reads a group's tag. One that it cannot read is of no roll.
 func TagOf(group observed.Group) (tag Tag, tagged bool) {
 	text, tagged := group.Tags[observed.TagRoll]
-	if _, err := fmt.Sscanf(text, tagFormat, &tag.Owner, &tag.Roll, &tag.Size, &tag.Ceiling, &tag.Max, &tag.Suspended); err != nil {
+	var suspended string
+	if _, err := fmt.Sscanf(text, tagFormat, &tag.Owner, &tag.Roll, &tag.Size, &tag.Ceiling, &tag.Max, &suspended); err != nil {
 		return Tag{}, tagged
 	}
-	if tag.Suspended == noProcess {
-		tag.Suspended = ""
+	for process := range strings.SplitSeq(suspended, ",") {
+		switch process {
+		case noProcess:
+		case observed.ProcessLaunch:
+			tag.StopsLaunches = true
+		default:
+			tag.Suspended = process
+		}
 	}
 	return tag, tagged
 }

@@ -90,7 +90,7 @@ func (p *planner) beginTrim(all bool) *Step {
 			continue
 		}
 		if all && len(surge.Spares) < surge.surplus() {
-			return p.cancelLaunches(group, surge)
+			return p.beginCancel(known, group)
 		}
 		if extras := p.extras(group, surge, all); len(extras) > 0 {
 			p.trimBatch(group, extras)
@@ -98,14 +98,6 @@ func (p *planner) beginTrim(all bool) *Step {
 		}
 	}
 	return nil
-}
-
-// cancelLaunches waits for a spare that is on its way, since a smaller group would choose by itself which instance to terminate.
-func (p *planner) cancelLaunches(group *Group, surge *Surge) *Step {
-	if size := max(group.Launched(), surge.Size); size < surge.Desired && cannotLaunch(group.Group, group.LaunchFailure) {
-		return &Step{Cancel: &CancelRequest{Region: p.spec.Region, Group: group.Name, From: surge.Desired, To: size}}
-	}
-	return p.await(stepLaunch, core.Pendingf(core.CapacityPending, "%s has yet to launch an instance that was asked for", group.Name))
 }
 
 // extras picks the instances that a group is to lose.

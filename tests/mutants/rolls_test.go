@@ -27,7 +27,7 @@ var rolls = []mutant{{
 	caughtBy: "TestTheCapacityIsLoweredOnlyIfNothingWouldBeTerminated",
 }, {
 	name: "lowers the capacity before the last launch must show", file: "internal/domain/roll/cancel.go",
-	from: `p.confirm(surge.WrittenAt, "%s has stopped`, to: `p.confirm(known.RestoredAt, "%s has stopped`,
+	from: `p.confirm(surge.WrittenAt, "Launch is suspended`, to: `p.confirm(known.RestoredAt, "Launch is suspended`,
 	caughtBy: "TestALaunchIsCancelledOnlyOnceAnyThatSucceededMustShow",
 }, {
 	name: "writes over an autoscaler's capacity", file: "activities/internal/roll/groups.go",

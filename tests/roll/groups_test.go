@@ -205,13 +205,19 @@ func TestTheDefaultPolicyReachesOnlyTaggedGroups(t *testing.T) {
 	r.Finish()
 }
 
-func TestATerminatedRollIsCleanedUp(t *testing.T) {
-	r := rig.New(t)
-	restartSweeping(r)
+// terminatedAtSurge leaves a group of two with one spare, the roll's tag, and no workflow.
+func terminatedAtSurge(r *rig.Rig) {
+	r.Helper()
 	r.NodeGroup(in(a, b))
 	r.Release(rig.NewImage)
 	heldAtSurge(r, r.Roll())
 	r.TerminateWorkflow(r.ID)
+}
+
+func TestATerminatedRollIsCleanedUp(t *testing.T) {
+	r := rig.New(t)
+	restartSweeping(r)
+	terminatedAtSurge(r)
 	r.Await(core.Succeeded, roll.CleanedUp)
 	r.AssertRolled(rig.OldImage, a, b)
 	r.Finish()
@@ -219,10 +225,7 @@ func TestATerminatedRollIsCleanedUp(t *testing.T) {
 
 func TestARollThatEndedBetweenItsTagAndASecondRaiseIsCleanedUp(t *testing.T) {
 	r := rig.New(t)
-	r.NodeGroup(in(a, b))
-	r.Release(rig.NewImage)
-	heldAtSurge(r, r.Roll())
-	r.TerminateWorkflow(r.ID)
+	terminatedAtSurge(r)
 	announced := roll.Tag{Owner: r.Settings.Owner, Roll: "general", Size: 2, Ceiling: 4, Max: 2, Suspended: observed.ProcessAZRebalance}
 	r.Cloud.EditGroup(rig.Group, func(group *sandbox.Group) { group.Tags[observed.TagRoll] = announced.String() })
 	require.Equal(t, 3, r.Cloud.Group(rig.Group).Max)
@@ -235,10 +238,7 @@ func TestARollThatEndedBetweenItsTagAndASecondRaiseIsCleanedUp(t *testing.T) {
 
 func TestATerminatedRollCanBeAppliedAgain(t *testing.T) {
 	r := rig.New(t)
-	r.NodeGroup(in(a, b))
-	r.Release(rig.NewImage)
-	heldAtSurge(r, r.Roll())
-	r.TerminateWorkflow(r.ID)
+	terminatedAtSurge(r)
 	r.Apply(0, r.Roll())
 	r.AssertRolled(rig.NewImage, a, b)
 	assert.Equal(t, 2, r.Cloud.Record().Count("LaunchInstances"), "it takes over the spare")

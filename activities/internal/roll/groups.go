@@ -37,7 +37,7 @@ func (a *Activities) PrepareGroup(ctx context.Context, request roll.GroupRequest
 	}
 
 	var did []string
-	// The present tag is all that would tell a later workflow of that suspension.
+	// This comes before the new tag, since only the old one tells a later workflow that Launch is suspended.
 	if request.ResumeLaunches {
 		if err := region.Resume(ctx, group.Name, observed.ProcessLaunch); err != nil {
 			return core.Act{}, err

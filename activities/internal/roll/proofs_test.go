@@ -54,6 +54,11 @@ func TestTheCapacityIsLoweredOnlyIfNothingWouldBeTerminated(t *testing.T) {
 		return s
 	}
 	activitytest.Spoilers{
+		"the launch has succeeded": func(_ *testing.T, s *activitytest.Scene) {
+			s.Cloud.SetImage("ami-broken", sandbox.Image{})
+			s.Cloud.EditGroup(group, func(g *sandbox.Group) { g.Suspended = nil })
+			s.Cloud.EditGroup(group, func(g *sandbox.Group) { g.Suspended = []string{observed.ProcessLaunch} })
+		},
 		"it still tries to launch": editGroup(func(g *sandbox.Group) { g.Suspended = nil }),
 		"an instance was attached": func(_ *testing.T, s *activitytest.Scene) { s.Cloud.AddInstance(sandbox.Instance{Group: group}) },
 		"somebody has resized it":  editGroup(func(g *sandbox.Group) { g.Desired, g.Max = 5, 5 }),

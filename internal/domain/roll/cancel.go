@@ -56,7 +56,7 @@ func (p *planner) cancelWhileStopped(known *GroupRecord, group *Group) *Step {
 	}
 	write := func() *Step { return p.writeTag(known) }
 	confirmStop := func() *Step {
-		return p.confirm(surge.WrittenAt, "%s has stopped launching; waiting until every read shows what it launched before", group.Name)
+		return p.confirm(surge.WrittenAt, "Launch is suspended in %s, so that its desired capacity can be lowered safely; waiting until every read shows its last launch", group.Name)
 	}
 	cancel := func() *Step { return p.cancel(surge, group) }
 	if step := firstOf(write, confirmStop, p.confirmSizes, cancel); step != nil {
@@ -76,7 +76,7 @@ func (p *planner) resumeLaunches(known *GroupRecord) *Step {
 		step.Prepare.ResumeLaunches = true
 		return step
 	}
-	if step := p.confirm(surge.WrittenAt, "%s may launch again; waiting until every read shows that", known.Name); step != nil {
+	if step := p.confirm(surge.WrittenAt, "Launch is resumed in %s; waiting until every read shows that", known.Name); step != nil {
 		return step
 	}
 	surge.ResumesLaunches = false

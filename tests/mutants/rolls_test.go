@@ -30,6 +30,10 @@ var rolls = []mutant{{
 	from: `p.confirm(surge.WrittenAt, "Launch is suspended`, to: `p.confirm(known.RestoredAt, "Launch is suspended`,
 	caughtBy: "TestALaunchIsCancelledOnlyOnceAnyThatSucceededMustShow",
 }, {
+	name: "resumes the launches while a call may still lower the capacity", file: "internal/domain/roll/record.go",
+	from: "now.Add(surge.Window), true", to: "now, true",
+	caughtBy: "TestLaunchesResumeOnlyOnceALateCancelMustHaveLanded",
+}, {
 	name: "writes over an autoscaler's capacity", file: "activities/internal/roll/groups.go",
 	from: `case group.Name == "" || group.Desired != request.From:`, to: "case false:",
 	caughtBy: "TestARaiseNeverLowersWhatSomebodyElseHasSet",

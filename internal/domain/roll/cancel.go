@@ -16,9 +16,11 @@ func (p *planner) beginCancel(known *GroupRecord, group *Group) *Step {
 	switch {
 	case cancel != nil && launchesNothing(group.Group):
 		return cancel // Its owner has stopped the launches.
+	case cancel != nil && group.LaunchFailure != "" && known.Surge.CancelFailure != nil:
+		return p.await(stepLaunch, *known.Surge.CancelFailure)
 	case cancel != nil && group.LaunchFailure != "":
 		known.Surge.StopsLaunches = true
-		return p.writeTag(known)
+		return p.cancelWhileStopped(known, group)
 	}
 	return p.await(stepLaunch, core.Pendingf(core.CapacityPending, "%s has yet to launch an instance that was asked for", group.Name))
 }
@@ -54,6 +56,7 @@ func (p *planner) cancelWhileStopped(known *GroupRecord, group *Group) *Step {
 	if !surge.StopsLaunches {
 		return nil
 	}
+	surge.Window = p.Clock.Lag
 	write := func() *Step { return p.writeTag(known) }
 	confirmStop := func() *Step {
 		return p.confirm(surge.WrittenAt, "Launch is suspended in %s, so that its desired capacity can be lowered safely; waiting until every read shows its last launch", group.Name)

@@ -45,3 +45,17 @@ func TestALaunchIsCancelledOnlyOnceAnyThatSucceededMustShow(t *testing.T) {
 	assert.True(t, resume.ResumeLaunches)
 	assert.False(t, resume.Tag.StopsLaunches)
 }
+
+func TestLaunchesResumeOnlyOnceALateCancelMustHaveLanded(t *testing.T) {
+	world := worldOf(version1)
+	group := world.Groups["workers"]
+	group.Desired, group.LaunchFailure = 2, "no capacity"
+	record := surgedBy(1, 1, longAgo)
+	record.Ending = &Ending{Phase: core.Aborted}
+	require.False(t, record.GiveUpCancels(nil, now), "nothing is stopped yet")
+
+	record = Next(spec, record, world, openGates{}).Record
+	require.True(t, record.GiveUpCancels(nil, now))
+	assert.Equal(t, now.Add(world.Clock.Lag), record.Group("workers").Surge.ResumeAt)
+	assert.False(t, record.GiveUpCancels(nil, now), "a failure to resume them is a halt")
+}

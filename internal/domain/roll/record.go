@@ -109,6 +109,12 @@ type Surge struct {
 	WrittenAt time.Time `json:"writtenAt,omitzero"`
 	// ResumesLaunches follows the tag's StopsLaunches, until every read shows that the group may launch again.
 	ResumesLaunches bool `json:"resumesLaunches,omitempty"`
+	// Window is the consistency window, for a workflow that has to resume the launches without an observation.
+	Window time.Duration `json:"window,omitempty"`
+	// ResumeAt is set from a halt that came while they were stopped, until they have been resumed.
+	ResumeAt time.Time `json:"resumeAt,omitzero"`
+	// CancelFailure is why they were stopped in vain. They are not stopped again until a person retries.
+	CancelFailure *core.Verdict `json:"cancelFailure,omitempty"`
 
 	// Desired is the capacity that the roll's own calls explain, and ChangedAt when that last changed.
 	Desired   int       `json:"desired"`
@@ -121,6 +127,10 @@ type Surge struct {
 }
 
 func (s *Surge) surplus() int { return s.Desired - s.Size }
+
+func (s *Surge) mayHaveStoppedLaunches() bool {
+	return s.StopsLaunches || s.ResumesLaunches && s.Written != s.String()
+}
 
 // Purpose is what a batch is for.
 type Purpose string
@@ -253,7 +263,7 @@ func (r *Record) Resume(step string, verdict core.Verdict, waiver *core.Waiver) 
 	r.Halted, r.Pass.Setbacks, r.Pass.Canary.Losses = false, 0, 0
 	for _, group := range r.Groups {
 		if group.Surge != nil {
-			group.Surge.Failure = nil
+			group.Surge.Failure, group.Surge.CancelFailure = nil, nil
 		}
 	}
 	if waiver != nil && r.Batch != nil && step != StepDrain && step != stepPatch {
@@ -294,7 +304,7 @@ func (r *Record) Prepared(request GroupRequest, succeeded bool, now time.Time) {
 	surge := r.Group(request.Group).Surge
 	surge.WrittenAt = now
 	if succeeded {
-		surge.Written = request.Tag.String()
+		surge.Written, surge.ResumeAt = request.Tag.String(), time.Time{}
 	}
 }
 
@@ -320,6 +330,24 @@ func (r *Record) LaunchFailed(mayHaveActed bool) {
 func (r *Record) Cancelled(request CancelRequest, now time.Time) {
 	surge := r.Group(request.Group).Surge
 	surge.Desired, surge.ChangedAt = request.To, now
+}
+
+// GiveUpCancels takes a halt, and reports whether it is the first to come while a group's launches are stopped.
+// The failure is nil if the roll could not look, which says nothing against another attempt.
+func (r *Record) GiveUpCancels(failure *core.Verdict, now time.Time) (gaveUp bool) {
+	for _, group := range r.Groups {
+		surge := group.Surge
+		if surge == nil || !surge.mayHaveStoppedLaunches() || !surge.ResumeAt.IsZero() {
+			continue
+		}
+		if surge.StopsLaunches {
+			surge.CancelFailure = failure
+		}
+		surge.StopsLaunches, surge.ResumesLaunches, surge.Written = false, true, ""
+		// A call that lowers the capacity, and got no answer, may land one window late.
+		surge.ResumeAt, gaveUp = now.Add(surge.Window), true
+	}
+	return gaveUp
 }
 
 // Patched notes the command that some instances were sent.

@@ -51,10 +51,27 @@ func (r *runbook) takeStep(o *op.Op) (roll.Step, error) {
 	if r.Record.Token == "" {
 		r.Record.Token = op.Token(o.Context())
 	}
+	resuming := r.resumeLaunches(o)
+	if op.Delayed(resuming) {
+		return roll.Step{}, resuming
+	}
+	// If that has failed, an observation may show why, as that the group has gone.
+	step, err := r.look(o)
+	if err != nil {
+		return step, r.putOffHalt(o, cmp.Or(resuming, err), false)
+	}
+	if step.Outcome != "" {
+		return step, nil
+	}
+	return step, cmp.Or(r.putOffHalt(o, r.carryOut(o, step), true), op.ErrAgain)
+}
+
+// look brings the record and the status up to date, and returns the next step.
+func (r *runbook) look(o *op.Op) (roll.Step, error) {
 	if err := r.Shards.Flush(o, roll.StepDrain); err != nil {
 		return roll.Step{}, err
 	}
-	request := roll.Request{Spec: *r.spec, Record: r.Record, Run: workflow.GetInfo(o.Context()).WorkflowExecution.RunID}
+	request := roll.Request{Spec: *r.spec, Record: r.Record, Run: runID(o)}
 	if o.Rewound() {
 		request.Rewound = request.Run
 	}
@@ -76,11 +93,10 @@ func (r *runbook) takeStep(o *op.Op) (roll.Step, error) {
 	if seen.Advanced {
 		o.ResetDeadlines()
 	}
-	if seen.Step.Outcome != "" {
-		return seen.Step, nil
-	}
-	return seen.Step, cmp.Or(r.carryOut(o, seen.Step), op.ErrAgain)
+	return seen.Step, nil
 }
+
+func runID(o *op.Op) string { return workflow.GetInfo(o.Context()).WorkflowExecution.RunID }
 
 // liftMarksBeforeHalt takes the error with which a reconcile ends. A failure to lift them does not hide the halt.
 func (r *runbook) liftMarksBeforeHalt(o *op.Op, err error) error {

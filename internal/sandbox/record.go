@@ -26,6 +26,8 @@ type Call struct {
 // StopTask leaves one even for a task that it does not change, to show which it named.
 type Change struct {
 	At time.Time
+	// Sent is when its call was made, if that took effect late.
+	Sent time.Time
 	// By is the action of the call that made it, or empty if the world did.
 	By string
 	// Caller is the operation that the call was made for, if it named one.
@@ -66,7 +68,7 @@ func (r Record) Count(actions ...string) (n int) {
 }
 
 func (c *Cloud) note(change Change) {
-	change.At, change.By, change.Caller = c.now, c.actor, c.caller
+	change.At, change.Sent, change.By, change.Caller = c.now, c.sent, c.actor, c.caller
 	c.record.Changes = append(c.record.Changes, change)
 }
 

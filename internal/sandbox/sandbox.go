@@ -99,6 +99,8 @@ type Cloud struct {
 	// caller is the operation that the call says it is for, and staleness how far back a fault has it read.
 	caller    string
 	staleness time.Duration
+	// sent is when the call was made, if it is taking effect late.
+	sent time.Time
 	// agedAt is the earliest time that a read shows, unless a fault makes it stale.
 	agedAt time.Time
 

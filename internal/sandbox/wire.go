@@ -222,7 +222,7 @@ func (c *Cloud) answer(call request) (reply any, mode Mode, failure *apiError) {
 	case handle == nil:
 		err = refuse("InvalidAction", "The sandbox does not simulate %q", call.action)
 	case mode == Late:
-		c.stragglers = append(c.stragglers, straggler{call, c.now.Add(fault.Delay)})
+		c.stragglers = append(c.stragglers, straggler{call, c.now, c.now.Add(fault.Delay)})
 	default:
 		reply, err = handle(c, call)
 		c.land(func(s straggler) bool { return s.call.action == call.action })

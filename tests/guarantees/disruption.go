@@ -39,7 +39,7 @@ func (w *world) trackDisruption(id string, change sandbox.Change) {
 		}
 	case change.By != "":
 		if len(w.disruptions[id]) == 0 {
-			w.spareWhenDrained[id] = !w.needed(instance, change.At)
+			w.spareWhenDrained[id] = !w.neededWhenTold(instance, change)
 			w.recovery.evicted[id] = w.servicesOn(id, change.At)
 		}
 		w.unseen[id] = w.hostUnseen(change)

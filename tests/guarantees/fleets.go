@@ -28,6 +28,9 @@ type fleet struct {
 	spot, onDemand, checked amount
 	// interruptions are oldest first.
 	interruptions []interruption
+	// beforeResize is how it stood until its target last changed, at resizedAt.
+	beforeResize *fleet
+	resizedAt    time.Time
 }
 
 type interruption struct {
@@ -63,6 +66,9 @@ func (w *world) applyFleet(change sandbox.Change) {
 	f, known := w.fleets[id]
 	if !known {
 		f.rank, f.requested = len(w.fleets), change.By != ""
+	}
+	if known && f.Target != change.Fleet.Target {
+		f.beforeResize, f.resizedAt = new(f), change.At
 	}
 	// An adoption moves it to another lineage.
 	from, to := lineageOf(f.Fleet), lineageOf(*change.Fleet)
@@ -125,9 +131,20 @@ func (w *world) together(fleetID string, measure func(fleet) amount) (total amou
 	return total
 }
 
-// needed reports whether a live fleet would be below its target without an instance. An impaired one is of no use to it.
+// neededWhenTold judges a call that took effect late by the target that the fleet had when the call was made.
+func (w *world) neededWhenTold(instance sandbox.Instance, change sandbox.Change) bool {
+	if f := w.fleets[instance.FleetID]; !change.Sent.IsZero() && change.Sent.Before(f.resizedAt) {
+		return w.neededBy(*f.beforeResize, instance, change.Sent)
+	}
+	return w.needed(instance, change.At)
+}
+
 func (w *world) needed(instance sandbox.Instance, at time.Time) bool {
-	f := w.fleets[instance.FleetID]
+	return w.neededBy(w.fleets[instance.FleetID], instance, at)
+}
+
+// neededBy reports whether a live fleet would be below its target without an instance. An impaired one is of no use to it.
+func (w *world) neededBy(f fleet, instance sandbox.Instance, at time.Time) bool {
 	left, target := f.onDemand, f.Target.OnDemand
 	if instance.Spot {
 		left, target = f.spot+f.interruptedAfter(at.Add(-w.unnoticed)), f.Target.Spot

@@ -84,6 +84,19 @@ func (s script) missInterruption(fleet string) {
 	s.terminate(instances[1].ID)
 }
 
+// resizeDuringDrain changes a fleet's target while the commands for one of its instances are on their way.
+func (s script) resizeDuringDrain(fleet string, from, to float64) {
+	id := s.cloud.Instances(fleet)[0].ID
+	s.cloud.EditFleet(fleet, func(f *sandbox.Fleet) { f.Target.Spot = from })
+	s.cloud.Inject(sandbox.Fault{Action: "SendCommand", Mode: sandbox.Late, Times: 1, Delay: 200 * time.Millisecond})
+	once := func(o *ssm.Options) { o.RetryMaxAttempts = 1 }
+	_, err := ssm.NewFromConfig(s.cloud.Config(), once).SendCommand(s.Context(), &ssm.SendCommandInput{DocumentName: aws.String("AWS-RunShellScript"), InstanceIds: []string{id}})
+	require.Error(s, err)
+	s.cloud.EditFleet(fleet, func(f *sandbox.Fleet) { f.Target.Spot = to })
+	require.Eventually(s, func() bool { return s.cloud.Stragglers() == 0 }, time.Minute, 10*time.Millisecond)
+	s.terminate(id)
+}
+
 // replaced returns the instances of a fleet that was rightly cancelled.
 func (s script) replaced(old string) (string, string) {
 	s.launch("ami-new", sandbox.PublicSubnet)
@@ -135,6 +148,8 @@ func TestEachCheckerFailsOnABadHistory(t *testing.T) {
 			s.drain(id)
 			s.terminate(id)
 		}},
+		{"terminating what was surplus when its commands were sent", "", "", func(s script, old string) { s.resizeDuringDrain(old, 1, 2) }},
+		{"terminating what was needed when its commands were sent", "Proven", "needed it", func(s script, old string) { s.resizeDuringDrain(old, 2, 3) }},
 		{"terminating what an interruption has made needed", "Proven", "needed it", script.missInterruption},
 		{"the same, before that could be noticed", "", "", func(s script, old string) {
 			s.terms.Unnoticed = time.Hour

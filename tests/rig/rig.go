@@ -123,6 +123,9 @@ func (r *Rig) explain() {
 		case change.By == "":
 			continue
 		}
+		if !change.Sent.IsZero() {
+			state += " sent at " + change.Sent.Format("15:04:05.000")
+		}
 		r.Log(change.At.Format("15:04:05.000"), cmp.Or(change.By, "AWS"), id, state, change.Caller)
 		if drain := "drain/" + r.Region + "/" + id; strings.HasPrefix(change.Caller, "drains/") && !slices.Contains(operations, drain) {
 			operations = append(operations, drain)

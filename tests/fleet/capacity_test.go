@@ -124,6 +124,51 @@ func TestADrainThatNobodyRecallsSparesAnInstanceThatIsNeededAgain(t *testing.T) 
 	})
 }
 
+// scaleUpDuring scales a fleet of two in, and out again once a fault has hit the call that begins the drain.
+func scaleUpDuring(r *rig.Rig, fault sandbox.Fault) *sandbox.Injected {
+	r.Helper()
+	injected := r.Cloud.Inject(fault)
+	r.Interlock(0, "scale", r.ID, "1")
+	r.Eventually("the drain's first call", func() bool { return injected.Hits() > 0 })
+	r.Interlock(0, "scale", r.ID, "2")
+	r.Eventually("the larger target", func() bool { return r.Cloud.Fleets()[0].Target.Spot == 2 })
+	return injected
+}
+
+func TestScalingBackUpTakesBackADrainWhoseCallsHaveOnlyFailed(t *testing.T) {
+	for _, call := range []string{"SendCommand", "UpdateContainerInstancesState"} {
+		t.Run(call, func(t *testing.T) {
+			r := rig.New(t)
+			ids := r.IDs(r.Serving(r.Spot(rig.OldImage, 2)).ID)
+			if call != "SendCommand" {
+				r.Host(ids[0])
+				r.Host(ids[1])
+			}
+			outage := scaleUpDuring(r, sandbox.Fault{Action: call, Mode: sandbox.FailBefore})
+			r.AfterWindows(1, "DescribeSpotFleetRequests")
+			outage.Remove()
+
+			r.Await(core.Steady, core.FleetReady)
+			assert.Empty(t, r.Cloud.Commands())
+			r.RequireNoneTerminated()
+		})
+	}
+}
+
+func TestScalingBackUpLetsADrainFinishIfItsCommandsArriveLate(t *testing.T) {
+	r := rig.New(t)
+	r.Serving(r.Spot(rig.OldImage, 2))
+	late := sandbox.Fault{Action: "SendCommand", Mode: sandbox.Late, Times: 1, Delay: rig.Lateness}
+	r.Cloud.Inject(sandbox.Fault{Action: "SendCommand", Mode: sandbox.FailBefore, Skip: 1, Times: 2})
+	scaleUpDuring(r, late)
+
+	drained := r.AwaitCommands(1)[0].InstanceID
+	r.Eventually("the fleet to be whole without it", func() bool {
+		ids := r.IDs("")
+		return r.Status().Phase == core.Steady && len(ids) == 2 && !slices.Contains(ids, drained)
+	})
+}
+
 func TestATargetChangedByHandIsPutBack(t *testing.T) {
 	r := rig.New(t)
 	fleet := r.Serving(r.Spot(rig.OldImage, 1))

@@ -7,8 +7,16 @@ var proven = []mutant{{
 	caughtBy: "TestPermittedNeedsEveryProof",
 }, {
 	name: "drains an instance that is needed again", file: "internal/domain/drain/permit.go",
-	from: "cause.Spare > 0 && !in.Touched()", to: "false",
+	from: "if NeededAgain(in, seen) {", to: "if false {",
 	caughtBy: "TestADrainDoesNotBeginOnceItsFleetNeedsTheInstance",
+}, {
+	name: "takes a call that failed for the start of a drain", file: "internal/domain/drain/drain.go",
+	from: "progress.Touched && !progress.Unsure", to: "progress.Touched",
+	caughtBy: "TestADrainDoesNotBeginOnceItsFleetNeedsTheInstance",
+}, {
+	name: "takes back a drain whose commands may have arrived", file: "activities/internal/drain/permit.go",
+	from: "len(runs) == 0 && !listed.Passed()", to: "false",
+	caughtBy: "TestADrainIsTakenBackOnlyIfItsCommandsAreKnownNotToHaveArrived",
 }, {
 	name: "terminates a do-not-disrupt node", file: "internal/domain/drain/permit.go",
 	from: "node != nil && node.DoNotDisrupt", to: "false",

@@ -3,6 +3,7 @@ package drain
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -58,6 +59,16 @@ func TestAGroupTerminatesOnlyAnInstanceThatItCanDoWithout(t *testing.T) {
 		},
 		"it has a task again": func(_ *testing.T, s *activitytest.Scene) { s.Cloud.AddTask(sandbox.Task{InstanceID: s.Instance.ID}) },
 	}.Paused().Blind("DescribeAutoScalingGroups", "DescribeInstanceStatus").CheckIn(t, surged, terminateCall, exit)
+}
+
+func TestACallThatHasFailedIsRepeatedOnlyWhileTheSuccessorServes(t *testing.T) {
+	activitytest.Spoilers{
+		"the successor has gone": func(_ *testing.T, s *activitytest.Scene) { s.Cloud.Interrupt(successor) },
+	}.Blind("DescribeAutoScalingGroups").CheckIn(t, surged, "SendCommand", func(ctx context.Context, s *activitytest.Scene) error {
+		sendGotNoAnswer(s, time.Now())
+		cause := drain.Cause{Kind: drain.CauseRequest, Key: "roll", Terminate: true, Exit: &drain.Exit{Group: rolledGroup, Successor: successor}}
+		return s.RunStep(ctx, New(s.Set).CordonSource, cause)
+	})
 }
 
 func TestATerminationThatGotNoAnswerIsNotRepeated(t *testing.T) {

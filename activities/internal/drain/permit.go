@@ -87,6 +87,14 @@ func (a *Activities) permit(ctx context.Context, batch drain.Batch, since time.T
 		if err != nil {
 			return drain.Result{}, err
 		}
+		// Nothing undoes commands, so a drain is taken back only once they are known not to have arrived.
+		if in.Sources[drain.Commands].Unsure && drain.NeededAgain(in, seen[i]) {
+			runs, listed, err := commands{Activities: a}.copies(ctx, a.Account.Region(batch.Region), in, since)
+			if len(runs) == 0 && !listed.Passed() {
+				return listed, err
+			}
+			seen[i].CommandsArrived = len(runs) > 0
+		}
 		permitted := drain.Permitted(in, seen[i], a.node(in.NodeKey()), a.Settings.Owner)
 		if permitted.Passed() && !unpaused[i].Passed() {
 			permitted = unpaused[i]
@@ -97,7 +105,7 @@ func (a *Activities) permit(ctx context.Context, batch drain.Batch, since time.T
 		results[places[n]] = answer
 	}
 	// Once work is moving, a successor that falters holds back only the termination.
-	a.proveExits(ctx, batch, results, func(in drain.Instance) bool { return isVoluntary(in, since) && !in.Touched() })
+	a.proveExits(ctx, batch, results, func(in drain.Instance) bool { return isVoluntary(in, since) && !in.SurelyTouched() })
 	return results
 }
 

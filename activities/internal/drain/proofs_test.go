@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"go.temporal.io/api/serviceerror"
 
@@ -72,6 +73,44 @@ func TestEachStageThatStopsWorkAsksAgainWhetherItMay(t *testing.T) {
 			return s.RunStep(ctx, New(s.Set).CordonSource, replacement(s))
 		})
 	})
+}
+
+// sendGotNoAnswer has a drain about to repeat the only call that it has made.
+func sendGotNoAnswer(s *activitytest.Scene, at time.Time) {
+	s.Source, s.Instance.Command = drain.Commands, drain.Command{Marker: "second"}
+	s.Instance.Sources = map[drain.SourceName]drain.Progress{drain.Commands: {Touched: true, Unsure: true, Unanswered: at}}
+}
+
+func TestADrainIsTakenBackOnlyIfItsCommandsAreKnownNotToHaveArrived(t *testing.T) {
+	for name, test := range map[string]struct {
+		ago               time.Duration
+		arrived, unlisted bool
+		goesOn, takenBack bool
+	}{
+		"they never arrived":    {ago: time.Hour, takenBack: true},
+		"they may still arrive": {},
+		"SSM cannot say":        {ago: time.Hour, unlisted: true},
+		"they have arrived":     {arrived: true, goesOn: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := activitytest.NewScene(t)
+			if test.arrived {
+				s.Send(t, "second")
+			}
+			if test.unlisted {
+				s.Cloud.Inject(sandbox.Fault{Action: "ListCommands", Mode: sandbox.Denied})
+			}
+			sendGotNoAnswer(s, time.Now().Add(-test.ago))
+			scaleIn, sent := replacement(s), len(s.Cloud.Commands())
+			scaleIn.Spare = 1
+
+			result, err := s.TakeStep(t.Context(), New(s.Set).CordonSource, scaleIn)
+			require.NoError(t, err)
+			assert.Equal(t, test.goesOn, result.Passed())
+			assert.Equal(t, test.takenBack, len(result.Updates) > 0)
+			assert.Len(t, s.Cloud.Commands(), sent)
+		})
+	}
 }
 
 func TestNoWorkIsStoppedInAClusterThatTheDrainDoesNotKnowOf(t *testing.T) {

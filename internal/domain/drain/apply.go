@@ -51,7 +51,7 @@ func (d *Drain) noteWrite(key Key, attempt Attempt, result Result, now time.Time
 	switch key.Action {
 	case Cordon:
 		d.editSource(key.Source, func(p *Progress) {
-			p.Touched = touched
+			p.Touched, p.Unsure = touched, p.Unsure && touched && !result.Passed()
 			if result.Acted && !result.Passed() {
 				p.Unanswered = now
 			}

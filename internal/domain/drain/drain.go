@@ -57,6 +57,14 @@ func (in Instance) Touched() bool {
 	return in.Committed() || slices.ContainsFunc(Sources(), func(source Source) bool { return in.Sources[source.Name].Touched })
 }
 
+// SurelyTouched is Touched without the calls that have had no answer, as in an outage, and so may have done nothing.
+func (in Instance) SurelyTouched() bool {
+	return in.Committed() || slices.ContainsFunc(Sources(), func(source Source) bool {
+		progress := in.Sources[source.Name]
+		return progress.Touched && !progress.Unsure
+	})
+}
+
 // isLive reports whether a cause still counts. One that may have had its instance terminated cannot be withdrawn.
 func (d *Drain) isLive(c Cause) bool {
 	return c.Outcome == "" || c.Terminate && d.Committed() && c.Outcome == DrainWithdrawn

@@ -20,6 +20,8 @@ type Observed struct {
 	Unknown bool
 	// Unlisted is set if it answered a request by id with nothing, as it does an hour after an instance's end.
 	Unlisted bool
+	// CommandsArrived is set if SSM was asked too, and lists a run of drain.commands whose call got no answer.
+	CommandsArrived bool
 }
 
 // State is what the read shows. Absence from a list shows nothing.

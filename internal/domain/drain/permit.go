@@ -30,13 +30,22 @@ func fleetAgrees(in Instance, seen Observed, owner string) Result {
 		return Result{Verdict: core.Pendingf(core.NotOwned, "EC2 does not show %s as an instance of %s", in.ID, cause.Fleet.ID)}
 	}
 	// The fleet's own recall may come too late. If it still wants the instance gone, it orders that again.
-	if cause.Spare > 0 && !in.Touched() && observed.Needs(*seen.Fleet, *seen.Instance, cause.Spare) {
+	if NeededAgain(in, seen) {
 		return Result{
 			Verdict: core.Pendingf(core.Draining, "%s can no longer do without %s", cause.Fleet.ID, in.ID),
 			Updates: []Update{{Cause: cause.ID(), Close: "its fleet needs it again"}},
 		}
 	}
 	return Passed(owned)
+}
+
+// NeededAgain reports whether a fleet can no longer do without a surplus instance whose drain is not known to have begun.
+func NeededAgain(in Instance, seen Observed) bool {
+	cause, _ := in.Causes.Latest(CauseFleet)
+	if cause.Spare == 0 || seen.Fleet == nil || seen.Instance == nil {
+		return false
+	}
+	return !in.SurelyTouched() && !seen.CommandsArrived && observed.Needs(*seen.Fleet, *seen.Instance, cause.Spare)
 }
 
 func unprotected(in Instance, instance observed.Instance, node *observed.Node) Result {

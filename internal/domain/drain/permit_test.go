@@ -60,6 +60,12 @@ func TestADrainDoesNotBeginOnceItsFleetNeedsTheInstance(t *testing.T) {
 		"its commands were sent": {func(d *Drain, f *observed.Fleet) {
 			f.Fulfilled.Spot, d.Sources = 2, map[SourceName]Progress{Commands: {Touched: true}}
 		}, true},
+		"its calls have only failed": {func(d *Drain, f *observed.Fleet) {
+			f.Fulfilled.Spot, d.Sources = 2, map[SourceName]Progress{ECS: {Touched: true, Unsure: true}}
+		}, false},
+		"one call has succeeded": {func(d *Drain, f *observed.Fleet) {
+			f.Fulfilled.Spot, d.Sources = 2, map[SourceName]Progress{ECS: {Touched: true}, Commands: {Touched: true, Unsure: true}}
+		}, true},
 	} {
 		d, seen := &Drain{Instance: running(scaleIn)}, inOurFleet()
 		d.Causes[0].Spare = 2

@@ -111,6 +111,8 @@ type Progress struct {
 	Next Action `json:"next,omitempty"`
 	// Touched is set while the drain may have changed something there.
 	Touched bool `json:"touched,omitempty"`
+	// Unsure is set while that rests only on calls that have had no answer.
+	Unsure bool `json:"unsure,omitempty"`
 	// Partial is set while the last search may have missed something, so that what is on record proves nothing.
 	Partial bool `json:"partial,omitempty"`
 	// Left is the work that the last observation found. The instance may die before the next.

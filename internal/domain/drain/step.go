@@ -167,7 +167,7 @@ func (d *Drain) Begin(step *Step, now time.Time, marker func() string) (Instance
 	switch step.Action {
 	case Cordon:
 		attempt.touchedBefore = d.Sources[step.Source].Touched
-		d.editSource(step.Source, func(p *Progress) { p.Touched = true })
+		d.editSource(step.Source, func(p *Progress) { p.Touched, p.Unsure = true, p.Unsure || !p.Touched })
 	case Terminate:
 		attempt.touchedBefore = d.Committed()
 		d.Termination = TerminationSent

@@ -38,6 +38,13 @@ func assertLaunches(r *rig.Rig) {
 	assert.False(r, showsSuspension(r.Status()))
 }
 
+func awaitCleanAbort(r *rig.Rig) {
+	r.Helper()
+	r.Await(core.Aborted, core.AbortRequested)
+	assert.Empty(r, r.Cloud.Group(rig.Group).Suspended)
+	r.AssertRolled(rig.OldImage, a, b)
+}
+
 func TestALaunchThatBecomesPossibleDuringAnAbortCostsNoInstance(t *testing.T) {
 	r := rig.New(t)
 	failingToLaunch(r)
@@ -79,9 +86,7 @@ func TestARollThatCannotLowerTheCapacityHaltsWithLaunchResumed(t *testing.T) {
 
 	denied.Remove()
 	r.Interlock(0, "retry", r.ID, "--wait=false")
-	r.Await(core.Aborted, core.AbortRequested)
-	assert.Empty(t, r.Cloud.Group(rig.Group).Suspended)
-	r.AssertRolled(rig.OldImage, a, b)
+	awaitCleanAbort(r)
 	r.ReplayHistories("cancel-roll")
 }
 
@@ -99,9 +104,7 @@ func TestARollThatCannotLookHaltsWithLaunchResumed(t *testing.T) {
 
 	lowering.Remove()
 	denied.Remove()
-	r.Await(core.Aborted, core.AbortRequested)
-	assert.Empty(t, r.Cloud.Group(rig.Group).Suspended)
-	r.AssertRolled(rig.OldImage, a, b)
+	awaitCleanAbort(r)
 	r.ReplayHistories("blind-cancel-roll")
 }
 

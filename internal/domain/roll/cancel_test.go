@@ -10,12 +10,18 @@ import (
 	"github.com/interlock-ops/interlock/internal/observed"
 )
 
-func TestALaunchIsCancelledOnlyOnceAnyThatSucceededMustShow(t *testing.T) {
+func abortedWhileLaunchesFail() (World, Record) {
 	world := worldOf(version1)
 	group := world.Groups["workers"]
 	group.Desired, group.LaunchFailure = 2, "no capacity"
 	record := surgedBy(1, 1, longAgo)
 	record.Ending = &Ending{Phase: core.Aborted}
+	return world, record
+}
+
+func TestALaunchIsCancelledOnlyOnceAnyThatSucceededMustShow(t *testing.T) {
+	world, record := abortedWhileLaunchesFail()
+	group := world.Groups["workers"]
 	next := func() Step {
 		seen := Next(spec, record, world, openGates{})
 		record = seen.Record
@@ -47,11 +53,7 @@ func TestALaunchIsCancelledOnlyOnceAnyThatSucceededMustShow(t *testing.T) {
 }
 
 func TestLaunchesResumeOnlyOnceALateCancelMustHaveLanded(t *testing.T) {
-	world := worldOf(version1)
-	group := world.Groups["workers"]
-	group.Desired, group.LaunchFailure = 2, "no capacity"
-	record := surgedBy(1, 1, longAgo)
-	record.Ending = &Ending{Phase: core.Aborted}
+	world, record := abortedWhileLaunchesFail()
 	require.False(t, record.GiveUpCancels(nil, now), "nothing is stopped yet")
 
 	record = Next(spec, record, world, openGates{}).Record

@@ -65,7 +65,8 @@ func TestAPauseHoldsNoForcedDrainThatSharesABatch(t *testing.T) {
 				host := s.Cloud.Host(id)
 				cause.Admitted = true
 				batch.Instances = append(batch.Instances, drain.Instance{
-					ID: id, Causes: drain.Causes{cause}, Host: &observed.ContainerHost{Cluster: host.Cluster, ARN: host.ARN},
+					ID: id, Causes: drain.Causes{cause}, Served: s.Instance.Served,
+					Host: &observed.ContainerHost{Cluster: host.Cluster, ARN: host.ARN},
 				})
 			}
 			chosen, warned := s.Instance.ID, s.Cloud.Instances(s.Next.ID)[0].ID
@@ -82,6 +83,11 @@ func TestAPauseHoldsNoForcedDrainThatSharesABatch(t *testing.T) {
 			assert.Equal(t, "ACTIVE", s.Cloud.Host(chosen).Status)
 			assert.True(t, cordoned.Results[1].Passed())
 			assert.Equal(t, "DRAINING", s.Cloud.Host(warned).Status)
+
+			s.Paused = activitytest.Pauses{}
+			_, err = New(s.Set).CordonSource(t.Context(), Wait{For: batch})
+			require.NoError(t, err)
+			assert.Equal(t, "DRAINING", s.Cloud.Host(chosen).Status, "only the pause may have held it")
 		})
 	}
 }
